@@ -1,0 +1,3 @@
+"""Fix dependency advisories within a project's documented rules and the disk's limits."""
+
+__version__ = "0.1.0"

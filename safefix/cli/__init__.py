@@ -1,0 +1,1 @@
+"""Argument parsing, with a small module for each command."""

@@ -1,0 +1,63 @@
+"""Parses the command line, and turns every failure into a message and an exit code."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from safefix import __version__
+from safefix.model.errors import Exit, InputError, SafefixError
+
+_INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see '{self.prog} --help')")
+
+
+def dispatch(words: Sequence[str], commands: Mapping[str, str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        arguments = _parser(words, commands).parse_args(words)
+        return int(arguments.run(arguments))
+    except SafefixError as error:
+        return _fail(words, str(error), error.exit_code)
+    except KeyboardInterrupt:
+        _fail(words, "interrupted; nothing was changed", Exit.NOT_PLANNED)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.NOT_PLANNED
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(words, f"{place}{error.strerror or error}", Exit.NOT_PLANNED)
+    except Exception as error:
+        if os.environ.get("SAFEFIX_DEBUG"):
+            raise
+        return _fail(words, f"internal error: {error!r}; set SAFEFIX_DEBUG=1 for details", Exit.NOT_PLANNED)
+
+
+def _parser(words: Sequence[str], commands: Mapping[str, str]) -> argparse.ArgumentParser:
+    parser = _Parser(prog="safefix", description="Run it in place of 'npm audit fix'.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"safefix {__version__}")
+    choices = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in commands.items():
+        command = choices.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if words and words[0] == name:
+            module = import_module(f"safefix.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _fail(words: Sequence[str], message: str, code: Exit) -> int:
+    from safefix.cli.output import emit_failure
+
+    emit_failure(words, message, code)
+    return code

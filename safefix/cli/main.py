@@ -1,0 +1,26 @@
+"""The entry point: picks a command's module, which has `configure(parser)` and `run(arguments) -> int`."""
+
+import sys
+
+COMMANDS = {
+    "audit": "find advisories, show what fixing them costs, and fix them",
+    "run": "put a package manager's command through the same gates",
+    "why": "explain why a package is there, and why an advisory is left",
+    "apply": "apply a plan that was saved with --save-plan",
+    "undo": "revert the last fix, or recover from an interrupted one",
+    "verify": "find damaged or missing installed packages",
+    "rules": "show the commands and constraints that the project documents",
+    "init": "propose a safefix.toml from those rules",
+    "config": "show each setting's value and where it came from",
+    "doctor": "run the read-only checks",
+    "guard": "answer a coding agent's pre-command hook",
+    "hook": "set up the guard in a coding agent",
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    # Imported late: the guard runs before every command of an agent, and must start fast.
+    from safefix.cli.dispatch import dispatch
+
+    return dispatch(words, COMMANDS)

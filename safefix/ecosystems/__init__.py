@@ -1,0 +1,1 @@
+"""What managers of one ecosystem share: versions, registries and archives."""

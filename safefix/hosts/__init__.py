@@ -1,0 +1,1 @@
+"""The runtimes and agents that call safefix."""

@@ -1,0 +1,1 @@
+"""Package managers, each behind the protocols in `protocol`."""

@@ -1,0 +1,77 @@
+"""Advisories, and the packages that they hit."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+from safefix.model.project import Release
+from safefix.model.rule import Source
+
+
+class Severity(StrEnum):
+    INFO = "info"
+    LOW = "low"
+    MODERATE = "moderate"
+    HIGH = "high"
+    CRITICAL = "critical"
+    UNKNOWN = "unknown"
+
+    @property
+    def rank(self) -> int:
+        """An unrated advisory passes every level, since it may be critical."""
+        return _RANKS[self]
+
+
+_RANKS = {**{severity: rank for rank, severity in enumerate(Severity)}, Severity.UNKNOWN: 4}
+
+
+@dataclass(frozen=True)
+class Advisory:
+    id: str
+    severity: Severity
+    title: str = ""
+    url: str = ""
+    affected: str = ""
+    """The vulnerable versions, in the ecosystem's range syntax."""
+    score: float | None = None
+    aliases: tuple[str, ...] = ()
+
+
+class AdvisorySource(Protocol):
+    def lookup(self, releases: Collection[Release]) -> Mapping[Release, tuple[Advisory, ...]]:
+        """The advisories of each release that has any. Raises AuditError rather than guess."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One advisory on one version of a package, wherever its copies lie."""
+
+    advisory: Advisory
+    package: str
+    version: str
+    paths: tuple[str, ...] = ()
+    """Graph keys of the copies."""
+    trail: tuple[str, ...] = ()
+    """The shortest dependency path, from a workspace to the package."""
+    workspaces: tuple[str, ...] = ()
+    """Folders of the workspaces that need it."""
+    locked_at: Source | None = None
+    """Its line in the lockfile."""
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """What counts as one advisory in totals."""
+        return self.package, self.advisory.id
+
+    @property
+    def release(self) -> Release:
+        return Release(self.package, self.version)
+
+
+def count_advisories(findings: Iterable[Finding]) -> int:
+    return len({finding.identity for finding in findings})
+
+
+def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda f: (-f.advisory.severity.rank, f.package, f.version, f.advisory.id)))

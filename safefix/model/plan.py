@@ -1,0 +1,116 @@
+"""What a fix will do."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from safefix.model.finding import Finding
+from safefix.model.graph import Graph
+from safefix.model.project import Scope
+from safefix.model.rule import Source
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    name: str
+    old: str | None
+    """None for an addition."""
+    new: str | None
+    """None for a removal."""
+    on_disk: bool = True
+    """False where only the lockfile changes."""
+    clears: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A change to a dependency or override that one of the project's manifests declares."""
+
+    source: Source
+    name: str
+    old: str | None
+    new: str | None
+
+
+@dataclass(frozen=True)
+class Break:
+    """A change that needs the user's word: see "breaking" in docs/commands.md."""
+
+    name: str
+    description: str
+    source: Source | None = None
+    is_upgrade: bool = True
+    """Only upgrades can be permitted with `--allow-major`."""
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    before: bytes | None
+    after: bytes
+
+
+class Reason(StrEnum):
+    PINNED = "pinned"
+    OVERRIDDEN = "overridden"
+    NEEDS_MAJOR = "needs-major"
+    HELD_BY_PARENT = "held-by-parent"
+    """No published version of any ancestor lets go of it."""
+    BUNDLED = "bundled"
+    TOO_YOUNG = "too-young"
+    NO_FIX = "no-fix"
+    ONLY_OLDER = "only-older"
+    PEER_CONFLICT = "peer-conflict"
+    ENGINE = "engine"
+    PATCHED = "patched"
+    EXTRANEOUS = "extraneous"
+    NOT_SELECTED = "not-selected"
+    MANAGER_FAILED = "manager-failed"
+    NOT_ATTEMPTED = "not-attempted"
+    """A fix in range exists, which this strategy or command does not make."""
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Remaining:
+    finding: Finding
+    reason: Reason
+    advice: str
+    """Why it is left and what to do next, in a sentence or two."""
+    source: Source | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The part of a fix that is shown."""
+
+    strategy: str
+    """`documented`, `native`, `minimal`, `command`, `undo` or `repair`."""
+    commands: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+    edits: tuple[Edit, ...] = ()
+    files: tuple[FileChange, ...] = ()
+    fixed: tuple[Finding, ...] = ()
+    introduced: tuple[Finding, ...] = ()
+    remaining: tuple[Remaining, ...] = ()
+    """Every finding in scope after the fix, the introduced ones included."""
+    breaks: tuple[Break, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.changes and not self.files
+
+
+@dataclass(frozen=True)
+class Target:
+    """The tree that applying a plan must leave on disk."""
+
+    graph: Graph
+    scope: Scope
+    wanted: frozenset[str]
+    """Keys of everything that the scope installs."""
+    written: frozenset[str]
+    """Keys of the packages to unpack: new, changed or damaged ones."""
+    removed: frozenset[str]
+    """Keys of installed packages that nothing needs any longer."""
+    run_scripts: bool = True

@@ -1,0 +1,68 @@
+"""A project as one package manager sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = "."
+
+Files = Mapping[str, bytes]
+"""Contents by POSIX path, relative to the project's root."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A subtree that can be installed, absent or excluded on its own."""
+
+    folder: str
+    """Relative POSIX path; `ROOT` for the root. Subtrees that share a folder add a suffix, as in `.[gpu]`."""
+    name: str
+    description: str = ""
+    dependencies: frozenset[str] = frozenset()
+    """Names of direct dependencies, by which prose can refer to it ("the Electron app")."""
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    name: str
+    manager: str
+    lockfile: str | None
+    """Relative to the root; None where there is none."""
+    workspaces: tuple[Workspace, ...]
+    """The root comes first."""
+
+    @property
+    def folders(self) -> frozenset[str]:
+        return frozenset(workspace.folder for workspace in self.workspaces)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The part of a lockfile that an install puts on disk."""
+
+    workspaces: frozenset[str]
+    omit: frozenset[str] = frozenset()
+    """Any of `dev`, `optional` and `peer`."""
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    version: str
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+@dataclass(frozen=True)
+class Installed:
+    """What is on disk, read from the packages themselves."""
+
+    scope: Scope
+    packages: Mapping[str, Release] = field(default_factory=dict)
+    """By graph key, extraneous packages included, links and workspaces not."""
+
+
+def workspace_label(folder: str) -> str:
+    return "the root" if folder == ROOT else folder

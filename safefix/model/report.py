@@ -1,0 +1,93 @@
+"""Everything that a run has to say."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from safefix.model.errors import Exit
+from safefix.model.estimate import Estimate
+from safefix.model.finding import Finding
+from safefix.model.plan import Plan
+from safefix.model.rule import RuleSet, Source
+from safefix.model.settings import Ignore
+from safefix.model.verdict import Refusal
+
+
+class Status(StrEnum):
+    CLEAN = "clean"
+    PLANNED = "planned"
+    APPLIED = "applied"
+    REFUSED = "refused"
+    INCOMPLETE = "incomplete"
+    """The audit or the plan could not be completed. Nothing changed."""
+    ROLLED_BACK = "rolled-back"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class Overview:
+    """One manager's view of the project."""
+
+    name: str
+    manager: str
+    lockfile: str
+    installed: bool
+    """False where nothing is on disk, so that the scope is the lockfile's."""
+    in_scope: tuple[str, ...]
+    left_out: tuple[str, ...]
+    omit: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """A command that was weighed: the project's own, or the manager's generic fix."""
+
+    kind: str
+    """`documented` or `generic`."""
+    command: str
+    outcome: str
+    """What it would do and why it lost, as a phrase that follows the command: "would add 646 packages: refused"."""
+    source: Source | None = None
+    chosen: bool = False
+    refused: bool = False
+
+
+@dataclass(frozen=True)
+class Ignored:
+    finding: Finding
+    ignore: Ignore
+
+
+@dataclass(frozen=True)
+class Damage:
+    """An installed package, or a leftover, that is not as it should be."""
+
+    path: str
+    name: str
+    problem: str
+
+
+@dataclass(frozen=True)
+class Report:
+    status: Status
+    exit_code: Exit
+    command: str = "audit"
+    """`audit`, `run`, `apply`, `undo`, `verify` or `why`."""
+    root: Path | None = None
+    """For renderers that need repository paths. It is never printed."""
+    projects: tuple[Overview, ...] = ()
+    rules: RuleSet = field(default_factory=RuleSet)
+    audited: bool = False
+    """Unless this is set, an empty `findings` says nothing."""
+    findings: tuple[Finding, ...] = ()
+    """In scope, before the fix."""
+    out_of_scope: tuple[Finding, ...] = ()
+    ignored: tuple[Ignored, ...] = ()
+    alternatives: tuple[Alternative, ...] = ()
+    plan: Plan | None = None
+    estimate: Estimate | None = None
+    refusals: tuple[Refusal, ...] = ()
+    damage: tuple[Damage, ...] = ()
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    error: str | None = None

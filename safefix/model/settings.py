@@ -1,0 +1,60 @@
+"""The effective settings of a run."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from safefix.model.finding import Severity
+from safefix.model.rule import Rule, RuleKind, Source
+from safefix.model.units import GB, MB, Threshold
+
+
+@dataclass(frozen=True)
+class Ignore:
+    id: str
+    reason: str
+    path: tuple[str, ...] = ()
+    """Package names, in order. The ignore holds only where every path to the package passes through them."""
+    expires: date | None = None
+    """The last day on which it holds."""
+    source: Source | None = None
+
+
+@dataclass(frozen=True)
+class RecordedSource:
+    """Where `safefix init` found a rule that it wrote into the settings."""
+
+    kind: RuleKind
+    value: str
+    file: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Settings:
+    strategy: str = "auto"
+    manager: str | None = None
+    bump_pins: bool = False
+    allow_major: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    include_uninstalled: bool = False
+    ignore_scripts: bool = False
+    min_free: tuple[Threshold, ...] = (Threshold(size=GB, percent=5),)
+    """The largest holds: a project can add a threshold to the machine's, but not replace it."""
+    max_download: int = 200 * MB
+    audit_level: Severity = Severity.INFO
+    omit: frozenset[str] = frozenset()
+    fail_on: str = "any"
+    advisories: Path | None = None
+    ignores: tuple[Ignore, ...] = ()
+    osv_url: str = "https://api.osv.dev"
+    osv_private: bool = False
+    allow_build: bool = False
+    rules: tuple[Rule, ...] = ()
+    """As written in any layer, `--exclude` included: workspaces may still be globs or package names."""
+    disable_rules: tuple[str, ...] = ()
+    recorded: tuple[RecordedSource, ...] = ()
+
+    def min_free_on(self, total_bytes: int) -> int:
+        return max(threshold.on(total_bytes) for threshold in self.min_free)

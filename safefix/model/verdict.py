@@ -1,0 +1,35 @@
+"""Why a plan may not be applied."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from safefix.model.rule import Source
+
+
+class RefusalCode(StrEnum):
+    EXCLUDED_WORKSPACE = "excluded-workspace"
+    UNINSTALLED_WORKSPACE = "uninstalled-workspace"
+    PRUNES_INSTALLED = "prunes-installed"
+    FORBIDDEN_FLAG = "forbidden-flag"
+    MISSING_FLAG = "missing-flag"
+    FIX_FORBIDDEN = "fix-forbidden"
+    BREAKING_CHANGE = "breaking-change"
+    LOSES_PATCH = "loses-patch"
+    RUNS_PROJECT_CODE = "runs-project-code"
+    LOW_DISK = "low-disk"
+    DOWNLOAD_LIMIT = "download-limit"
+    BUSY = "busy"
+    STALE_PLAN = "stale-plan"
+    EDITED_SINCE = "edited-since"
+
+
+@dataclass(frozen=True)
+class Refusal:
+    code: RefusalCode
+    message: str
+    sources: tuple[Source, ...] = ()
+    cost: str = ""
+    instead: str = ""
+    """A command to run in its place."""
+    override: str = ""
+    """How to lift it, such as switching off a misread rule."""

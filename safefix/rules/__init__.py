@@ -1,0 +1,1 @@
+"""Reads the commands and constraints that a project documents."""

@@ -1,0 +1,1 @@
+"""The steps of a fix. None imports another: the pipeline orders them."""

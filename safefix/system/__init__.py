@@ -1,0 +1,1 @@
+"""The operating system: files, processes, HTTP, disks and the journal."""
