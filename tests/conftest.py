@@ -1,0 +1,16 @@
+import pytest
+
+from scenarios.registry import Registry
+from scenarios.sandbox import Sandbox
+
+
+@pytest.fixture
+def registry():
+    with Registry() as running:
+        yield running
+
+
+@pytest.fixture
+def sandbox(tmp_path, registry):
+    """An empty project whose package managers use `registry`."""
+    return Sandbox(tmp_path, registry.url)
