@@ -91,3 +91,8 @@ class Report:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     error: str | None = None
+
+    @property
+    def all_warnings(self) -> tuple[str, ...]:
+        """The run's own and those about its rules, each once."""
+        return tuple(dict.fromkeys(self.warnings + self.rules.warnings))

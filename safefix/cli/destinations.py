@@ -1,0 +1,100 @@
+"""Which format goes where."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from safefix.model.errors import InputError
+
+FORMATS = ("text", "json", "markdown", "sarif", "github", "patch")
+
+_STANDARD_OUTPUT = ("-", "/dev/stdout")
+_PROJECT_FILES = frozenset(
+    {
+        ".npmrc",
+        "npm-shrinkwrap.json",
+        "package-lock.json",
+        "package.json",
+        "pnpm-lock.yaml",
+        "pnpm-workspace.yaml",
+        "pyproject.toml",
+        "safefix.toml",
+        "uv.lock",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Destination:
+    format: str
+    path: Path | None
+    """None for standard output."""
+
+
+def read_destinations(formats: Sequence[str], output: str | None) -> tuple[Destination, ...]:
+    """Reads each `--format FORMAT[=FILE]`. The one without a file, text by default, goes to `--output`."""
+    named = [_read(value) for value in dict.fromkeys(formats)]
+    main = list(dict.fromkeys(destination.format for destination in named if destination.path is None)) or ["text"]
+    if len(main) > 1:
+        raise InputError(f"--format {main[0]} and {main[1]} cannot share one output; write --format {main[1]}=FILE")
+    first = Destination(main[0], None if output is None else _path(output))
+    destinations = (first, *(destination for destination in named if destination.path))
+    taken: set[str] = set()
+    for path in (destination.path for destination in destinations if destination.path):
+        check_writable(path)
+        if os.path.realpath(path) in taken:
+            raise InputError(f"cannot write two formats to {path}")
+        taken.add(os.path.realpath(path))
+    return destinations
+
+
+def option_values(words: Sequence[str], option: str) -> list[str]:
+    """An option's values in a command line that may not parse. Words after `--` are another program's."""
+    own = list(words[: words.index("--")] if "--" in words else words)
+    values = []
+    for word, following in zip(own, [*own[1:], None], strict=False):
+        if word.startswith(f"{option}="):
+            values.append(word.partition("=")[2])
+        elif word == option and following is not None and not following.startswith("--"):
+            values.append(following)
+    return values
+
+
+def check_writable(path: Path) -> None:
+    """Creates and changes nothing."""
+    if path.name.lower() in _PROJECT_FILES:
+        problem = "a report would overwrite a project's own file"
+    elif os.path.isdir(path):
+        problem = "it is a folder"
+    elif not os.path.isdir(path.parent):
+        problem = f"there is no folder {path.parent}"
+    elif not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
+        problem = "permission denied"
+    else:
+        return
+    raise InputError(f"cannot write to {path}: {problem}")
+
+
+def repository_prefix(root: Path | None) -> str:
+    """The project's folder from the top of its git repository, as `web/`; empty at the top or outside of one."""
+    if root is None:
+        return ""
+    folder = root.resolve()
+    top = next((parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), folder)
+    return "".join(f"{part}/" for part in folder.relative_to(top).parts)
+
+
+def _read(value: str) -> Destination:
+    name, has_file, file = value.partition("=")
+    if name not in FORMATS:
+        raise InputError(f"--format {name!r} is unknown; choose from {', '.join(FORMATS)}")
+    return Destination(name, _path(file) if has_file else None)
+
+
+def _path(file: str) -> Path | None:
+    if not file:
+        raise InputError("the name of an output file is empty")
+    if file.endswith(("/", os.sep)):
+        raise InputError(f"cannot write to {file}: it is a folder")
+    return None if file in _STANDARD_OUTPUT else Path(os.path.expanduser(file))

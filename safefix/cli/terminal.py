@@ -1,0 +1,81 @@
+"""The terminal: consoles, questions and progress. rich is imported only when it is needed."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TextIO
+
+from safefix.report.sanitize import plain
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and not stream.closed and stream.isatty()
+
+
+def can_ask() -> bool:
+    """Whether someone can see a question and answer it."""
+    return is_terminal(sys.stdin) and (is_terminal(sys.stdout) or is_terminal(sys.stderr))
+
+
+def confirm(question: str, *, stderr: bool = False) -> bool:
+    """Asks `question [y/N]` where it can be seen. Anything but yes, and the end of input, means no."""
+    stream = sys.stderr if stderr or not is_terminal(sys.stdout) else sys.stdout
+    print(f"{plain(question)} [y/N] ", end="", file=stream, flush=True)
+    try:
+        answer = sys.stdin.readline() if sys.stdin else ""
+    except UnicodeDecodeError:
+        return False
+    if not answer.endswith("\n"):
+        print(file=stream)
+    return answer.strip().lower() in ("y", "yes")
+
+
+def make_console(*, stderr: bool = False) -> "Console":
+    """A console that reads no markup, and has no styles when piped or under NO_COLOR."""
+    from rich.console import Console
+
+    color_system = None if os.environ.get("NO_COLOR") else "auto"
+    return Console(stderr=stderr, color_system=color_system, markup=False, emoji=False, highlight=False)  # type: ignore[arg-type]
+
+
+class Spinner:
+    """A `Progress`: one transient line on standard error for each step under way, on a terminal only."""
+
+    def __init__(self) -> None:
+        self._display: Progress | None = None
+
+    @contextmanager
+    def __call__(self, label: str) -> Iterator[None]:
+        if not is_terminal(sys.stderr) or os.environ.get("TERM") == "dumb":
+            yield
+            return
+        display = self._display = self._display or _start_display()
+        task = display.add_task(plain(label))
+        try:
+            yield
+        finally:
+            display.remove_task(task)
+            if not display.tasks:
+                display.stop()
+                self._display = None
+
+
+def _start_display() -> "Progress":
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    console = make_console(stderr=True)
+    display = Progress(
+        SpinnerColumn("line" if console.options.ascii_only else "dots"),
+        TextColumn("{task.description}", markup=False),
+        TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+    )
+    display.start()
+    return display

@@ -1,0 +1,106 @@
+"""Lays out untrusted text on a console. Lines break only between words, so commands and paths can be copied."""
+
+import re
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from safefix.report.sanitize import plain
+
+Part = str | tuple[str, str]
+"""Text, or text and its style."""
+
+_WIDEST = 110
+_LABEL_WIDTH = 12
+_NARROW = 50
+_ASCII = {"→": "->", "·": "|", "›": ">", "█": "#", "▒": "+", "░": ".", "…": "...", "“": '"', "”": '"', "—": "--"}
+# A quoted command counts as one word, and so does an option with its value.
+_WORD = re.compile(r"(?:`[^`]+`|(?<!\S)'[a-z][^']*'|(?<!\S)--[\w-]+ (?=[^\s(])|\S)+")
+
+
+class Page:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self.width = min(console.width, _WIDEST)
+        self._fallbacks = {
+            ord(symbol): fallback
+            for symbol, fallback in _ASCII.items()
+            if not symbol.encode(console.encoding, "ignore")
+        }
+        self._is_empty = True
+        self._owes_gap = False
+
+    def gap(self) -> None:
+        """A blank line, if there is something both before and after it."""
+        self._owes_gap = not self._is_empty
+
+    def text(self, *parts: Part) -> Text:
+        pairs = ((part, "") if isinstance(part, str) else part for part in parts)
+        return Text.assemble(*((self._printable(words), style) for words, style in pairs))
+
+    def say(self, *parts: Part, indent: int = 0, hang: int = 0) -> None:
+        """A paragraph, whose later lines are indented by `hang` more."""
+        self._flow(Text(" " * indent), _words(self.text(*parts)), indent + hang)
+
+    def field(self, label: Part, *parts: Part, command: str = "", aside: str = "", indent: int = 0) -> None:
+        """A label, then an unbroken command, a paragraph, and an aside at the right edge."""
+        lead = self.text(" " * indent, label)
+        margin = indent + _LABEL_WIDTH
+        if self.width < _NARROW:
+            margin = indent + 2
+            if lead.plain.strip():
+                self._print(lead)
+            lead = Text()
+        lead.pad_right(max(1, margin - lead.cell_len))
+        words = [self.text((command, "bold"))] if command else []
+        self._flow(lead, words + _words(self.text(*parts)), margin, self.text((aside, "dim")))
+
+    def table(self, rows: Sequence[Sequence[Part]], indent: int = 2) -> None:
+        """Aligned columns where they fit. Cells are not broken; one that does not fit moves to the next line."""
+        cells = [[self.text(part) for part in row] for row in rows]
+        widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+        is_aligned = indent + sum(width + 2 for width in widths[:-1]) <= self.width
+        for row in cells:
+            line = Text(" " * indent)
+            for cell, width in zip(row, widths, strict=True):
+                if cell.plain and line.plain.strip() and line.cell_len + cell.cell_len > self.width:
+                    self._print(line)
+                    line = Text(" " * (indent + (widths[0] + 2 if is_aligned else 2)))
+                if width and (is_aligned or cell.plain):
+                    line.append_text(cell).append(" " * (2 + (width - cell.cell_len if is_aligned else 0)))
+            self._print(line)
+
+    def _printable(self, words: str) -> str:
+        encoding = self._console.encoding
+        return plain(words).translate(self._fallbacks).encode(encoding, "replace").decode(encoding)
+
+    def _flow(self, line: Text, words: list[Text], margin: int, aside: Text | None = None) -> None:
+        for index, word in enumerate(words):
+            if index and line.cell_len + cell_len(word.plain.rstrip()) > self.width:
+                self._print(line)
+                line = Text(" " * margin)
+            line.append_text(word)
+            if not word.plain.endswith(" "):
+                line.append(" ")
+        if aside:
+            if line.cell_len + 1 + aside.cell_len > self.width:
+                self._print(line)
+                line = Text()
+            line.pad_right(self.width - line.cell_len - aside.cell_len)
+            line.append_text(aside)
+        self._print(line)
+
+    def _print(self, line: Text) -> None:
+        if self._owes_gap:
+            self._console.line()
+        self._is_empty = self._owes_gap = False
+        line.rstrip()
+        self._console.print(line, soft_wrap=True)
+
+
+def _words(text: Text) -> list[Text]:
+    """Each word with the spaces that follow it."""
+    starts = [match.start() for match in _WORD.finditer(text.plain)]
+    return list(text.divide(starts))[1:]

@@ -1,0 +1,140 @@
+"""The report for people, on a terminal or as plain text."""
+
+from collections.abc import Sequence
+from io import StringIO
+
+from rich.console import Console
+
+from safefix.model.errors import Exit
+from safefix.model.report import Report, Status
+from safefix.model.rule import RuleKind, Source
+from safefix.model.verdict import Refusal
+from safefix.report import wording
+from safefix.report.page import Page
+from safefix.report.sanitize import plain_lines
+from safefix.report.text_cost import show_cost
+from safefix.report.text_packages import MOST_ROWS, show_changes, show_damage, show_left, show_rest
+
+_MOST_SOURCES = 3
+
+
+def render(report: Report, width: int = 80) -> str:
+    """Without styles, as for a file."""
+    buffer = StringIO()
+    show(report, Console(file=buffer, width=width, color_system=None, legacy_windows=False))
+    return buffer.getvalue()
+
+
+def show(report: Report, console: Console) -> None:
+    page = Page(console)
+    _body(page, report)
+    page.gap()
+    _ending(page, report)
+    if report.status is Status.PLANNED and report.plan and not report.plan.is_empty:
+        page.say(("To apply this plan, run the command with --yes and without --dry-run.", "dim"))
+    elif report.command == "verify" and report.damage and not report.plan and not report.error:
+        page.field("Repair", command="safefix verify --repair")
+
+
+def show_plan(report: Report, console: Console) -> None:
+    """All that comes before the question."""
+    _body(Page(console), report)
+
+
+def show_outcome(report: Report, shown: Report, console: Console) -> None:
+    """What has happened since `shown` was approved or declined."""
+    page = Page(console)
+    _remarks(
+        page,
+        [note for note in report.notes if note not in shown.notes],
+        [warning for warning in report.all_warnings if warning not in shown.all_warnings],
+    )
+    _ending(page, report)
+
+
+def _body(page: Page, report: Report) -> None:
+    for project in report.projects:
+        page.say((project.name, "bold"), f" · {wording.overview(project)}", hang=2)
+    for section in (_rules, show_damage, show_changes, show_left, _set_aside, show_cost):
+        page.gap()
+        section(page, report)
+    page.gap()
+    _remarks(page, report.notes, report.all_warnings)
+
+
+def _rules(page: Page, report: Report) -> None:
+    weighed = {alternative.command for alternative in report.alternatives}
+    for rule in report.rules.of_kind(RuleKind.COMMAND):
+        if rule.value not in weighed:
+            page.field("Documented", command=rule.value, aside=_place(rule.sources))
+    _alternatives(page, report, "documented")
+    constraints: dict[str, list[str]] = {}
+    for rule in report.rules.rules:
+        if rule.kind is not RuleKind.COMMAND:
+            constraints.setdefault(_place(rule.sources), []).append(wording.constraint(rule))
+    for place, phrases in constraints.items():
+        page.field("Constraint", "; ".join(phrases), aside=place)
+    for conflict in report.rules.conflicts:
+        page.field(("Conflict", "yellow"), conflict.why, aside=_place(conflict.yields.sources))
+    _alternatives(page, report, "generic")
+    for command in report.plan.commands if report.plan else ():
+        if command not in weighed:
+            page.field("Command", command=command)
+
+
+def _alternatives(page: Page, report: Report, kind: str) -> None:
+    for item in report.alternatives:
+        if item.kind == kind:
+            outcome = (item.outcome, "yellow" if item.refused else "")
+            if item.source:
+                page.field(kind.capitalize(), command=item.command, aside=str(item.source))
+                if item.outcome:
+                    page.field("", outcome)
+            else:
+                page.field(kind.capitalize(), outcome, command=item.command)
+
+
+def _place(sources: Sequence[Source]) -> str:
+    return str(sources[0]) if sources else ""
+
+
+def _set_aside(page: Page, report: Report) -> None:
+    if report.out_of_scope:
+        page.field("Not counted", f"{wording.out_of_scope(report)}, outside the scope")
+    lines = list(dict.fromkeys(map(wording.ignored, report.ignored)))
+    for line in lines[:MOST_ROWS]:
+        page.field("Ignored", line)
+    show_rest(page, len(lines) - MOST_ROWS)
+
+
+def _remarks(page: Page, notes: Sequence[str], warnings: Sequence[str]) -> None:
+    for note in notes:
+        page.say(("Note: ", "cyan"), note, hang=2)
+    for warning in warnings:
+        page.say(("Warning: ", "yellow"), warning, hang=2)
+
+
+def _ending(page: Page, report: Report) -> None:
+    for refusal in report.refusals:
+        page.gap()
+        _refusal(page, refusal)
+    page.gap()
+    for index, line in enumerate(plain_lines(report.error or "")):
+        page.say(("" if index else "Error: ", "bold red"), line, indent=2 if index else 0, hang=2)
+    color = {Exit.CLEAN: "green", Exit.ADVISORIES: "yellow"}.get(report.exit_code, "red")
+    page.say((wording.outcome(report), f"bold {color}"))
+
+
+def _refusal(page: Page, refusal: Refusal) -> None:
+    page.say((f"Refused ({refusal.code}): ", "bold red"), refusal.message, hang=2)
+    for source in refusal.sources[:_MOST_SOURCES]:
+        page.field("Source", str(source), indent=2)
+        if source.text:
+            page.field("", (f"“{' '.join(source.text.split())}”", "italic"), indent=2)
+    show_rest(page, len(refusal.sources) - _MOST_SOURCES)
+    if refusal.cost:
+        page.field("Cost", refusal.cost, indent=2)
+    if refusal.instead:
+        page.field(("Run instead", "green"), command=refusal.instead, indent=2)
+    if refusal.override:
+        page.field("To lift it", refusal.override, indent=2)
