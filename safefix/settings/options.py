@@ -1,0 +1,107 @@
+"""The one table of settings, which drives files, variables and flags."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from safefix.settings import values
+
+VARIABLE_PREFIX = "SAFEFIX_"
+
+
+class Shape(Enum):
+    ONE = auto()
+    LIST = auto()
+    """A stronger layer replaces the whole list."""
+    GROWING_LIST = auto()
+    """Every layer adds to it."""
+
+
+class ProjectMay(Enum):
+    SET = auto()
+    TIGHTEN = auto()
+    NOTHING = auto()
+
+
+@dataclass(frozen=True)
+class Option:
+    key: str
+    parse: Callable[[object], Any]
+    """For a list, it takes one written entry and gives a tuple of items."""
+    help: str
+    metavar: str | None = None
+    shape: Shape = Shape.ONE
+    has_flag: bool = True
+    project_may: ProjectMay = ProjectMay.SET
+
+    @property
+    def field(self) -> str:
+        return self.key.replace("-", "_")
+
+    @property
+    def variable(self) -> str:
+        return VARIABLE_PREFIX + self.field.upper()
+
+    @property
+    def is_switch(self) -> bool:
+        return self.parse is values.switch
+
+
+def _choice(key: str, choices: str, help: str) -> Option:
+    return Option(key, values.one_of(*choices.split("|")), help, choices)
+
+
+def _written_list(key: str, parse: Callable[[object], Any], help: str) -> Option:
+    return Option(key, parse, help, shape=Shape.GROWING_LIST, has_flag=False)
+
+
+_TABLE = (
+    _choice("strategy", "auto|documented|native|minimal", "how to plan the fix"),
+    _choice("manager", "npm|pnpm|uv", "use only this package manager"),
+    Option("bump-pins", values.switch, "raise exact pins and overrides that hold a fix back"),
+    Option("allow-major", values.names, "permit a breaking upgrade of this package", "PACKAGE", Shape.LIST),
+    Option("only", values.names, "fix only this package or advisory", "NAME", Shape.LIST),
+    Option("exclude", values.names, "keep this workspace out of the fix", "WORKSPACE", Shape.GROWING_LIST),
+    Option("allow", values.names, "permit an excluded or absent workspace", "WORKSPACE", Shape.LIST),
+    Option("include-uninstalled", values.switch, "also fix what is not installed, in the lockfile alone"),
+    Option("ignore-scripts", values.switch, "run no install scripts"),
+    Option(
+        "min-free",
+        values.threshold,
+        "space that must still be free at the peak",
+        "SIZE|PERCENT",
+        project_may=ProjectMay.TIGHTEN,
+    ),
+    Option("max-download", values.size, "the most that a fix may download", "SIZE", project_may=ProjectMay.TIGHTEN),
+    Option(
+        "audit-level",
+        values.severity,
+        "the lowest severity that counts: info, low, moderate, high or critical",
+        "LEVEL",
+    ),
+    Option("omit", values.groups, "leave out advisories of these dependencies", "dev|optional|peer", Shape.LIST),
+    _choice("fail-on", "any|fixable|never", "which remaining advisories give exit code 1"),
+    Option("advisories", values.path, "read advisories from a local file or folder", "FILE"),
+    Option("osv-url", values.address, "the OSV server to ask about Python packages", "URL"),
+    Option(
+        "osv-private",
+        values.switch,
+        "also ask the OSV server about packages from private indexes",
+        project_may=ProjectMay.NOTHING,
+    ),
+    Option(
+        "allow-build",
+        values.switch,
+        "permit building Python packages from source, which runs their code",
+        project_may=ProjectMay.NOTHING,
+    ),
+    Option("command", values.phrase, "the project's own fix commands", shape=Shape.LIST, has_flag=False),
+    _written_list("forbid-flag", values.flags, "flags that a fix command may not have"),
+    _written_list("require-flag", values.flags, "flags that a fix command must have"),
+    Option("forbid-fix", values.switch, "never apply a fix", has_flag=False),
+    _written_list("disable-rules", values.phrase, "rules to switch off"),
+    _written_list("ignore", values.ignore, "advisories to ignore, each with a reason"),
+    _written_list("recorded", values.recorded, "where 'safefix init' found each rule"),
+)
+OPTIONS = {option.key: option for option in _TABLE}
