@@ -14,6 +14,7 @@ class Filesystem:
     block_bytes: int = 4096
     folder_bytes: int = 4096
     links_cost_inodes: bool = False
+    has_hard_links: bool = True
 
 
 @dataclass(frozen=True)

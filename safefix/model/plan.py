@@ -41,6 +41,8 @@ class Break:
     source: Source | None = None
     is_upgrade: bool = True
     """Only upgrades can be permitted with `--allow-major`."""
+    crosses_major: bool = True
+    """Upgrades that do not are permitted by `--bump-pins`."""
 
 
 @dataclass(frozen=True)
@@ -114,3 +116,5 @@ class Target:
     removed: frozenset[str]
     """Keys of installed packages that nothing needs any longer."""
     run_scripts: bool = True
+    flags: tuple[str, ...] = ()
+    """The manager's flags that the lockfile was resolved under, and that the install needs too."""

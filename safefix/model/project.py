@@ -62,6 +62,8 @@ class Installed:
     scope: Scope
     packages: Mapping[str, Release] = field(default_factory=dict)
     """By graph key, extraneous packages included, links and workspaces not."""
+    links: frozenset[str] = frozenset()
+    """Keys of the graph's links that are in place."""
 
 
 def workspace_label(folder: str) -> str:

@@ -1,0 +1,73 @@
+"""This machine, as `os`, `cpu`, `libc` and `engines` see it."""
+
+import platform
+import shutil
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from safefix.ecosystems.node.manifest import Manifest, strings, table
+from safefix.ecosystems.node.versions import satisfies
+from safefix.model.errors import SafefixError
+from safefix.system import process
+
+_CPUS = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64", "i386": "ia32", "i686": "ia32", "x86": "ia32"}
+_DESCRIBE = "[process.version, process.platform, process.arch].join(' ')"
+
+
+@dataclass(frozen=True)
+class Machine:
+    environ: Mapping[str, str] = field(repr=False)
+    pretended: Mapping[str, str | None] = field(default_factory=dict)
+    """The manager's `os`, `cpu` and `libc` settings."""
+    tools: Mapping[str, str | None] = field(default_factory=dict)
+    """Versions of the engines other than Node."""
+
+    @cached_property
+    def _node(self) -> tuple[str | None, str, str]:
+        """Node is asked, since it can be an x64 build beside an arm64 Python."""
+        node = shutil.which("node", path=self.environ.get("PATH"))
+        try:
+            words = (
+                process.run([node, "-p", _DESCRIBE], cwd=Path(node).parent, env=self.environ, timeout=20).stdout.split()
+                if node
+                else []
+            )
+        except SafefixError:
+            words = []
+        if len(words) == 3:
+            return words[0].removeprefix("v"), words[1], words[2]
+        cpu = platform.machine().lower()
+        return None, sys.platform.rstrip("0123456789") if sys.platform != "win32" else "win32", _CPUS.get(cpu, cpu)
+
+    @property
+    def node_version(self) -> str | None:
+        return self._node[0]
+
+    @cached_property
+    def traits(self) -> dict[str, str | None]:
+        _, system, cpu = self._node
+        libc = None if system != "linux" else "glibc" if platform.libc_ver()[0] == "glibc" else "musl"
+        return {key: self.pretended.get(key) or real for key, real in (("os", system), ("cpu", cpu), ("libc", libc))}
+
+    def fits_platform(self, manifest: Manifest) -> bool:
+        return all(
+            _allows(strings(manifest[key]), self.traits[key]) for key in ("os", "cpu", "libc") if manifest.get(key)
+        )
+
+    def fits_engines(self, manifest: Manifest) -> bool:
+        for engine, spec in table(manifest, "engines").items():
+            version = self.node_version if engine == "node" else self.tools.get(engine)
+            if version and isinstance(spec, str) and not satisfies(version, spec, with_prereleases=True):
+                return False
+        return True
+
+
+def _allows(listed: list[str], value: str | None) -> bool:
+    if listed == ["any"]:
+        return True
+    if value is None or f"!{value}" in listed:
+        return False
+    return value in listed or all(entry.startswith("!") for entry in listed)

@@ -1,0 +1,48 @@
+"""What a dependency asks for."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from safefix.ecosystems.node.versions import parse_range, parse_version, satisfies
+
+_NAME = re.compile(r"(?:@[^/\\\s:?#%]+/)?(?![._@])[^/\\\s:?#%]+|@[^/\\\s:?#%]+/(?!\.)[^/\\\s:?#%]+")
+_TAG = re.compile(r"[A-Za-z][\w.-]*(?<!\.tgz)(?<!\.tar\.gz)(?<!\.tar)")
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    name: str
+    """The package's real name, also behind an alias."""
+    range: str | None
+    """None for a tag, git, a file or an address."""
+    tag: str | None = None
+
+    @property
+    def is_exact(self) -> bool:
+        return self.range is not None and parse_version(self.range) is not None
+
+    def accepts(self, name: str, version: str) -> bool:
+        """As npm validates an edge. What is not a range is taken to be met by whatever is locked."""
+        if self.range is None:
+            return True
+        return name == self.name and (self.range.strip() in ("", "*") or satisfies(version, self.range))
+
+
+def split_name(text: str) -> tuple[str, str]:
+    """`@scope/name@range` as its name and its range, which may be empty."""
+    at = text.find("@", 1)
+    return (text, "") if at < 0 else (text[:at], text[at + 1 :])
+
+
+def is_package_name(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None
+
+
+@lru_cache(maxsize=1 << 15)
+def parse_spec(name: str, text: str) -> Spec:
+    if text.startswith("npm:"):
+        name, text = split_name(text.removeprefix("npm:"))
+    if not re.search(r"[:/\\]", text) and parse_range(text):
+        return Spec(name, text)
+    return Spec(name, None, text if _TAG.fullmatch(text) else None)

@@ -1,0 +1,87 @@
+"""OSV records, for any ecosystem."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from safefix.model.errors import InputError
+from safefix.model.finding import Advisory, Severity
+
+
+@dataclass(frozen=True)
+class Interval:
+    introduced: str | None
+    """None for "since the first version"."""
+    end: str | None = None
+    includes_end: bool = False
+
+
+@dataclass(frozen=True)
+class Affected:
+    """One advisory's word on one package."""
+
+    name: str
+    advisory: Advisory
+    intervals: tuple[Interval, ...]
+    versions: tuple[str, ...]
+
+
+def severity_named(word: object) -> Severity:
+    name = str(word).strip().lower().replace("medium", "moderate")
+    return next((severity for severity in Severity if severity == name), Severity.UNKNOWN)
+
+
+def osv_records(document: Any) -> list[Any] | None:
+    """The records in a document that is one, a list of them or a query's answer. None if it is not OSV."""
+    if isinstance(document, dict) and isinstance(document.get("id"), str):
+        return [document]
+    records = document.get("vulns") if isinstance(document, dict) else document
+    if isinstance(records, list) and not any(isinstance(r, dict) and "vulnerable_versions" in r for r in records):
+        return records
+    return None
+
+
+def affected_in(record: Any, ecosystem: str, order: Callable[[str], Any], label: str) -> list[Affected]:
+    """`order` is the ecosystem's sort key for versions: OSV does not promise sorted events."""
+    try:
+        return [] if record.get("withdrawn") else list(_affected(record, ecosystem, order))
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        name = record.get("id", "a record") if isinstance(record, dict) else "a record"
+        raise InputError(f"{label}: {name} is not a valid OSV record ({type(error).__name__}: {error})") from error
+
+
+def _affected(record: Any, ecosystem: str, order: Callable[[str], Any]) -> Iterator[Affected]:
+    names = [str(record["id"]), *map(str, record.get("aliases") or ())]
+    for entry in record.get("affected") or ():
+        package = entry.get("package") or {}
+        if str(package.get("ecosystem", "")).lower() == ecosystem.lower():
+            ranges = [each for each in entry.get("ranges") or () if each.get("type") != "GIT"]
+            intervals = tuple(interval for each in ranges for interval in _intervals(each["events"], order))
+            versions = tuple(map(str, entry.get("versions") or ()))
+            yield Affected(str(package["name"]), _advisory(record, entry, names), intervals, versions)
+
+
+def _advisory(record: Any, entry: Any, names: list[str]) -> Advisory:
+    name = names[0] if names[0].startswith("GHSA-") else next((n for n in names if n.startswith("GHSA-")), names[0])
+    places = (record.get("database_specific"), entry.get("database_specific"), entry.get("ecosystem_specific"))
+    word = next((place["severity"] for place in places if place and place.get("severity")), None)
+    title = str(record.get("summary") or record.get("details") or "").strip().partition("\n")[0]
+    url = (
+        f"https://github.com/advisories/{name}" if name.startswith("GHSA-") else f"https://osv.dev/vulnerability/{name}"
+    )
+    return Advisory(name, severity_named(word), title[:200], url, aliases=tuple(n for n in names if n != name))
+
+
+def _intervals(events: Any, order: Callable[[str], Any]) -> Iterator[Interval]:
+    pairs = [(kind, str(version)) for event in events for kind, version in event.items() if kind != "limit"]
+    # At one version, a fix closes the earlier interval before the next opens; `last_affected` closes after.
+    turn = {"fixed": 0, "introduced": 1, "last_affected": 2}
+    start: str | None = None
+    for kind, version in sorted(pairs, key=lambda pair: (pair[1] != "0", order(pair[1]), turn[pair[0]])):
+        if kind == "introduced":
+            start = start or version
+        elif start is not None:
+            yield Interval(None if start == "0" else start, version, kind == "last_affected")
+            start = None
+    if start is not None:
+        yield Interval(None if start == "0" else start)

@@ -1,0 +1,71 @@
+"""Finds the project around a folder, and the managers that it uses."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from safefix.managers.kind import Kind
+from safefix.managers.unsupported import UNSUPPORTED
+from safefix.model.errors import InputError
+from safefix.model.project import Project
+
+if TYPE_CHECKING:
+    from safefix.managers.protocol import Manager
+
+
+@cache
+def kinds() -> dict[str, Kind]:
+    """Every folder here is a manager."""
+    folders = sorted(file.parent.name for file in Path(__file__).parent.glob("*/__init__.py"))
+    supported = [import_module(f"{__package__}.{folder}").KIND for folder in folders]
+    return {kind.name: kind for kind in (*UNSUPPORTED, *supported)}
+
+
+def find_projects(start: Path) -> tuple[Project, ...]:
+    """The innermost project, once for each manager that it has a sign of. Reads no lockfile."""
+    if not start.is_dir():
+        raise InputError(f"{start}: not a folder")
+    here = start.resolve()
+    roots = [(kind, root) for kind in kinds().values() if (root := kind.find_root(here))]
+    signed = [(kind, root) for kind, root in roots if _lockfile(kind, root) or kind.is_declared(root)]
+    claimed = {kind.ecosystem for kind, _ in signed}
+    unlocked = [(kind, root) for kind, root in roots if kind.is_default and kind.ecosystem not in claimed]
+    found = signed + unlocked
+    if not found:
+        raise InputError(f"{here}: no project here or above it (looked for package.json and uv.lock)")
+    innermost = max((root for _, root in found), key=lambda root: len(root.parts))
+    return tuple(kind.describe(root, _lockfile(kind, root)) for kind, root in found if root == innermost)
+
+
+def _lockfile(kind: Kind, root: Path) -> str | None:
+    return next((name for name in kind.lockfiles if os.path.lexists(root / name)), None)
+
+
+def open_managers(
+    projects: Sequence[Project], wanted: str | None = None, environ: Mapping[str, str] | None = None
+) -> list["Manager"]:
+    """One for each ecosystem, or the one that `--manager` names."""
+    if wanted:
+        chosen = [project for project in projects if project.manager == wanted]
+        if not chosen:
+            signs = " and ".join(f"{p.manager} ({p.lockfile or 'no lockfile'})" for p in projects)
+            raise InputError(f"{projects[0].root}: this project uses {signs}, not {wanted}. Nothing was changed")
+    else:
+        ecosystems = dict.fromkeys(kinds()[project.manager].ecosystem for project in projects)
+        chosen = [_choose([p for p in projects if kinds()[p.manager].ecosystem == each]) for each in ecosystems]
+        # A stray package.json beside a uv project is not a reason to stop.
+        chosen = [project for project in chosen if project.lockfile] or chosen
+    return [kinds()[project.manager].open(project, os.environ if environ is None else environ) for project in chosen]
+
+
+def _choose(rivals: list[Project]) -> Project:
+    declared = [project for project in rivals if kinds()[project.manager].is_declared(project.root)]
+    if len(declared or rivals) == 1:
+        return (declared or rivals)[0]
+    raise InputError(
+        f"{rivals[0].root}: has both {' and '.join(str(project.lockfile) for project in rivals)}. "
+        'Name the manager in "packageManager" of package.json, or pass --manager'
+    )

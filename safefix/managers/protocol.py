@@ -1,0 +1,182 @@
+"""What the rest of safefix asks of a package manager. docs/architecture.md says how to add one."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from safefix.model.command import Command
+from safefix.model.estimate import ScriptDownload
+from safefix.model.finding import AdvisorySource, Finding
+from safefix.model.graph import Graph
+from safefix.model.plan import Break, Edit, Reason, Remaining, Target
+from safefix.model.project import Files, Installed, Project, Scope
+from safefix.model.report import Damage
+from safefix.model.rule import Source
+from safefix.model.settings import Settings
+from safefix.system.transaction import Footprint, Transaction
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a planner is asked to fix."""
+
+    files: Files
+    graph: Graph
+    scope: Scope
+    findings: tuple[Finding, ...]
+    """The ones to clear."""
+    tolerated: frozenset[tuple[str, str]]
+    """Identities of the findings that may stay: ignored, not selected, or held back for a patch."""
+    advisories: AdvisorySource
+    settings: Settings
+    frozen: frozenset[str] = frozenset()
+    """Names of packages that must not move."""
+    required_flags: tuple[str, ...] = ()
+    forbidden_flags: tuple[str, ...] = ()
+    draft: bool = False
+    """The result is only priced, never applied, so the manager need not confirm it."""
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    reason: Reason
+    advice: str
+
+
+@dataclass(frozen=True)
+class Resolution:
+    files: Files
+    """Every input, changed or not."""
+    graph: Graph
+    flags: tuple[str, ...] = ()
+    """Those that the install needs too."""
+    obstacles: Mapping[str, Obstacle] = field(default_factory=dict)
+    """By package name, what kept it from moving."""
+    notes: tuple[str, ...] = ()
+
+
+class Planner(Protocol):
+    """Works in a scratch copy and runs no project code. Raises PlanError."""
+
+    def by_commands(self, commands: Sequence[Command], request: Request) -> Resolution: ...
+
+    def native(self, request: Request) -> Resolution: ...
+
+    def minimal(self, request: Request) -> Resolution: ...
+
+    def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
+        """Why each of these, all in the resolution's graph, is still there."""
+
+
+@dataclass(frozen=True)
+class Demand:
+    """Space needed under one folder."""
+
+    folder: Path
+    role: str
+    """`project`, `cache` or `temp`."""
+    net_bytes: int
+    peak_bytes: int
+    upper_bytes: int
+    inodes: int
+
+
+@dataclass(frozen=True)
+class Cost:
+    download_bytes: int
+    net_bytes: int
+    demands: tuple[Demand, ...]
+    exact: bool
+    unknown: tuple[str, ...] = ()
+    script_downloads: tuple[ScriptDownload, ...] = ()
+
+
+@dataclass(frozen=True)
+class Inspection:
+    damage: tuple[Damage, ...]
+    """`path` is a graph key where reinstalling that package is the cure, or else a leftover to delete."""
+    unchecked: tuple[str, ...] = ()
+    """A sentence for each package whose archive could not be had."""
+
+
+class Installer(Protocol):
+    def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
+        """Downloads at most `budget` bytes of archives in this run, over all calls. Leaves out the snapshot."""
+
+    def footprints(self, target: Target, installed: Installed | None) -> list[Footprint]: ...
+
+    def install(self, target: Target, installed: Installed | None, files: Files, transaction: Transaction) -> None:
+        """With scripts off. `files` are the planned inputs, which are already written, and must end as they are."""
+
+    def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
+        """Compares packages with their archives. `fresh` ones have met no script or patch, so nothing may differ."""
+
+    def scripted(self, target: Target) -> list[str]:
+        """Keys of the written packages whose install scripts the project's settings allow."""
+
+    def run_scripts(self, target: Target) -> None: ...
+
+    def afterword(self, target: Target) -> list[str]:
+        """What the user should know once the target is installed, such as scripts that were not run."""
+
+
+class Manager(Protocol):
+    """Reading is cheap, and needs neither the network nor the manager's program."""
+
+    @property
+    def project(self) -> Project: ...
+
+    @property
+    def programs(self) -> frozenset[str]:
+        """The names under which commands and rules speak of it."""
+
+    @property
+    def generic_fix(self) -> tuple[str, ...]:
+        """The command that people would type without reading the project's docs."""
+
+    @property
+    def tree(self) -> Path:
+        """Where packages are installed."""
+
+    @property
+    def cache(self) -> Path: ...
+
+    def read_files(self) -> Files:
+        """The manifests, the lockfile and the settings: all that a plan depends on."""
+
+    def read_graph(self, files: Files) -> Graph: ...
+
+    def check_in_step(self, files: Files, graph: Graph) -> None:
+        """Raises InputError if the lockfile does not satisfy the manifests."""
+
+    def read_installed(self, graph: Graph) -> Installed | None: ...
+
+    def select(self, graph: Graph, scope: Scope) -> frozenset[str]:
+        """The keys that installing this scope puts on this machine's disk."""
+
+    def paths_of(self, graph: Graph, keys: Iterable[str]) -> list[Path]:
+        """Where those packages lie when installed."""
+
+    def locate(self, files: Files, keys: Collection[str]) -> Mapping[str, Source]:
+        """Each key's line in the lockfile."""
+
+    def patched(self) -> Mapping[str, Source]:
+        """By package name, the patch that a new version would lose."""
+
+    def compare(self, before: Resolution, after: Resolution) -> tuple[tuple[Edit, ...], tuple[Break, ...]]: ...
+
+    def parse_command(self, argv: Sequence[str], folder: str, *, ambient: bool) -> Command:
+        """`folder` is where it runs. With `ambient`, the environment's settings count too, as for a typed command."""
+
+    def install_command(self, scope: Scope) -> str:
+        """What a person would type to have exactly this scope installed."""
+
+    def under(self, command: Command) -> "Manager":
+        """Itself, with the registry and cache settings that the user's own command carries."""
+
+    def advisory_source(self, settings: Settings) -> AdvisorySource: ...
+
+    def planner(self, scratch: Path) -> Planner: ...
+
+    def installer(self, scratch: Path) -> Installer: ...

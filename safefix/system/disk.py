@@ -1,0 +1,90 @@
+"""Filesystems, and the space that folders take on them."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from safefix.model.estimate import Filesystem
+
+_IN_MEMORY = {"tmpfs", "ramfs"}
+_FOLDERS_ARE_FREE = _IN_MEMORY | {"apfs", "btrfs", "xfs", "zfs", "ntfs"}
+_NO_HARD_LINKS = {"vfat", "fat", "fat32", "exfat", "msdos", "vboxsf", "smbfs", "cifs", "prl_fs"}
+_mount_of_device: dict[int, str] = {}
+
+
+def nearest_existing(path: Path) -> Path:
+    real = Path(os.path.realpath(path))
+    return next(folder for folder in (real, *real.parents) if os.path.exists(folder))
+
+
+def free_space(path: Path) -> tuple[int, int | None]:
+    """Free bytes and inodes. Only POSIX systems limit inodes, and not on every filesystem."""
+    if not hasattr(os, "statvfs"):
+        return shutil.disk_usage(path).free, None
+    status = os.statvfs(path)
+    return status.f_bavail * status.f_frsize, status.f_favail if status.f_files else None
+
+
+def filesystem_of(path: Path) -> Filesystem:
+    folder = nearest_existing(path)
+    mount = _mount_of_device.setdefault(
+        folder.stat().st_dev, str(next(p for p in (folder, *folder.parents) if os.path.ismount(p) or p == p.parent))
+    )
+    kind = _kinds().get(mount, "")
+    block = os.statvfs(folder).f_frsize if hasattr(os, "statvfs") else 4096
+    # Network and shared filesystems report their transfer size here.
+    block = block if 512 <= block <= 131072 else 4096
+    return Filesystem(
+        mount,
+        shutil.disk_usage(folder).total,
+        *free_space(folder),
+        block_bytes=block,
+        folder_bytes=0 if kind in _FOLDERS_ARE_FREE else block,
+        links_cost_inodes=kind in _IN_MEMORY,
+        has_hard_links=kind not in _NO_HARD_LINKS and not kind.startswith("fuse"),
+    )
+
+
+@cache
+def _kinds() -> dict[str, str]:
+    import psutil
+
+    try:
+        return {part.mountpoint: part.fstype.lower() for part in psutil.disk_partitions(all=True)}
+    except OSError:
+        return {}
+
+
+@dataclass(frozen=True)
+class Occupied:
+    bytes: int = 0
+    files: int = 0
+    folders: int = 0
+
+
+def occupied_by(paths: Iterable[Path], *, skip: str | None = None) -> Occupied:
+    """Allocated bytes, as `du` counts them. `skip` names a child of each path to leave out."""
+    size = files = folders = 0
+    pending = [(str(path), True) for path in paths]
+    while pending:
+        path, is_top = pending.pop()
+        try:
+            status = os.lstat(path)
+            is_folder = stat.S_ISDIR(status.st_mode) and not is_link(status)
+            names = os.listdir(path) if is_folder else []
+        except OSError:
+            continue
+        size += status.st_blocks * 512 if hasattr(status, "st_blocks") else -(-status.st_size // 4096) * 4096
+        folders += is_folder
+        files += not is_folder
+        pending += [(os.path.join(path, name), False) for name in names if not (is_top and name == skip)]
+    return Occupied(size, files, folders)
+
+
+def is_link(status: os.stat_result) -> bool:
+    """A symbolic link, or a Windows junction, which is how npm links workspaces there."""
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003

@@ -1,0 +1,92 @@
+"""Writing and removing files so that a fault leaves the old state or the new one."""
+
+import errno
+import hashlib
+import os
+import shutil
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from safefix.system.disk import is_link
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def partial_name(path: Path) -> Path:
+    return path.with_name(f".{path.name}.safefix-part")
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Keeps the mode and the owner of a file that is there, and writes through a link to it."""
+    real = Path(os.path.realpath(path))
+    partial = partial_name(real)
+    try:
+        partial.unlink(missing_ok=True)
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if real.exists():
+            copy_ownership(real, partial)
+        move_over(partial, real)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def move_over(source: Path, destination: Path) -> None:
+    try:
+        os.replace(source, destination)
+    except OSError as error:
+        # A file that a container mounts by itself can only be written in place.
+        if error.errno not in (errno.EBUSY, errno.EXDEV) or not source.is_file():
+            raise
+        shutil.copyfile(source, destination)
+        source.unlink()
+
+
+def copy_ownership(source: Path, destination: Path) -> None:
+    """Mode and owner, where the filesystem and the user's rights allow."""
+    status = source.stat()
+    with suppress(OSError):
+        destination.chmod(stat.S_IMODE(status.st_mode))
+        if hasattr(os, "chown"):
+            os.chown(destination, status.st_uid, status.st_gid)
+
+
+def sync_folder(folder: Path) -> None:
+    """Makes a rename in it durable. Windows has no such call."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def remove(path: Path) -> None:
+    """Whatever is there, never following a link."""
+    try:
+        status = path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    if stat.S_ISDIR(status.st_mode) and not is_link(status):
+        try:
+            shutil.rmtree(path)
+        except PermissionError:
+            _make_removable(path)
+            shutil.rmtree(path)
+    else:
+        path.unlink()
+
+
+def _make_removable(top: Path) -> None:
+    top.chmod(0o700)
+    for folder, folders, files in os.walk(top):
+        # Only Windows refuses to delete a read-only file, and elsewhere its mode is shared with its hard links.
+        for name in folders + (files if os.name == "nt" else []):
+            if not is_link(os.lstat(child := os.path.join(folder, name))):
+                os.chmod(child, 0o700)

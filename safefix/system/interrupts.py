@@ -1,0 +1,37 @@
+"""Makes every polite signal act like one Ctrl-C, and holds them back while a transaction settles."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+_ignoring = threading.Event()
+
+
+def _interrupt(*_: object) -> None:
+    if not _ignoring.is_set():
+        # A second signal must not cut short the rollback that the first one starts.
+        _ignoring.set()
+        raise KeyboardInterrupt
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    _ignoring.clear()
+    # `nohup` has asked for hang-ups to be ignored.
+    heeded = [number for number in _SIGNALS if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, _interrupt) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def ignore_from_now() -> None:
+    """For the end of a transaction: all that is left is to tidy up and to say what happened."""
+    _ignoring.set()

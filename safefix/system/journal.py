@@ -1,0 +1,65 @@
+"""The journal of a transaction: what was saved, and how to put it back. docs/safety.md gives the format."""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from safefix.model.errors import InputError
+from safefix.system.state import STATE_FOLDER, dump_record, inner_path, load_record
+
+FORMAT = 1
+
+
+class Phase(StrEnum):
+    """The journal's file name. Moving on is a rename, which needs no free space."""
+
+    PREPARING = "preparing.json"
+    CHANGING = "journal.json"
+    FINISHED = "finished.json"
+
+    def path(self, root: Path) -> Path:
+        return root / STATE_FOLDER / self.value
+
+
+@dataclass(frozen=True)
+class Saved:
+    path: str
+    backup: str | None
+    """None where nothing was there."""
+    home: str
+    """The installed tree that it belongs to, or `.` for a file of the project."""
+    digests: tuple[str, ...] = ()
+    """For a file of the project, every content that safefix knows of. Any other is the user's edit."""
+
+
+@dataclass(frozen=True)
+class Journal:
+    stores: tuple[str, ...]
+    saved: tuple[Saved, ...]
+    listings: dict[str, list[str]]
+    """The names that were in each folder. Whatever else appears there is new."""
+
+    def dump(self) -> bytes:
+        return dump_record("journal", FORMAT, asdict(self))
+
+    @classmethod
+    def load(cls, path: Path) -> "Journal":
+        record = load_record(path, "journal", FORMAT)
+        try:
+            saved = tuple(
+                Saved(
+                    inner_path(item["path"]),
+                    None if item["backup"] is None else inner_path(item["backup"]),
+                    inner_path(item["home"]),
+                    tuple(item["digests"]),
+                )
+                for item in record["saved"]
+            )
+            listings = {inner_path(folder): list(names) for folder, names in record["listings"].items()}
+            return cls(tuple(map(inner_path, record["stores"])), saved, listings)
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path}: damaged journal ({error}); remove it and run 'safefix verify'") from error
+
+
+def unfinished_phase(root: Path) -> Phase | None:
+    return next((phase for phase in Phase if phase.path(root).exists()), None)

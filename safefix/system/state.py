@@ -1,0 +1,50 @@
+"""The `.safefix` folder, and the versioned records in it."""
+
+import json
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from safefix.model.errors import InputError
+from safefix.system.text import parse_json_object, read_bytes
+
+STATE_FOLDER = ".safefix"
+
+
+def make_state_folder(root: Path) -> Path:
+    folder = root / STATE_FOLDER
+    if folder.is_symlink():
+        raise InputError(f"{STATE_FOLDER}: is a link; remove it, so that safefix can keep its state in the project")
+    folder.mkdir(exist_ok=True)
+    ignore = folder / ".gitignore"
+    if not ignore.exists() or not ignore.stat().st_size:
+        ignore.write_bytes(b"*\n")
+    return folder
+
+
+def drop_empty_state_folder(root: Path) -> None:
+    folder = root / STATE_FOLDER
+    with suppress(OSError):
+        if not folder.is_symlink() and all(child.name == ".gitignore" for child in folder.iterdir()):
+            (folder / ".gitignore").unlink(missing_ok=True)
+            folder.rmdir()
+
+
+def dump_record(kind: str, version: int, fields: dict[str, Any]) -> bytes:
+    return json.dumps({"safefix": kind, "format": version, **fields}, indent=1).encode() + b"\n"
+
+
+def load_record(path: Path, kind: str, version: int) -> dict[str, Any]:
+    record = parse_json_object(read_bytes(path), str(path))
+    if record.get("safefix") != kind or not isinstance(record.get("format"), int):
+        raise InputError(f"{path}: not a safefix {kind}")
+    if record["format"] > version:
+        raise InputError(f"{path}: written by a newer safefix (format {record['format']}); upgrade to use it")
+    return record
+
+
+def inner_path(text: object) -> str:
+    """A stored path, checked not to climb out of the project: records can arrive with a checkout."""
+    if not isinstance(text, str) or not text or PureWindowsPath(text).anchor or ".." in PureWindowsPath(text).parts:
+        raise ValueError(f"{text!r} is not a path inside the project")
+    return text

@@ -1,0 +1,43 @@
+"""Windows's counterpart of a process group: a job that dies when its last handle, safefix's, is closed."""
+
+import ctypes
+import struct
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+if sys.platform == "win32":
+    import psutil
+
+    _EXTENDED_LIMITS, _KILL_ON_CLOSE, _SUSPENDED, _SET_QUOTA_AND_TERMINATE = 9, 0x2000, 0x4, 0x101
+
+    def start_in_job(
+        argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None
+    ) -> tuple["subprocess.Popen[bytes]", Callable[[], None]]:
+        kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+        kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
+        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
+        # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, all zero but for LimitFlags, which follows two 64-bit times.
+        limits = ctypes.create_string_buffer(144 if ctypes.sizeof(ctypes.c_void_p) == 8 else 112)
+        struct.pack_into("I", limits, 16, _KILL_ON_CLOSE)
+        if not job or not kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, limits, len(limits)):
+            raise ctypes.WinError(ctypes.get_last_error())
+        # Suspended, so that it cannot start a child before it belongs to the job.
+        child = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            creationflags=_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP,
+        )
+        handle = ctypes.c_void_p(kernel.OpenProcess(_SET_QUOTA_AND_TERMINATE, False, child.pid))
+        assigned, error = kernel.AssignProcessToJobObject(job, handle), ctypes.get_last_error()
+        kernel.CloseHandle(handle)
+        if not assigned:
+            child.kill()
+            raise ctypes.WinError(error)
+        psutil.Process(child.pid).resume()
+        return child, lambda: kernel.CloseHandle(job)
