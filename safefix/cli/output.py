@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
@@ -62,13 +62,9 @@ class Output:
         """Writes the final report. Returns the exit code: the report's, or at least 2 if a file was not written."""
         # Files come first, so that standard output can tell of a failure, and still tell what was applied.
         for destination in self._destinations:
-            try:
-                _write_files(report, destination)
-            except InputError as error:
-                message = f"{report.error}\n{error}" if report.error else str(error)
-                report = replace(report, error=message, exit_code=max(report.exit_code, error.exit_code))
+            report = _attempt(_write_files, report, destination)
         if self.format not in (None, "text"):
-            _print_document(report, self.format)
+            report = _attempt(_print_document, report, self._destinations[0])
         self._tell_the_user(report)
         return report.exit_code
 
@@ -99,11 +95,20 @@ def emit_failure(words: Sequence[str], message: str, exit_code: Exit) -> None:
             _write_files(report, destination)
             wanted = ("github",) if exit_code == Exit.BAD_INPUT else ("github", "markdown", "sarif")
             if destination.path is None and destination.format in wanted:
-                _print_document(report, destination.format)
+                _print_document(report, destination)
     if {"json", "json=-"} & set(formats):
-        _print_document(report, "json")
+        _print_document(report, Destination("json", None))
     else:
         _complain(message)
+
+
+def _attempt(write: Callable[[Report, Destination], None], report: Report, destination: Destination) -> Report:
+    try:
+        write(report, destination)
+    except InputError as error:
+        message = f"{report.error}\n{error}" if report.error else str(error)
+        return replace(report, error=message, exit_code=max(report.exit_code, error.exit_code))
+    return report
 
 
 def _complain(message: str) -> None:
@@ -138,9 +143,9 @@ def _write(path: Path, content: bytes, mode: str) -> None:
         raise InputError(f"cannot write to {path}: {error.strerror or error}") from error
 
 
-def _print_document(report: Report, format_name: str) -> None:
-    content = _render(report, format_name)
-    if format_name == "patch" and is_terminal(sys.stdout):
+def _print_document(report: Report, destination: Destination) -> None:
+    content = _render(report, destination.format)
+    if destination.format == "patch" and is_terminal(sys.stdout):
         content = "".join(f"{plain(line)}\n" for line in content.decode(errors="replace").splitlines()).encode()
     if not hasattr(sys.stdout, "buffer"):
         print(content.decode(errors="replace"), end="")

@@ -1,12 +1,15 @@
 """Groups a report's long lists into rows that a person can take in."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from safefix.model.estimate import Estimate
 from safefix.model.finding import Advisory, Finding, Severity, worst_first
 from safefix.model.plan import Change, Plan
-from safefix.model.report import Report, Status
-from safefix.model.rule import Source
+from safefix.model.report import Alternative, Report, Status
+from safefix.model.rule import RuleKind, Source
+
+_FEW_CHANGES = 12
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,8 @@ class Group:
 
     @property
     def trail(self) -> str:
-        return " › ".join(self.findings[0].trail)
+        names = self.findings[0].trail
+        return " › ".join(names) if len(names) > 1 else ""
 
 
 def change_rows(plan: Plan) -> list[ChangeRow]:
@@ -75,6 +79,28 @@ def change_rows(plan: Plan) -> list[ChangeRow]:
         for move, changes in moves.items()
     ]
     return sorted(rows, key=lambda row: (-row.advisories[0].severity.rank if row.advisories else 1, row.name, row.move))
+
+
+def shown_rows(rows: Sequence[ChangeRow]) -> int:
+    """How many to list before summing up: all of a short list, and of a long one those that clear something."""
+    clearing = sum(1 for row in rows if row.advisories)
+    return len(rows) if len(rows) <= max(_FEW_CHANGES, clearing + 2) else clearing or _FEW_CHANGES
+
+
+def weighed_commands(report: Report) -> list[Alternative]:
+    """Every documented command, whether it was planned or not, and then the generic ones."""
+    weighed = {alternative.command for alternative in report.alternatives}
+    others = [
+        Alternative("documented", rule.value, "", next(iter(rule.sources), None))
+        for rule in report.rules.of_kind(RuleKind.COMMAND)
+        if rule.value not in weighed
+    ]
+    return sorted([*report.alternatives, *others], key=lambda alternative: alternative.kind)
+
+
+def shown_estimate(report: Report) -> Estimate | None:
+    """Doing nothing has no cost worth telling."""
+    return None if report.plan and report.plan.is_empty and not report.refusals else report.estimate
 
 
 def offered_plan(report: Report) -> Plan | None:

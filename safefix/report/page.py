@@ -16,8 +16,16 @@ _WIDEST = 110
 _LABEL_WIDTH = 12
 _NARROW = 50
 _ASCII = {"→": "->", "·": "|", "›": ">", "█": "#", "▒": "+", "░": ".", "…": "...", "“": '"', "”": '"', "—": "--"}
-# A quoted command counts as one word, and so does an option with its value.
-_WORD = re.compile(r"(?:`[^`]+`|(?<!\S)'[a-z][^']*'|(?<!\S)--[\w-]+ (?=[^\s(])|\S)+")
+_WORD = re.compile(
+    r"""(?:
+        `[^`]+` | (?<!\S)'[a-z][^']*'                             # a quoted command
+      | \b(?:safefix|p?npm|uv)\ (?=[a-z]) | \baudit\ (?=fix\b)    # the start of a bare one
+      | (?<!\S)--[\w-]*\ (?=[^\s(]) | (?<=\w)\ (?=--)             # its options and their values
+      | \d\ (?=[kMGT]?B\b)                                        # a size
+      | \S
+    )+""",
+    re.VERBOSE,
+)
 
 
 class Page:
@@ -67,7 +75,8 @@ class Page:
             for cell, width in zip(row, widths, strict=True):
                 if cell.plain and line.plain.strip() and line.cell_len + cell.cell_len > self.width:
                     self._print(line)
-                    line = Text(" " * (indent + (widths[0] + 2 if is_aligned else 2)))
+                    fits_column = is_aligned and indent + widths[0] + 2 + cell.cell_len <= self.width
+                    line = Text(" " * (indent + 2 + (widths[0] if fits_column else 0)))
                 if width and (is_aligned or cell.plain):
                     line.append_text(cell).append(" " * (2 + (width - cell.cell_len if is_aligned else 0)))
             self._print(line)

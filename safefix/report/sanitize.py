@@ -17,15 +17,13 @@ _INVISIBLE = re.compile(
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 # Runners obey `::name` at the start of a line, where wrapping can put any word, and `##[` anywhere.
 _RUNNER_COMMAND = re.compile(r"(?<!\S):(?=:[A-Za-z])|##(?=(?:vso)?\[)")
-_USER_INFO = re.compile(r"(?<=://)(?!(?<=ssh://)[\w.-]+@)[^\s/\"<>]*@")
+_USER_INFO = re.compile(r"(?<=://)(?!git@|(?<=ssh://)[\w.-]+@)[^\s/\"<>]*@")
 _SECRET_VALUE = re.compile(
     r"((?:[?&][\w-]{0,30}(?:token|key|secret|password|signature|sig|credential|auth)|_authToken|_auth|_password)=)"
     r"(?!\$\{)[^\s&#\"'`]+",
     re.IGNORECASE,
 )
-_WEB_ADDRESS = re.compile(
-    r"https?://[A-Za-z0-9][A-Za-z0-9._~:/?#@!$&*+,;=-]*(?:%[0-9A-Fa-f]{2}[\w.~:/?#&=+-]*)*", re.ASCII
-)
+_WEB_ADDRESS = re.compile(r"https?://\w(?:[\w.~:/?#@!$&*+,;=-]|%[0-9A-Fa-f]{2})*", re.ASCII)
 
 
 def plain(text: str) -> str:
@@ -62,6 +60,10 @@ def _folder_pattern(folder: str) -> re.Pattern[str] | None:
         return None
     path = r"(?:/|\\{1,2})".join(map(re.escape, parts))
     return re.compile(rf"(?<![\w.*~-]){path}(?![\w-]|\.\w)", re.IGNORECASE if os.name == "nt" else 0)
+
+
+def clipped(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."
 
 
 def web_address(text: str) -> str:

@@ -10,12 +10,14 @@ from safefix.model.report import Report, Status
 from safefix.model.rule import RuleKind, Source
 from safefix.model.verdict import Refusal
 from safefix.report import wording
+from safefix.report.digest import weighed_commands
 from safefix.report.page import Page
-from safefix.report.sanitize import plain_lines
+from safefix.report.sanitize import clipped, plain, plain_lines
 from safefix.report.text_cost import show_cost
 from safefix.report.text_packages import MOST_ROWS, show_changes, show_damage, show_left, show_rest
 
 _MOST_SOURCES = 3
+_LONGEST_QUOTE = 400
 
 
 def render(report: Report, width: int = 80) -> str:
@@ -33,7 +35,7 @@ def show(report: Report, console: Console) -> None:
     if report.status is Status.PLANNED and report.plan and not report.plan.is_empty:
         page.say(("To apply this plan, run the command with --yes and without --dry-run.", "dim"))
     elif report.command == "verify" and report.damage and not report.plan and not report.error:
-        page.field("Repair", command="safefix verify --repair")
+        page.say("To repair, run ", ("safefix verify --repair", "bold"))
 
 
 def show_plan(report: Report, console: Console) -> None:
@@ -63,10 +65,6 @@ def _body(page: Page, report: Report) -> None:
 
 
 def _rules(page: Page, report: Report) -> None:
-    weighed = {alternative.command for alternative in report.alternatives}
-    for rule in report.rules.of_kind(RuleKind.COMMAND):
-        if rule.value not in weighed:
-            page.field("Documented", command=rule.value, aside=_place(rule.sources))
     _alternatives(page, report, "documented")
     constraints: dict[str, list[str]] = {}
     for rule in report.rules.rules:
@@ -77,13 +75,14 @@ def _rules(page: Page, report: Report) -> None:
     for conflict in report.rules.conflicts:
         page.field(("Conflict", "yellow"), conflict.why, aside=_place(conflict.yields.sources))
     _alternatives(page, report, "generic")
+    weighed = {alternative.command for alternative in weighed_commands(report)}
     for command in report.plan.commands if report.plan else ():
         if command not in weighed:
             page.field("Command", command=command)
 
 
 def _alternatives(page: Page, report: Report, kind: str) -> None:
-    for item in report.alternatives:
+    for item in weighed_commands(report):
         if item.kind == kind:
             outcome = (item.outcome, "yellow" if item.refused else "")
             if item.source:
@@ -130,7 +129,7 @@ def _refusal(page: Page, refusal: Refusal) -> None:
     for source in refusal.sources[:_MOST_SOURCES]:
         page.field("Source", str(source), indent=2)
         if source.text:
-            page.field("", (f"“{' '.join(source.text.split())}”", "italic"), indent=2)
+            page.field("", (f"“{clipped(' '.join(plain(source.text).split()), _LONGEST_QUOTE)}”", "italic"), indent=2)
     show_rest(page, len(refusal.sources) - _MOST_SOURCES)
     if refusal.cost:
         page.field("Cost", refusal.cost, indent=2)

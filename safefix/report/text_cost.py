@@ -6,6 +6,7 @@ from safefix.model.estimate import Usage
 from safefix.model.report import Report
 from safefix.model.units import counted, format_size
 from safefix.report import wording
+from safefix.report.digest import shown_estimate
 from safefix.report.page import Page, Part
 from safefix.report.text_packages import show_rest
 
@@ -14,8 +15,8 @@ _MOST_UNKNOWN = 5
 
 
 def show_cost(page: Page, report: Report) -> None:
-    estimate = report.estimate
-    if estimate is None or (report.plan and report.plan.is_empty and not report.refusals):
+    estimate = shown_estimate(report)
+    if estimate is None:
         return
     peak = f", {format_size(estimate.peak_bytes)} at the peak" if estimate.peak_bytes else ""
     if not estimate.exact and estimate.upper_bytes > estimate.peak_bytes:

@@ -3,13 +3,11 @@
 from safefix.model.finding import Severity
 from safefix.model.plan import Plan
 from safefix.model.report import Report
-from safefix.model.units import counted, listed
 from safefix.report import wording
-from safefix.report.digest import ChangeRow, change_rows, left_groups
+from safefix.report.digest import ChangeRow, change_rows, left_groups, shown_rows
 from safefix.report.page import Page, Part
 
 MOST_ROWS = 30
-_FEW_CHANGES = 12
 _SEVERITY_STYLES = {
     Severity.CRITICAL: "bold red",
     Severity.UNKNOWN: "magenta",
@@ -24,41 +22,35 @@ def show_changes(page: Page, report: Report) -> None:
         return
     page.say((wording.plan_heading(report, plan), "bold"), (_strategy(plan), "dim"), hang=2)
     rows = change_rows(plan)
-    clearing = sum(1 for row in rows if row.advisories)
-    count = len(rows) if len(rows) <= max(_FEW_CHANGES, clearing + 2) else clearing or _FEW_CHANGES
+    count = shown_rows(rows)
     shown, rest = rows[:count], rows[count:]
     is_mixed = any(row.on_disk for row in rows)
     page.table([_change_cells(row, is_mixed) for row in shown])
     if rest:
-        more = counted(sum(row.copies for row in rest), "more package")
-        page.say((f"and {more}: {wording.other_changes(rest)} (`--format json` lists all)", "dim"), indent=2)
+        _and(page, wording.other_changes(rest))
     for edit in plan.edits:
         page.field("Edits", wording.edit(edit), aside=str(edit.source))
     for item in plan.breaks:
         page.field(("Breaking", "yellow"), item.description, aside=str(item.source or ""))
     if plan.introduced:
-        names = listed(list(dict.fromkeys(str(finding.release) for finding in plan.introduced)))
-        page.field(("Brings in", "yellow"), f"{wording.advisories(plan.introduced)}, in {names}")
+        page.field(("Brings in", "yellow"), wording.introduced(plan))
 
 
 def show_left(page: Page, report: Report) -> None:
     groups = left_groups(report)
     if not groups:
         return
-    findings = [finding for group in groups for finding in group.findings]
-    page.say((f"{'Left' if report.plan else 'Found'}: {wording.advisories(findings)}", "bold"))
+    page.say((wording.left_heading(report, groups), "bold"))
     for group in groups[:MOST_ROWS]:
         release = f"{group.package} {group.versions}"
         page.table([[_severity(group.severity), (release, "bold"), wording.first_and_more(group.advisories)]])
-        if len(group.findings[0].trail) > 1:
+        if group.trail:
             page.say((f"via {group.trail}", "dim"), indent=4, hang=2)
         if group.advice:
             place = f" ({group.source})" if group.source and str(group.source) not in group.advice else ""
             page.say(group.advice, (place, "dim"), indent=4)
     if rest := groups[MOST_ROWS:]:
-        hidden = [finding for group in rest for finding in group.findings]
-        names = listed(list(dict.fromkeys(group.package for group in rest)))
-        page.say((f"and {wording.severities(hidden)} in {names} (`--format json` lists all)", "dim"), indent=2)
+        _and(page, wording.other_groups(rest))
 
 
 def show_damage(page: Page, report: Report) -> None:
@@ -71,7 +63,11 @@ def show_damage(page: Page, report: Report) -> None:
 
 def show_rest(page: Page, number: int) -> None:
     if number > 0:
-        page.say((f"and {number:,} more (`--format json` lists all)", "dim"), indent=2)
+        _and(page, f"{number:,} more")
+
+
+def _and(page: Page, rest: str) -> None:
+    page.say((f"and {rest} (--format json lists all)", "dim"), indent=2, hang=2)
 
 
 def _strategy(plan: Plan) -> str:

@@ -11,7 +11,7 @@ from safefix.model.project import ROOT, workspace_label
 from safefix.model.report import Ignored, Overview, Report, Status
 from safefix.model.rule import Rule, RuleKind
 from safefix.model.units import counted, format_size, listed
-from safefix.report.digest import ChangeRow, change_rows, offered_plan
+from safefix.report.digest import ChangeRow, Group, offered_plan
 
 HYPOTHETICAL = "Only the lockfile changes here; the figures are for a machine that has the packages installed."
 
@@ -28,6 +28,10 @@ def severities(findings: Iterable[Finding]) -> str:
 def first_and_more(among: Sequence[Advisory]) -> str:
     more = f" and {len(among) - 1} more" if len(among) > 1 else ""
     return among[0].id + more if among else ""
+
+
+def advisory_line(advisory: Advisory) -> str:
+    return f"{advisory.id} ({advisory.severity})" + (f": {advisory.title}" if advisory.title else "")
 
 
 def overview(project: Overview) -> str:
@@ -55,7 +59,7 @@ def constraint(rule: Rule) -> str:
 
 
 def plan_heading(report: Report, plan: Plan) -> str:
-    packages = counted(sum(row.copies for row in change_rows(plan)), "package")
+    packages = counted(len(plan.changes), "package")
     if not plan.changes:
         packages = listed([file.path for file in plan.files])
     is_refused = offered_plan(report) is None
@@ -70,7 +74,23 @@ def other_changes(rows: Sequence[ChangeRow]) -> str:
     kinds: Counter[str] = Counter()
     for row in rows:
         kinds["added" if row.old is None else "removed" if row.new is None else "changed"] += row.copies
-    return ", ".join(f"{kinds[kind]:,} {kind}" for kind in ("changed", "added", "removed") if kinds[kind])
+    parts = ", ".join(f"{kinds[kind]:,} {kind}" for kind in ("changed", "added", "removed") if kinds[kind])
+    return f"{counted(kinds.total(), 'more package')}: {parts}"
+
+
+def introduced(plan: Plan) -> str:
+    names = listed(list(dict.fromkeys(str(finding.release) for finding in plan.introduced)))
+    return f"{advisories(plan.introduced)}, in {names}"
+
+
+def left_heading(report: Report, groups: Sequence[Group]) -> str:
+    verb = "Found" if report.plan is None else "Left" if offered_plan(report) else "Would leave"
+    return f"{verb}: {advisories(finding for group in groups for finding in group.findings)}"
+
+
+def other_groups(groups: Sequence[Group]) -> str:
+    names = listed(list(dict.fromkeys(group.package for group in groups)))
+    return f"{severities(finding for group in groups for finding in group.findings)} in {names}"
 
 
 def edit(item: Edit) -> str:
@@ -85,10 +105,11 @@ def cost(estimate: Estimate) -> str:
     return f"Download {about}{download} · disk {about}{format_size(estimate.net_bytes, signed=True)}"
 
 
-def script_download(script: ScriptDownload) -> str:
+def script_download(script: ScriptDownload, *, with_place: bool = True) -> str:
     sentence = f"{script.package} downloads {format_size(script.download_bytes)} as it installs"
     if script.outside_bytes:
-        sentence += f", and keeps {format_size(script.outside_bytes)} in {script.goes_to}"
+        place = f"in {script.goes_to}" if with_place else "outside the project"
+        sentence += f", and keeps {format_size(script.outside_bytes)} {place}"
     return sentence + (f" ({script.switch} turns that off)" if script.switch else "")
 
 

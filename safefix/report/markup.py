@@ -1,0 +1,45 @@
+"""Pieces of Markdown in which untrusted text stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from safefix.report.sanitize import clipped, plain, web_address
+
+_LONGEST = 2000
+_SPECIAL = re.compile(r"[\\`*\[\]<>&~$#]|(?<![^\W_])_|_(?![^\W_])")
+_BLOCK_MARKER = re.compile(r"^(\d*)([-+=|]|(?<=\d)[.)](?= |$))")
+# Code hosts make links, mentions and emoji of these even when they are escaped, but not in code.
+_LINKABLE = re.compile(r"@|://|www\.|[#!]\d|:[\w+-]+:", re.IGNORECASE)
+
+
+def text(words: str) -> str:
+    pieces = clipped(plain(words), _LONGEST).split()
+    escaped = " ".join(code(word) if _LINKABLE.search(word) else _SPECIAL.sub(r"\\\g<0>", word) for word in pieces)
+    return _BLOCK_MARKER.sub(r"\1\\\2", escaped)
+
+
+def prose(sentence: str) -> str:
+    """One of safefix's own sentences, whose quoted commands are shown as code."""
+    pieces = re.split(r"(?<!\S)`([^`]+)`([.,;:]?)(?!\S)", plain(sentence))
+    parts = [text(pieces[0])]
+    for command, stop, rest in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        parts += [code(command) + stop, text(rest)]
+    return " ".join(filter(None, parts))
+
+
+def code(words: str) -> str:
+    content = clipped(plain(words), _LONGEST).strip()
+    fence = "`" * (max(map(len, re.findall("`+", content)), default=0) + 1)
+    padding = " " if "`" in content else ""
+    return f"{fence}{padding}{content}{padding}{fence}" if content else ""
+
+
+def link(label: str, address: str) -> str:
+    target = web_address(address)
+    return f"[{text(label)}]({target})" if 0 < len(target) <= _LONGEST else text(label)
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    """Its lines, from cells that are Markdown already."""
+    lines = (heads, ["---"] * len(heads), *rows)
+    return ["| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |" for cells in lines]
