@@ -1,0 +1,7 @@
+- id: safefix
+  name: safefix
+  description: Reports dependency advisories when a manifest or lockfile changes. It changes nothing.
+  entry: safefix audit --dry-run
+  language: python
+  pass_filenames: false
+  files: (^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|uv\.lock|(pyproject|safefix)\.toml)$
