@@ -9,6 +9,7 @@ from safefix.model.plan import Change
 from safefix.model.report import Report, Status
 from safefix.model.rule import Source
 from safefix.report.digest import offered_plan
+from safefix.report.sanitize import redact
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ def annotations(report: Report, prefix: str) -> list[Annotation]:
     left = {item.finding: item.advice for item in report.plan.remaining} if report.plan else {}
     advice |= left
     # A package that is only on disk has no line of its own.
-    fallback = Location(prefix + next((project.lockfile for project in report.projects), "") or ".", 1)
+    lockfile = next((project.lockfile for project in report.projects), "")
+    fallback = locate(Source(lockfile, 1), prefix) or Location(".", 1)
     return [
         Annotation(finding, locate(finding.locked_at, prefix) or fallback, advice.get(finding, ""))
         for finding in worst_first(left if report.status is Status.APPLIED else report.findings)
@@ -47,7 +49,7 @@ def locate(source: Source | None, prefix: str) -> Location | None:
     """None for a flag, a variable, or a file outside the repository."""
     if source is None or not source.line or PureWindowsPath(source.file).anchor or source.file.startswith("~"):
         return None
-    file = posixpath.normpath(prefix + source.file)
+    file = posixpath.normpath(redact(prefix + source.file))
     return None if file.startswith("../") else Location(file, source.line)
 
 

@@ -10,7 +10,7 @@ from safefix.model.report import Report, Status
 from safefix.report import markup, wording
 from safefix.report.annotations import Annotation, annotations
 from safefix.report.json import Document, dumps
-from safefix.report.sanitize import clipped, plain, redact, web_address
+from safefix.report.sanitize import clipped, plain, web_address
 from safefix.report.shareable import shareable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -99,7 +99,7 @@ def _result(annotation: Annotation) -> Document:
     text = f"{finding.release} has {finding.advisory.id} ({severity}).{trail} {annotation.advice}".strip()
     identity = ascii((location.file, finding.package, finding.version, finding.advisory.id))
     place = {
-        "artifactLocation": {"uri": quote(redact(location.file))},
+        "artifactLocation": {"uri": quote(location.file)},
         "region": {"startLine": location.line},
     }
     return {
