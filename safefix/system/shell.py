@@ -1,18 +1,14 @@
 """Splits shell text into the simple commands that it would run, without running anything."""
 
-import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from safefix.system.shell_wrappers import SHELLS, inline_script, program_name, script_call, unwrap
-
-Scripts = Callable[[str], Mapping[str, str]]
-"""The package.json scripts that apply in a folder."""
+from safefix.system.shell_wrappers import SHELLS, Scripts, enter, inline_script, program_name, script_call, unwrap
 
 _MAX_NESTING = 6
 _MAX_COMMANDS = 20_000
@@ -20,7 +16,6 @@ _MAX_VALUE = 4096
 _MAX_ROUNDS = 32
 _OWN_PROCESS = {"subshell", "command_substitution", "process_substitution", "function_definition"}
 _EXPANSION = re.compile(r"\$(?:(\w+)|\{(\w+)(?:\[[@*]\])?(?::?[-=](.*))?\})", re.DOTALL)
-_ANCHORED = re.compile(r"[/~$`]|[A-Za-z]:[/\\]")
 
 
 @dataclass(frozen=True)
@@ -61,10 +56,6 @@ def _parser() -> Parser:
     return Parser(Language(tree_sitter_bash.language()))
 
 
-def _enter(folder: str, target: str) -> str:
-    return posixpath.normpath(target if _ANCHORED.match(target) else posixpath.join(folder, target))
-
-
 def _source(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
@@ -87,7 +78,7 @@ class _State:
         if words[0] == "popd":
             entered, self.pushed = (self.pushed or (self.folder,))[-1], self.pushed[:-1]
         else:
-            entered = self.previous if target == "-" else _enter(self.folder, target)
+            entered = self.previous if target == "-" else enter(self.folder, target)
         if words[0] == "pushd":
             self.pushed += (self.folder,)
         self.previous, self.folder = self.folder, entered
@@ -170,7 +161,7 @@ class _Walker:
             state.change_folder(words)
             return
         environment = state.exported | assigned | wrapped
-        command = SimpleCommand(tuple(words), _enter(state.folder, moved), environment, line)
+        command = SimpleCommand(tuple(words), enter(state.folder, moved), environment, line)
         self.found.append(command)
         if state.depth < _MAX_NESTING:
             for text, folder in self._nested(command, redirects, state):
@@ -187,7 +178,7 @@ class _Walker:
                     if child.type == "heredoc_body" or redirect.type == "herestring_redirect":
                         yield state.text_of(child), command.folder
         elif self.scripts and (call := script_call(command.words)):
-            folder = _enter(command.folder, call.folder)
+            folder = enter(command.folder, call.folder)
             yield from ((text, folder) for text in call.lines(self.scripts(folder)))
 
 

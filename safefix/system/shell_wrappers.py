@@ -1,11 +1,18 @@
 """Programs that only run another command: `sudo`, `env`, `bash -c`, `npm run` and their kin."""
 
+import posixpath
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+Scripts = Callable[[str], Mapping[str, str]]
+"""The package.json scripts that apply in a folder."""
+
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"})
+
+ANCHORED = re.compile(r"[/~$`]|[A-Za-z]:[/\\]")
+"""The start of a folder that does not depend on the current one."""
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _SCRIPT_OPTION = {
@@ -50,6 +57,10 @@ _WRAPPERS = {
 
 def program_name(word: str) -> str:
     return re.sub(r"\.(?:cmd|exe|ps1|bat)$", "", re.split(r"[/\\]", word)[-1].lower())
+
+
+def enter(folder: str, target: str) -> str:
+    return posixpath.normpath(target if ANCHORED.match(target) else posixpath.join(folder, target))
 
 
 def unwrap(words: Sequence[str]) -> tuple[list[str], dict[str, str], str]:

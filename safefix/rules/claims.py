@@ -1,0 +1,196 @@
+"""Turns what a file says into claims of rules, or into hints where it is too unclear to enforce."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from safefix.model.project import ROOT
+from safefix.model.rule import Hint, RuleKind, Source
+from safefix.rules import tools
+from safefix.rules.clauses import Clause
+from safefix.rules.commands import Flag, Invocation
+from safefix.rules.exclusions import Exclusion
+from safefix.rules.interpret import Statement
+from safefix.rules.passage import Claim, Passage, Voice
+from safefix.rules.places import Places
+from safefix.rules.polarity import Stance, is_narrowed
+from safefix.rules.vocabulary import tags_of
+
+_DATED = re.compile(r"\b(?:19|20)\d\d-\d\d-\d\d\b|^\W*v?\d+\.\d+\.\d+\b")
+_SPEAKER = re.compile(r"(?m)^\W*(\w+)\W{0,3}:")
+
+
+class Claims:
+    def __init__(self, path: str, places: Places, home: frozenset[str]) -> None:
+        self._path = path
+        self._places = places
+        # A workspace's README speaks of commands that are run in that workspace.
+        folder, name = posixpath.split(path)
+        self._folder = folder if folder in home and name.lower().startswith("readme") else ROOT
+
+    def of(self, statement: Statement) -> Iterator[Claim | Hint]:
+        if statement.verdict is Stance.PAST or _is_a_record(statement.passage):
+            return
+        source = Source(self._path, statement.line, statement.quote)
+        if isinstance(statement.verdict, Exclusion):
+            yield from self._exclusion(statement, statement.verdict, source)
+        elif _is_foreign(statement.passage) and not self._names_a_workspace(statement):
+            return
+        elif statement.token.flag:
+            yield from self._flag(statement, statement.token.flag, source)
+        elif command := statement.token.command:
+            yield from self._command(statement, command, source)
+
+    def _names_a_workspace(self, statement: Statement) -> bool:
+        return bool(statement.token.command and self._places.selected(statement.token.command))
+
+    def _exclusion(self, statement: Statement, found: Exclusion, source: Source) -> Iterator[Claim | Hint]:
+        is_order = statement.passage.voice is not Voice.MESSAGE or statement.clause.has("never", "must")
+        if found.is_clear and is_order:
+            about_security = "security" in tags_of(statement.passage.text)
+            yield from (Claim(RuleKind.EXCLUDE, folder, source, "", about_security) for folder in sorted(found.folders))
+        elif is_order:
+            yield Hint(
+                source, f"it may keep {', '.join(sorted(found.folders))} from being installed, but sets no general rule"
+            )
+
+    def _flag(self, statement: Statement, flag: Flag, source: Source) -> Iterator[Claim | Hint]:
+        clause, passage = statement.clause, statement.passage
+        if statement.verdict not in (Stance.BAN, Stance.REQUIRE) or not _is_a_managers(flag, clause, passage):
+            return
+        kind = RuleKind.FORBID_FLAG if statement.verdict is Stance.BAN else RuleKind.REQUIRE_FLAG
+        is_selection = flag.name in tools.WORKSPACE_FLAGS and flag.value[:1].isalnum() and not flag.value.isupper()
+        is_protection = kind is RuleKind.FORBID_FLAG and flag.name in tools.SCOPE_FLAGS and clause.has("without")
+        if is_narrowed(clause) or is_selection or is_protection:
+            yield Hint(source, f"what it says of {flag} holds only in some cases")
+        else:
+            programs = {token.command.manager for token in clause.tokens if token.command}
+            yield Claim(kind, flag.rule_value, source, programs.pop() if len(programs) == 1 else "", True)
+
+    def _command(self, statement: Statement, written: Invocation, source: Source) -> Iterator[Claim | Hint]:
+        passage, clause = statement.passage, statement.clause
+        is_scoped = any(flag.name in tools.SCOPE_FLAGS for flag in written.flags) or written.folder != ROOT
+        is_at_home = passage.folder == ROOT and not is_scoped and "bare" not in _tags_around(passage)
+        settled = self._places.settle(written, self._folder if is_at_home else passage.folder)
+        if not settled or (written.form and written.form.is_general and "security" not in _tags_around(passage)):
+            return
+        command, is_placed = settled
+        is_carrier = _carries_a_flag(clause, statement)
+        if statement.verdict is Stance.BAN:
+            yield from () if is_carrier else self._ban(statement, replace(command, folder=written.folder), source)
+        elif not command.form:
+            return
+        elif not _is_prescribed(statement):
+            yield Hint(source, f"it mentions {command}, but neither prescribes nor bans it")
+        elif any(re.search(r"[$<{]|^[A-Z_]+$", flag.value) for flag in command.flags if flag.name in tools.SCOPE_FLAGS):
+            yield Hint(source, "part of the command is known only when it runs")
+        elif not is_carrier or clause.has("with", "without"):
+            command = replace(command, flags=tuple(dict.fromkeys((*command.flags, *_added_flags(clause)))))
+            yield Claim(RuleKind.COMMAND, str(command), source, command.manager, True, is_placed)
+
+    def _ban(self, statement: Statement, command: Invocation, source: Source) -> Iterator[Claim | Hint]:
+        clause = statement.clause
+        selected = self._places.selected(command)
+        flags = [flag for flag in command.options if flag.name not in tools.SCOPE_FLAGS] or list(command.options)
+        values = frozenset(flag.rule_value for flag in flags if command.form or flag.name in _ALL_FLAGS)
+        if is_narrowed(clause):
+            yield from [Hint(source, f"its ban on {command} holds only in some cases")] if command.form else []
+        elif selected and all(flag.name in tools.SCOPE_FLAGS for flag in flags):
+            if not command.operands and any(flag.name in tools.WORKSPACE_FLAGS for flag in flags):
+                yield from (Claim(RuleKind.EXCLUDE, folder, source) for folder in sorted(selected))
+        elif values and not command.operands:
+            yield from (
+                Claim(RuleKind.FORBID_FLAG, v, source, command.manager, True, beside=values - {v})
+                for v in sorted(values)
+            )
+        elif command.form and command.manager in self._places.managers:
+            if (
+                clause.sentence_has("caveat", "bare")
+                or clause.has("without", "only", "except", "workspace")
+                or command.folder != ROOT
+            ):
+                yield Hint(source, f"its ban on {command} holds only in some cases")
+            else:
+                yield Claim(RuleKind.FORBID_FIX, "", source, command.manager, True)
+
+
+_ALL_FLAGS = tools.OWN_FLAGS | tools.SHARED_FLAGS
+
+
+def reconciled(claims: list[Claim]) -> Iterator[Claim | Hint]:
+    """Reads one file's claims in the light of each other."""
+    prescribed = [claim for claim in claims if claim.kind is RuleKind.COMMAND]
+    words = {word for claim in prescribed for word in re.findall(r"--\S+", claim.value)}
+    for claim in claims:
+        if claim.kind is RuleKind.FORBID_FIX and any(other.tool == claim.tool for other in prescribed):
+            yield Hint(claim.source, "it bans the fix, but the same file prescribes a form of it")
+        elif claim.kind is RuleKind.COMMAND and not claim.is_placed and any(other.is_placed for other in prescribed):
+            yield Hint(claim.source, "it runs in a folder that is known only when the code runs")
+        elif not (claim.beside and (claim.value in words or "--force" in claim.beside) and claim.beside - words):
+            yield claim
+
+
+def _tags_around(passage: Passage) -> frozenset[str]:
+    names = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", passage.context)
+    texts = (passage.text, passage.lead, names, *passage.verdicts, *passage.headings)
+    return frozenset().union(*(tags_of(text) for text in texts if text))
+
+
+def _is_a_record(passage: Passage) -> bool:
+    """Whether it stands in a changelog's section, a lesson, a report or a chat."""
+    if any(
+        _DATED.search(heading) or not {"genre", "withdrawn"}.isdisjoint(tags_of(heading))
+        for heading in passage.headings
+    ):
+        return True
+    speaker = _SPEAKER.match(passage.text) if passage.voice is Voice.DOCUMENT else None
+    return bool(speaker and "speaker" in tags_of(speaker[1])) or bool(
+        passage.voice is Voice.DOCUMENT and _DATED.match(passage.text)
+    )
+
+
+def _is_foreign(passage: Passage) -> bool:
+    tags = _tags_around(passage)
+    return "foreign" in tags and "here" not in tags_of(passage.text if not passage.context else passage.context)
+
+
+def _is_prescribed(statement: Statement) -> bool:
+    passage = statement.passage
+    if statement.verdict is Stance.USE:
+        return True
+    if statement.verdict is not Stance.NEUTRAL:
+        return False
+    is_alone = sum(not token.tags for token in statement.clause.tokens) == 0
+    if passage.voice is Voice.COMMENT:
+        return passage.is_item and bool(passage.lead)
+    return is_alone or statement.clause.has("security", "colon") or (passage.is_item and statement.token.start == 0)
+
+
+def _is_a_managers(flag: Flag, clause: Clause, passage: Passage) -> bool:
+    if clause.has("fix", "installer"):
+        return True
+    if clause.has("othertool", "activity"):
+        return False
+    if flag.name in tools.OWN_FLAGS or clause.sentence_has("fix"):
+        return True
+    return not clause.sentence_has("othertool") and "topic" in _tags_around(passage)
+
+
+def _carries_a_flag(clause: Clause, statement: Statement) -> bool:
+    """In "never pass F to X" the ban is on the flag, whereas "never use F or X" bans both."""
+    place = clause.tokens.index(statement.token)
+    for flag in clause.places("flag") or clause.places("flagword"):
+        between = clause.tokens[min(flag, place) + 1 : max(flag, place)]
+        if not any(token.has("comma", "and", "or") for token in between) or any(
+            token.has("with", "without") for token in between
+        ):
+            return True
+    return False
+
+
+def _added_flags(clause: Clause) -> Iterator[Flag]:
+    for place in clause.places("flag"):
+        governor, flag = clause.governor(place), clause.tokens[place].flag
+        if flag and governor and governor.has("with"):
+            yield flag

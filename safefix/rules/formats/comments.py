@@ -1,0 +1,73 @@
+"""Splits comments and messages into paragraphs and list items, and drops the code that was commented out."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from safefix.rules.passage import File, Passage, Voice
+
+_HASH = re.compile(r"""^(?:[^#"'\\]|\\.|"(?:[^"\\]|\\.)*"|'[^']*'|["']|(?<=\S)#)*+#+(?!!)(.*)""")
+_ANY_LEADER = re.compile(r"^\s*(?://+!?|/\*+|\*(?!\*)|--(?=\s)|;+|<!--|%+)(.*?)(?:\*/|-->)?\s*$")
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")
+_DEAD_CODE = re.compile(
+    r"""\s*(?:[\w.]+\(\s*["'`\[{]|[\w.]+!?\(.*\);\s*$|(?:await|const|let|var|return) .*[(=]|[\w.$-]+\s*[:+?]?=\s*\S"""
+    r"""|RUN |CMD |(?:- )?(?:run|name|script|uses): |"[^"]*"\s*[:,])"""
+)
+_COMMAND_LINE = re.compile(
+    r"\s*(?:[$>@] ?)?(?:sudo )?(?:(?:cd|rm|git) |(?:p?np[mx]|yarn|bunx?|uvx?) [a-z-]|pip-audit )"
+)
+_BREAK = re.compile(r"\s*(?:[-=*#~_─━]{3,}.*|```.*|\.[A-Z]+|@\w+|[A-Z][a-z]+:)?\s*")
+
+Line = tuple[int, str]
+
+
+def line_comments(file: File) -> Iterator[Passage]:
+    """For a file of any other kind."""
+    lines = enumerate(file.text.split("\n"), 1)
+    yield from paragraphs((number, match[1]) for number, line in lines if (match := _ANY_LEADER.match(line)))
+    yield from hash_comments(file.text)
+
+
+def hash_comment(line: str) -> str | None:
+    match = _HASH.match(line) if "#" in line else None
+    return match[1] if match else None
+
+
+def hash_comments(text: str, first_line: int = 1) -> Iterator[Passage]:
+    comments = ((number, hash_comment(line)) for number, line in enumerate(text.split("\n"), first_line))
+    return paragraphs((number, comment) for number, comment in comments if comment is not None)
+
+
+def paragraphs(lines: Iterable[Line], voice: Voice = Voice.COMMENT) -> Iterator[Passage]:
+    lead, end = "", 0
+    for passage in _blocks(lines, voice):
+        if passage.line > end + 2:
+            lead = ""
+        end = passage.last_line
+        if passage.is_item:
+            yield replace(passage, lead=lead)
+        else:
+            lead = passage.text if passage.text.rstrip().endswith((":", "：")) else ""
+            yield passage
+
+
+def _blocks(lines: Iterable[Line], voice: Voice) -> Iterator[Passage]:
+    block: list[str] = []
+    start, is_item, is_closed = 0, False, False
+    for number, line in lines:
+        bullet = _BULLET.match(line)
+        is_blank = bool(voice is Voice.COMMENT and _DEAD_CODE.match(line)) or not line.strip()
+        stands_alone = bool(_BREAK.fullmatch(line) or line.lstrip().startswith("safefix:"))
+        is_open = bool(block) and not is_closed and number == start + len(block)
+        is_command = bool(_COMMAND_LINE.match(line)) and (not is_open or is_item or block[-1].endswith((":", ".")))
+        if block and (not is_open or is_blank or bullet or is_command or stands_alone):
+            yield Passage("\n".join(block), start, voice, is_item=is_item)
+            block = []
+        if is_blank:
+            continue
+        if not block:
+            start, is_item = number, bool(bullet) or is_command
+        is_closed = stands_alone or (is_command and len(line.split()) < 7 and not line.endswith("\\"))
+        block.append(line[bullet.end() if bullet else 0 :].strip())
+    if block:
+        yield Passage("\n".join(block), start, voice, is_item=is_item)

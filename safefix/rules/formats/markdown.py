@@ -1,0 +1,113 @@
+"""Markdown: paragraphs, list items, table cells and code blocks, each with what introduces it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from safefix.rules.formats.comments import paragraphs
+from safefix.rules.formats.samples import code_block
+from safefix.rules.passage import File, Passage, Voice
+
+_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)\n(.*?)\n\1\n", re.DOTALL)
+_DATED_OR_RETIRED = re.compile(
+    r"(?im)^(?:(?:date|pub\w*date|published\w*)\s*[:=]|layout\s*[:=]\W*post|status\s*[:=]\W*(?:supersed|deprecat|reject))"
+)
+_HTML_COMMENT = re.compile(r"<!--(.*?)-->", re.DOTALL)
+_STRUCK_OUT = re.compile(r"~~[^~]+~~|<(del|s|strike)>.*?</\1>|^\[[xX]\] .*", re.DOTALL)
+_TAG = re.compile(
+    r"</?(?:a|b|i|p|em|br|div|kbd|li|ul|ol|td|tr|strong|span|details|summary|pre)\b[^>]*>|(?<=\])\([^)\s]*\)"
+)
+_LABEL = re.compile(r"(\*\*|__)[^\n]{1,60}\1:?")
+_SHORT_CELL = 4
+
+
+def markdown(file: File) -> Iterator[Passage]:
+    return document(file, file.text)
+
+
+def document(file: File, text: str) -> Iterator[Passage]:
+    if front := _FRONT_MATTER.match(text):
+        if _DATED_OR_RETIRED.search(front[2]):
+            return iter(())
+        title = re.search(r"(?m)^title\s*[:=](.*)", front[2])
+        text = (f"# {title[1]}" if title else "") + "\n" * front[0].count("\n") + text[front.end() :]
+    return _Walk(file).passages(_parser().parse(text))
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return MarkdownIt("commonmark").enable("table").disable("inline")
+
+
+def _clean(text: str) -> str:
+    for pattern in (_HTML_COMMENT, _STRUCK_OUT, _TAG):
+        text = pattern.sub(lambda match: "\n" * match[0].count("\n"), text)
+    return re.sub(r"</?(?:code|tt)>", "`", text)
+
+
+class _Walk:
+    def __init__(self, file: File) -> None:
+        self._file = file
+        self._headings: dict[int, str] = {}
+        self._last = ""
+        self._leads: list[str] = []
+        self._titles: list[str] = []
+        self._row: list[str] | None = None
+
+    def passages(self, tokens: list[Token]) -> Iterator[Passage]:
+        line = 1
+        for index, token in enumerate(tokens):
+            line = token.map[0] + 1 if token.map else line
+            for passage in self._read(token, tokens[index - 1], line):
+                yield replace(passage, headings=tuple(self._headings.values()))
+
+    def _read(self, token: Token, previous: Token, line: int) -> Iterator[Passage]:
+        match token.type:
+            case "bullet_list_open" | "ordered_list_open":
+                self._leads.append(self._last)
+            case "bullet_list_close" | "ordered_list_close":
+                self._leads.pop()
+                self._last = ""
+            case "thead_open":
+                self._titles = []
+            case "tr_open":
+                self._row = []
+            case "tr_close":
+                yield from self._cells(line)
+            case "fence" | "code_block":
+                first_line = line + (token.type == "fence")
+                yield from code_block(self._file, token.content, first_line, token.info, self._last)
+            case "inline" | "html_block":
+                yield from self._text(token.content, previous, line)
+
+    def _text(self, source: str, opening: Token, line: int) -> Iterator[Passage]:
+        for comment in _HTML_COMMENT.finditer(re.sub(r"`[^`\n]*`", "", source)):
+            # Text that is commented out is withdrawn, so that only a directive counts there.
+            lines = enumerate(comment[1].split("\n"), line + source.count("\n", 0, comment.start()))
+            yield from paragraphs((number, text) for number, text in lines if "safefix:" in text)
+        text = _clean(source)
+        if self._row is not None:
+            self._row.append(text)
+        elif opening.type == "heading_open" or (not self._leads and _LABEL.fullmatch(text)):
+            level = int(opening.tag[1]) if opening.type == "heading_open" else 7
+            self._headings = {depth: title for depth, title in self._headings.items() if depth < level} | {level: text}
+            self._last = ""
+            yield Passage(text, line, Voice.DOCUMENT)
+        elif text.strip():
+            self._last = text
+            yield Passage(text, line, Voice.DOCUMENT, lead="".join(self._leads[-1:]), is_item=bool(self._leads))
+
+    def _cells(self, line: int) -> Iterator[Passage]:
+        row, self._row = self._row or [], None
+        if not self._titles:
+            self._titles = row
+            return
+        cells = list(zip(row, self._titles, strict=False))
+        for index, (cell, title) in enumerate(cells):
+            others = (pair for at, pair in enumerate(cells) if at != index)
+            verdicts = tuple(f"{text} {head}" if len(text.split()) <= _SHORT_CELL else text for text, head in others)
+            yield Passage(cell, line, Voice.DOCUMENT, lead=self._last, verdicts=(*verdicts, title), is_item=True)

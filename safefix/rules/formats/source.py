@@ -1,0 +1,178 @@
+"""Source code: its comments and docstrings, its messages, and the commands that it builds."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from safefix.model.project import ROOT
+from safefix.rules.commands import parse_command, tool_name
+from safefix.rules.formats import kind_name
+from safefix.rules.formats.atoms import Atom, Kind, lex
+from safefix.rules.formats.comments import Line, paragraphs
+from safefix.rules.formats.expressions import CLOSING, OPENING, Code
+from safefix.rules.formats.shell import ELSEWHERE, commands
+from safefix.rules.origins import is_upkeep
+from safefix.rules.passage import File, Passage, Voice
+from safefix.rules.tools import ECOSYSTEMS, LAUNCHERS, OUTPUT
+from safefix.system.text import line_at
+
+_MARGIN = 16
+_LEADER = re.compile(r"""^\s*(?:[rRuU]?(?:"{3}|'{3})|#+|//[/!]?|/\*+!?|\*(?![*/]\S)(?=\s|$))?|(?:\*/|"{3}|'{3})\s*$""")
+_TEST_MODULE = re.compile(r"#\[cfg\(test\)\]|#\[test\]|if \(import\.meta\.vitest\)")
+_STARTS_AS_COMMAND = re.compile(
+    r"\s*(?:cd \S+ *(?:&&|;)|\w+=\S* |p?np[mx](?:\.cmd)? |yarn|bunx? |uvx? |pip-audit |\$\w*(?i:npm))"
+)
+_IS_DATA = re.compile(
+    r"(?i)includes|contains|starts_?with|ends_?with|has_?prefix|index_?of|match|search|compile|regex|pattern|replace"
+    r"|assert|expect|[=!]=|\bcase\b|\bin\b|deny|denied|block|forbid|banned|danger|allow|commit|title|label|example"
+    r"|placeholder|prompt|keyword|sample|fixture|mock|snippet|template|question|answer"
+)
+_FOLDER_OPTION = frozenset({"cwd", "Dir", "current_dir", "chdir"})
+_PROGRAMS = frozenset({*ECOSYSTEMS, *(launcher[0] for launcher in LAUNCHERS)})
+_PROGRAM_NAME = re.compile(r"(?i)(p?npm|yarn|(?<![a-z])(?:bun|uv)(?![a-z]))")
+
+
+def source(file: File) -> Iterator[Passage]:
+    tests = _TEST_MODULE.search(file.text)
+    code = Code(file.text[: tests.start()] if tests else file.text, kind_name(file).rpartition(".")[2])
+    for start, end in _regions(code, file.focus):
+        atoms = lex(code.text, start, end, code.language)
+        yield from paragraphs(_comment_lines(code, atoms))
+        yield from _Statements(file, code, [atom for atom in atoms if atom.kind is not Kind.COMMENT]).passages()
+
+
+def _regions(code: Code, focus: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Stretches around the lines in focus that start and end outside strings and comments. Lexing all is slow."""
+    starts = [0, *(match.end() for match in re.finditer("\n", code.text))]
+    spanning = r'''#.*|"""(?:[^\\]|\\.)*?"""|\'\'\'(?:[^\\]|\\.)*?\'\'\'|''' if code.language == "py" else ""
+    spanning = spanning.replace("#.*", r"#[^\n]*") or r"//[^\n]*|/\*.*?\*/|`(?:[^`\\]|\\.)*`|"
+    literals = re.finditer(spanning + r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""", code.text, re.DOTALL)
+    blocks = [match.span() for match in literals if "\n" in match[0]]
+    done = 0
+    stretches: list[list[int]] = []
+    for line in (line for line in focus if line <= len(starts)):
+        start = starts[max(0, line - 1 - _MARGIN)]
+        end = starts[line + _MARGIN] if line + _MARGIN < len(starts) else len(code.text)
+        start = next((starts[line_at(code.text, first) - 1] for first, last in blocks if first < start < last), start)
+        end = next((last for first, last in blocks if first < end < last), end)
+        if stretches and start <= done:
+            stretches[-1][1] = end
+        else:
+            stretches.append([start, end])
+        done = end
+    return ((start, end) for start, end in stretches)
+
+
+def _comment_lines(code: Code, atoms: list[Atom]) -> Iterator[Line]:
+    line, counted = 1, 0
+    for atom in atoms:
+        if atom.kind is Kind.COMMENT:
+            line, counted = line + code.text.count("\n", counted, atom.start), atom.start
+            yield from enumerate((_LEADER.sub("", text) for text in atom.text.split("\n")), line)
+
+
+class _Statements:
+    def __init__(self, file: File, code: Code, atoms: list[Atom]) -> None:
+        self._file, self._code, self._atoms = file, code, atoms
+
+    def passages(self) -> Iterator[Passage]:
+        index = 0
+        while index < len(self._atoms):
+            atom, following = self._atoms[index], index + 1
+            found: list[Passage] = []
+            if words := self._argv(index):
+                line = line_at(self._code.text, atom.start)
+                found = [Passage(" ".join(words), line, Voice.EXECUTED, tuple(words))]
+                following += 4 if words[0] not in ECOSYSTEMS else 0
+            elif atom.kind is Kind.STRING:
+                text, following = self._joined(index)
+                found = list(self._string(text, atom)) if re.search(r"audit|--|instal", text) else []
+            if found and not self._is_data(index):
+                yield from (self._placed(passage, index) for passage in found)
+            index = following
+
+    def _argv(self, index: int) -> list[str]:
+        atom, rest = self._atoms[index], self._atoms[index + 1 : index + 200]
+        if atom.kind is Kind.MARK or not rest or rest[0].text not in (",", ")", "(", "]"):
+            return []
+        if atom.kind is Kind.STRING:
+            program = tool_name(atom.text) if " " not in atom.text else ""
+        else:
+            named = _PROGRAM_NAME.search(atom.text)
+            program = named[1].lower() if named else "python" if atom.text == "executable" else ""
+            if not program and rest[0].text == "," and any(part.text == "audit" for part in rest[:5]):
+                program = tool_name(self._code.strings(atom)[:1][0]) if self._code.strings(atom) else ""
+        if program not in _PROGRAMS:
+            return []
+        words = [program, *self._code.arguments(rest)]
+        parsed = parse_command(words)
+        return words if parsed and parsed[0].form else []
+
+    def _joined(self, index: int) -> tuple[str, int]:
+        """A string with those that are added to it, and the index after them."""
+        atoms, end = self._atoms, index + 1
+        arguments = [a for a in takewhile(lambda a: a.text != ")", atoms[end : end + 12]) if a.kind is not Kind.MARK]
+        text = self._code.fill(atoms[index], [atom for atom in arguments if atom.text != "format"])
+        while end < len(atoms):
+            step = atoms[end].kind is Kind.MARK and atoms[end].text == "+" and end + 1 < len(atoms)
+            if not step and atoms[end].kind is not Kind.STRING:
+                break
+            text += " ".join(self._code.strings(atoms[end + step]))
+            end += 1 + step
+        return text, end
+
+    def _string(self, text: str, atom: Atom) -> Iterator[Passage]:
+        line = line_at(self._code.text, atom.start)
+        text = re.sub(r"\$\w*?(?i:(p?npm))\w*", lambda match: match[1].lower(), text)
+        if OUTPUT.search(text):
+            return
+        found = list(commands(self._file, text, line)) if _STARTS_AS_COMMAND.match(text) else []
+        is_command = any((parsed := parse_command(passage.words)) and parsed[0].form for passage in found)
+        yield from found if is_command else paragraphs(enumerate(text.split("\n"), line), Voice.MESSAGE)
+
+    def _is_data(self, index: int) -> bool:
+        """Whether a string is compared, matched or listed, and so neither run nor shown."""
+        atoms, depth, names = self._atoms, 0, []
+        for at in range(index - 1, max(-1, index - 60), -1):
+            atom = atoms[at]
+            depth += (atom.text in CLOSING) - (atom.text in OPENING) if atom.kind is Kind.MARK else 0
+            if depth <= 0 and (atom.kind is not Kind.STRING or atom.text == "commit"):
+                names.append(atom.text)
+            starts_line = "\n" in self._code.text[atoms[at - 1].end : atom.start] if at else True
+            if starts_line and depth <= 0 and atom.kind is Kind.NAME and atoms[at - 1].text not in (",", "(", "["):
+                break
+        before = " ".join(reversed(names)).replace("= =", "==").replace("! =", "!=")
+        after = [atom.text for atom in atoms[index + 1 : index + 2]]
+        is_unrelated = self._code.text.count("\n", atoms[at].start, atoms[index].start) > 8 if index else False
+        return after in (["in"], ["="]) or (bool(_IS_DATA.search(before)) and not is_unrelated and "for " not in before)
+
+    def _placed(self, passage: Passage, index: int) -> Passage:
+        text, atom = self._code.text, self._atoms[index]
+        folder = self._folder_option(index) if passage.folder == ROOT else passage.folder
+        # The product works on its users' folders, unless it names its own.
+        is_given = folder != passage.folder and re.match(r"\$(?!\w*(?:ROOT|REPO|checkout))", folder)
+        around = text[: atom.start].split("\n")[-_MARGIN:]
+        context = " ".join((text[:300], *around, text[atom.start : atom.end + 200]))
+        return replace(
+            passage, folder=ELSEWHERE if is_given and not is_upkeep(self._file.path) else folder, context=context
+        )
+
+    def _folder_option(self, index: int) -> str:
+        atoms = self._atoms[index : index + 60]
+        for at, atom in enumerate(atoms[:-2]):
+            if atom.kind is Kind.NAME and atom.text in ("def", "function", "func", "fn"):
+                break
+            if atom.kind is Kind.NAME and atom.text in _FOLDER_OPTION:
+                is_shorthand = atoms[at + 1].text in (",", "}")
+                return self._code.folder([atom] if is_shorthand else list(self._value(atoms[at + 2 :])))
+        return ROOT
+
+    def _value(self, atoms: list[Atom]) -> Iterator[Atom]:
+        depth = 0
+        for at, atom in enumerate(atoms):
+            depth += (atom.text in OPENING) - (atom.text in CLOSING) if atom.kind is Kind.MARK else 0
+            is_new_line = at and "\n" in self._code.text[atoms[at - 1].end : atom.start]
+            if depth < 0 or (depth == 0 and (atom.text in (",", ";") or is_new_line)):
+                return
+            yield atom

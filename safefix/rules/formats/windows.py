@@ -1,0 +1,64 @@
+"""PowerShell and batch files, rewritten line for line as the shell text that means the same."""
+
+import re
+from collections.abc import Iterator
+
+from safefix.rules.formats.shell import script
+from safefix.rules.passage import File, Passage
+
+_BLOCK_COMMENT = re.compile(r"<#(.*?)#>", re.DOTALL)
+_HERE_STRING = re.compile(r"@([\"'])\n.*?\n\1@", re.DOTALL)
+_POWERSHELL = (
+    (r"\\", "/"),
+    (r"`$", r"\\"),
+    (r"`", ""),
+    (r"(?i)\(?Split-Path (?:-Parent )?(\$\w+)(?: -Parent)?\)?", r"\1/.."),
+    (r"(?i)\(?Join-Path (\$\w+) [\"']?([\w./-]+)[\"']?\)?", r"\1/\2"),
+    (
+        r"(?i)\bStart-Process (?:-FilePath )?(\S+) .*?-ArgumentList ((?:\S+, *)*(?:\"[^\"]*\"|'[^']*'|\S+)).*",
+        r"eval \1 \2",
+    ),
+    (r"(?i)\b(?:Invoke-Expression|iex)\b", "eval"),
+    (r"(?i)\bPush-Location(?: -\w*Path)?", "pushd"),
+    (r"(?i)\bSet-Location(?: -\w*Path)?", "cd"),
+    (r"(?i)\bPop-Location\b", "popd"),
+    (r"(?<=[\"']), *", " "),
+    (r"^(\s*)\$\w+\s*=\s*(?=&|p?npm |yarn |bun )", r"\1"),
+    (r"^(\s*)\$(?:env:)?(\w+)\s*(\+?=)\s*@?", r"\1\2\3"),
+    (r"(?<!\S)@(\w+)", r"$\1"),
+    (r"(?<!\S)& ", ""),
+    (r"(?i)^\s*\}?\s*(?:if|elseif|while|foreach|for|switch|param)\s*\(.*?\)\s*(?:\{|$)", ""),
+    (r"(?i)^\s*function .*|\b(?:try|catch|finally|else)\s*\{|(?<!\S)[{}](?!\S)", "; :;"),
+    (r"^\s*;", ""),
+)
+_BATCH = (
+    (r"(?i)^\s*@?(?:rem\b|::)", "#"),
+    (r"\\", "/"),
+    (r"\^$", r"\\"),
+    (r"%~dp0", "$PSScriptRoot/"),
+    (r"[%!](\w+)[%!]", r"${\1}"),
+    (r"(?i)^\s*set \"?(\w+)=([^\"]*)\"?", r'\1="\2"'),
+    (r"(?i)^\s*@?echo (.*)", r'echo "\1"'),
+    (r"(?i)^\s*@|(?<=cd) /d\b|^\s*if .*\($|^\s*\).*", ""),
+)
+
+
+def powershell(file: File) -> Iterator[Passage]:
+    text = _BLOCK_COMMENT.sub(lambda block: "#" + block[1].replace("\n", "\n#"), file.text)
+    return script(file, _rewrite(_HERE_STRING.sub(lambda block: "\n" * block[0].count("\n"), text), _POWERSHELL))
+
+
+def batch(file: File) -> Iterator[Passage]:
+    return script(file, _rewrite(file.text, _BATCH))
+
+
+def _rewrite(text: str, steps: tuple[tuple[str, str], ...]) -> str:
+    patterns = [(re.compile(pattern), replacement) for pattern, replacement in steps]
+    lines = text.split("\n")
+    for index, line in enumerate(lines):
+        for pattern, replacement in patterns:
+            if line.lstrip().startswith("#"):
+                break
+            line = pattern.sub(replacement, line)
+        lines[index] = line
+    return "\n".join(lines)

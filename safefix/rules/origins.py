@@ -1,0 +1,56 @@
+"""Tells from its path whether a file speaks for the project today."""
+
+import re
+
+_OTHERS_CODE = """node_modules bower_components jspm_packages vendor vendored vendors _vendor third_party thirdparty
+    3rdparty 3rd_party external extern site_packages dist_packages pods
+    .git .hg .svn .yarn .pnpm_store .venv venv .tox"""
+_GENERATED = """dist out target coverage htmlcov generated __generated__ __pycache__ _site _build .next .nuxt .output
+    .svelte_kit .docusaurus .turbo .cache .mypy_cache .pytest_cache .ruff_cache .hypothesis .safefix storybook_static"""
+_TESTS = """test tests __tests__ spec __mocks__ mocks fixture fixtures __fixtures__ testdata test_data snapshots
+    __snapshots__ tap_snapshots e2e cypress evals golden corpus datasets"""
+_LESSONS = """example examples sample samples tutorial tutorials lesson lessons course courses curriculum exercises
+    workshop workshops slides talks blog blogs posts _posts _drafts articles cheatsheets templates template
+    boilerplate scaffold scaffolds starters"""
+_RECORDS = """log logs chats transcripts conversations sessions archive archived archives attic obsolete deprecated
+    history changelog changelogs changelog.d .changeset release_notes releases news reports postmortems incidents
+    retros retrospectives journal devlog meetings minutes versioned_docs .specstory .history issue_template"""
+_SILENT_FOLDERS = frozenset(" ".join((_OTHERS_CODE, _GENERATED, _TESTS, _LESSONS, _RECORDS)).split())
+_SILENT_FILE = re.compile(
+    r"^(?:test_.*|conftest|tests?)\.(?:py|rs|sh|[jt]s)$|[._](?:test|spec|cy|stories|min|bundle|chunk|generated)\.\w+$"
+    r"|\.(?:log|out|bak|orig|old|rej|patch|diff|snap|bats|disabled)$|~$"
+)
+_RECORD_DOCUMENT = re.compile(
+    r"(?:^|[^a-z])(?:change_?log|changes|history|news|release_?notes|whats_?new|post_?mortem|transcript|worklog|devlog"
+    r"|tutorial|lesson|cheat_?sheet|log|output|(?:19|20)\d\d_\d\d(?:_\d\d)?)(?:[^a-z]|$)"
+)
+_DOCUMENT = re.compile(r"^[^.]*$|\.(?:md|mdx|markdown|rst|txt|adoc)$")
+_UPKEEP_FOLDER = re.compile(
+    r"(?:^|/)\.?(?:scripts?|tools?|tooling|xtask|tasks|bin|ci|hack|dev|devtools|build"
+    r"|maint\w*|ops|github|husky|mage\w*)/"
+)
+_OWN_REPORT = re.compile(
+    r"(?m)^<!-- safefix report -->|\A\s*\{\s*\"schema\": ?\d|^::(?:error|warning|notice) [^\n]*title="
+    r"|^safefix rules (?:·|\|) |^[^\n]{1,100} (?:·|\|) (?:p?npm|uv)(?: (?:·|\|) (?:installed|in scope|lockfile only|left out)|$)"
+    r"|^(?:Documented|Constraint|Generic)(?: {2,}\S|$)|^Refused \([a-z-]+\): ".encode()
+)
+
+
+def is_silent_folder(name: str) -> bool:
+    """Whether a folder holds others' code, generated files, tests, lessons or records of the past."""
+    return name.lower().replace("-", "_") in _SILENT_FOLDERS
+
+
+def is_silent_file(name: str) -> bool:
+    plain = name.lower().replace("-", "_")
+    return bool(_SILENT_FILE.search(plain) or (_DOCUMENT.search(plain) and _RECORD_DOCUMENT.search(plain)))
+
+
+def is_upkeep(path: str) -> bool:
+    """Whether code is there to look after the repository, and is not the product."""
+    return "/" not in path or bool(_UPKEEP_FOLDER.search(path.lower()))
+
+
+def is_own_report(data: bytes) -> bool:
+    """Whether safefix wrote it. Its reports quote rules, and would otherwise keep them alive."""
+    return bool(_OWN_REPORT.search(data))

@@ -1,0 +1,70 @@
+"""What the steps of the rule reader hand to each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from safefix.model.project import ROOT
+from safefix.model.rule import RuleKind, Source
+from safefix.system.shell_wrappers import Scripts
+
+
+class Voice(Enum):
+    DOCUMENT = auto()
+    COMMENT = auto()
+    MESSAGE = auto()
+    """A string that a program shows."""
+    SAMPLE = auto()
+    """A command in a document's code block."""
+    EXECUTED = auto()
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    text: str
+    """With `\\n` for every line end."""
+    focus: Sequence[int]
+    """The lines, in order, near which something may be said."""
+    scripts: Scripts
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A paragraph, list item, table cell, comment, message or command."""
+
+    text: str
+    line: int
+    voice: Voice
+    words: tuple[str, ...] = ()
+    """The command of a sample, or the one that is executed; `text` then only quotes it."""
+    folder: str = ROOT
+    """Where its commands run. What only the run can tell starts with `$`."""
+    lead: str = ""
+    """The text that introduces a list or a code block."""
+    verdicts: tuple[str, ...] = ()
+    """What stands beside it: the other cells of a row, each with its column's title, or a trailing comment."""
+    headings: tuple[str, ...] = ()
+    """Outermost first."""
+    is_item: bool = False
+    context: str = ""
+    """Names and comments around a piece of code, which tell whose project it works on."""
+
+    @property
+    def last_line(self) -> int:
+        return self.line + self.text.count("\n")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One statement of a rule."""
+
+    kind: RuleKind
+    value: str
+    source: Source
+    tool: str = ""
+    is_about_security: bool = False
+    is_placed: bool = True
+    """Whether the folder of a command is known."""
+    beside: frozenset[str] = frozenset()
+    """For a flag of a banned command, that command's other flags."""

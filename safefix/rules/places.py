@@ -1,0 +1,77 @@
+"""Settles which folder a command belongs to, and which workspaces it names."""
+
+import os
+import posixpath
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from safefix.model.project import ROOT
+from safefix.rules import tools
+from safefix.rules.commands import Flag, Invocation
+from safefix.rules.names import Names
+from safefix.system.shell_wrappers import ANCHORED, enter
+
+_FOREIGN = re.compile(
+    r"(?i)^/elsewhere|^/tmp/|^\.\.|customer|tenant|target|clone_|_clone|scaffold|te?mp_?dir|user_?(?:dir|repo|proj)|(?:my|your)[-_]"
+)
+_ROOT_NAME = re.compile(r"(?i)^[/~]|root|repo|clone|checkout|workspace|toplevel|pwd|curdir|here")
+
+
+class Places:
+    def __init__(self, root: Path, names: Names, managers: frozenset[str]) -> None:
+        self._root = root
+        self._names = names
+        self.managers = managers
+
+    def settle(self, command: Invocation, folder: str) -> tuple[Invocation, bool] | None:
+        """The command as it would be typed at the root, and whether its folder is certain. None if it is not ours."""
+        typed = enter(folder, command.folder.replace("\\", "/"))
+        if _FOREIGN.search(typed) and not self._has_manifest(typed):
+            return None
+        folder, is_certain = self._inside(typed)
+        flags = [self._folder_flag(flag) if flag.name in tools.FOLDER_FLAGS else flag for flag in command.flags]
+        command = replace(command, folder=folder, flags=tuple(flag for flag in flags if flag))
+        command = command.with_selectors(self._selected)
+        ecosystem = tools.ECOSYSTEMS[command.program]
+        is_used = ecosystem in map(tools.ECOSYSTEMS.get, self.managers) or self._has_manifest(folder, ecosystem)
+        is_moved = folder != ROOT or any(flag.name in tools.FOLDER_FLAGS for flag in command.flags)
+        is_scoped = any(flag.name in tools.SCOPE_FLAGS for flag in command.flags)
+        return (command, is_certain or is_scoped) if is_used or is_moved else None
+
+    def selected(self, command: Invocation) -> frozenset[str]:
+        values = (flag.value for flag in command.flags if flag.name in tools.WORKSPACE_FLAGS | tools.FOLDER_FLAGS)
+        return frozenset(folder for value in (*values, command.folder) for folder in self._names.spelled(value))
+
+    def is_other_project(self, path: str) -> bool:
+        """Whether a file lies in a package of the same kind that is neither the root nor a workspace."""
+        folder = posixpath.dirname(path)
+        ecosystems = {tools.ECOSYSTEMS[manager] for manager in self.managers}
+        while folder and folder not in self._names.folders:
+            if any(os.path.isfile(self._root / folder / manifest) for manifest in ecosystems):
+                return True
+            folder = posixpath.dirname(folder)
+        return False
+
+    def _inside(self, folder: str) -> tuple[str, bool]:
+        if not ANCHORED.match(folder) and "$" not in folder:
+            return (ROOT if folder == self._root.name and not self._has_manifest(folder) else folder), True
+        # Of "$ROOT/web" or "/srv/app/web", the part that exists here.
+        parts = folder.split("/")
+        tails = ("/".join(parts[start:]) for start in range(1, len(parts)))
+        tail = next((tail for tail in tails if tail and self._has_manifest(tail)), None)
+        return tail or ROOT, bool(tail or _ROOT_NAME.search(folder))
+
+    def _folder_flag(self, flag: Flag) -> Flag | None:
+        folder, is_certain = self._inside(posixpath.normpath(flag.value.replace("\\", "/")))
+        return flag if not is_certain else None if folder == ROOT else replace(flag, value=folder)
+
+    def _selected(self, flag: Flag) -> list[Flag]:
+        folders = self._names.spelled(flag.value) if flag.name == "--workspace" else frozenset()
+        return [replace(flag, value=folder) for folder in sorted(folders)] or [flag]
+
+    def _has_manifest(self, folder: str, ecosystem: str | None = None) -> bool:
+        if ANCHORED.match(folder) or folder.startswith("..") or "\0" in folder:
+            return False
+        manifests = tools.MANIFESTS[ecosystem] if ecosystem else tuple(tools.MANIFESTS)
+        return any(os.path.isfile(self._root / folder / manifest) for manifest in manifests)

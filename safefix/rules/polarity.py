@@ -1,0 +1,155 @@
+"""Decides what a clause says of a command or a flag that it mentions."""
+
+from enum import Enum, auto
+
+from safefix.rules.clauses import NEGATIONS, Clause
+
+_NEAR = 3
+
+
+class Stance(Enum):
+    BAN = auto()
+    REQUIRE = auto()
+    USE = auto()
+    NEUTRAL = auto()
+    """Only named, so that a heading, a lead-in or a table's column may decide."""
+    UNCLEAR = auto()
+    """Described, doubted or warned of."""
+    PAST = auto()
+
+
+def is_past(clause: Clause) -> bool:
+    """ "Fixed with X" tells of the past, and "advisories are fixed with X" does not."""
+    is_report = (
+        clause.table.is_spaced and clause.has("participle") and not clause.has("present", "must", "never", "always")
+    )
+    is_subordinate = clause.has("because", "relative")
+    withdrawn = clause.has("withdrawn") or (not is_subordinate and _is_withdrawn_later(clause))
+    return clause.has("past", "question") or withdrawn or (is_report and not clause.has("prevent", "not"))
+
+
+def _is_withdrawn_later(clause: Clause) -> bool:
+    """ "The rule against X, which dates from 2020, no longer applies." """
+    later = [other for other in clause.sentence if other.tokens[0].start > clause.tokens[0].start]
+    return any(other.has("withdrawn") and not other.has("mention", "because", "if") for other in later[:1])
+
+
+def stance(clause: Clause, place: int) -> Stance:
+    if is_past(clause):
+        return Stance.PAST
+    if clause.has("if", "optional") and not clause.has("never", "always"):
+        return Stance.UNCLEAR
+    governor = clause.governor(place, "use", "inside")
+    if governor and governor.has("instead"):
+        return Stance.BAN
+    is_negated = _is_negated(clause, place)
+    is_flag = clause.tokens[place].has("flag")
+    if (governor and governor.has("without", "omit")) or (is_flag and clause.has("omit") and not clause.has("fix")):
+        return _stance_on_absence(clause, is_negated or clause.has("never"), is_flag)
+    if is_negated:
+        return Stance.BAN
+    if clause.has("harm", "reported", "because") or _is_denied(clause, place):
+        return Stance.UNCLEAR
+    if is_flag and _is_demanded(clause):
+        return Stance.REQUIRE
+    return Stance.USE if _is_prescribed(clause) else Stance.NEUTRAL
+
+
+def _stance_on_absence(clause: Clause, is_negated: bool, is_flag: bool) -> Stance:
+    """ "Never run X without F" asks for F, and "run X without F" bans it."""
+    if is_negated:
+        return Stance.REQUIRE if is_flag else Stance.USE
+    is_order = not clause.has("harm", "install", "installed", "gerund", "denies", "allowed") or clause.has(
+        "only", "always"
+    )
+    is_aside = all(token.tags for token in clause.tokens)
+    return Stance.BAN if is_flag and is_order and (clause.has("use", "repair") or is_aside) else Stance.UNCLEAR
+
+
+def _is_negated(clause: Clause, place: int) -> bool:
+    negations = _negations_of(clause, place)
+    if clause.has("banned"):
+        return not negations or clause.has("never")
+    if not negations:
+        return False
+    if clause.has("allowed", "verdict") and not clause.has("harm"):
+        return True
+    return not clause.has("thirdperson") and any(_orders(clause, negation, place) for negation in negations)
+
+
+def _negations_of(clause: Clause, place: int) -> list[int]:
+    """Those that can bear on a place: in "run X not Y" and "run X for what needs no review", none bears on X."""
+    negations = clause.places(*NEGATIONS)
+    if clause.table.is_verb_last or not any(verb < place for verb in clause.places("use")):
+        return negations
+    mentions = clause.places("mention")
+    return [
+        at
+        for at in negations
+        if at < place or (clause.unknown_between(place, at) <= 1 and max(mentions, default=0) < at)
+    ]
+
+
+def _orders(clause: Clause, negation: int, place: int) -> bool:
+    token = clause.tokens[negation]
+    is_firm = token.has("never") or clause.has("must")
+    if token.has("denies") and not is_firm:
+        return token.has("present") and clause.has("use")
+    verbs = clause.places("use", "touch")
+    if any(clause.unknown_between(negation, verb) <= (_NEAR if is_firm else 0) for verb in verbs):
+        return True
+    if clause.has("activity", "repair", "harm", "needs") or (clause.has("present") and not is_firm):
+        return False
+    has_own_object = negation > place and any(not token.tags for token in clause.tokens[negation + 1 :][:2])
+    return not has_own_object and clause.unknown_between(negation, place) <= (2 if token.has("never") else 0)
+
+
+def _is_denied(clause: Clause, place: int) -> bool:
+    return bool(_negations_of(clause, place))
+
+
+def _is_demanded(clause: Clause) -> bool:
+    if clause.has("always"):
+        return True
+    return (clause.has("must", "needs") and clause.has("every", "fix", "present")) or (
+        clause.has("use") and clause.has("every")
+    )
+
+
+def _is_prescribed(clause: Clause) -> bool:
+    # "Running X ..." opens a description, whereas "... by running X" closes an instruction.
+    if clause.tokens[0].has("gerund") and not clause.has("allowed", "repair"):
+        return False
+    return clause.has("use", "repair", "allowed", "must", "always")
+
+
+def is_narrowed(clause: Clause) -> bool:
+    """Whether a ban holds only in some place or at some time."""
+    if clause.has("limit") and not clause.sentence_has("everywhere") and not clause.has("here"):
+        return True
+    at = next((index for index, other in enumerate(clause.sentence) if other is clause), 0)
+    conditions = [
+        other for other in clause.sentence[max(0, at - 1) : at + 2] if other.has("if") and not other.has("caveat")
+    ]
+    return any(
+        other.has("limit") or not other.has("topic", "mention", "repair", "reported", "here") for other in conditions
+    )
+
+
+def lacks_object(clause: Clause) -> bool:
+    """Whether a clause speaks of what came before it, as "never run it" and "and must not be installed" do."""
+    if clause.has("mention"):
+        return False
+    if clause.table.is_verb_last:
+        return not clause.has("object", "activity")
+    verbs = clause.places("use", "install", "installed", "keepout", "omit", "touch") or clause.places(
+        *NEGATIONS, "banned", "always"
+    )
+    if not verbs or clause.has("activity", "othertool"):
+        return False
+    after = next((token for token in clause.tokens[verbs[-1] + 1 :] if not token.has("article")), None)
+    if after and (not after.tags or after.has("topic", "repair")) and not after.has("noun"):
+        return False
+    before = clause.tokens[: min(verbs + clause.places(*NEGATIONS))]
+    is_introduced = any(token.has("inside", "everywhere", "pronoun") for token in before) or not clause.table.is_spaced
+    return is_introduced or clause.has("pronoun") or all(token.tags for token in before)

@@ -1,0 +1,116 @@
+"""The words that state a rule, as data: one table for each language. en.toml explains the tags."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+LATIN = ("en", "cs", "de", "es", "fr", "pt")
+LANGUAGES = (*LATIN, "ru", "zh", "ja", "ko")
+
+_SCRIPTS = (("ja", "[\u3040-\u30ff]"), ("ko", "[\uac00-\ud7a3]"), ("zh", "[\u4e00-\u9fff]"), ("ru", "[\u0400-\u04ff]"))
+_SYLLABLES = "\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3"
+# Chinese, Japanese and Korean are matched by the character, since their endings are not set off by spaces.
+_UNIT = re.compile(rf"[^\W{_SYLLABLES}]+(?:[./\\][^\W{_SYLLABLES}]+)*|(?<=\s)--?(?=\s)|[^\s*_`\"“”„«»「」'’\ufe0f-]")
+_ENGLISH_ENOUGH = 0.55
+
+
+@dataclass(frozen=True)
+class Word:
+    start: int
+    end: int
+    tags: frozenset[str]
+    """Empty for a word that the table does not hold."""
+
+
+class Table:
+    def __init__(self, language: str) -> None:
+        own = _load(language)
+        self.encodings: list[str] = own["encodings"]
+        self.letters: str = own["letters"]
+        self.is_verb_last: bool = own.get("verb-last", False)
+        self.is_spaced: bool = own.get("spaced", True)
+        tags: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for source in (_load("common"), own, *(() if language in LATIN else (_load("en"),))):
+            for names, phrases in source["words"].items():
+                for phrase in phrases.split(","):
+                    tags[_units(phrase.strip())].update(names.split())
+        for mark, names in _load("common")["marks"].items():
+            tags[(mark,)].update(names.split())
+        self._by_start: dict[str, list[tuple[tuple[str, ...], frozenset[str]]]] = defaultdict(list)
+        for units in sorted(
+            filter(None, tags),
+            key=lambda units: (len(units), len("".join(units).replace("*", "")), "*" not in units[-1]),
+            reverse=True,
+        ):
+            self._by_start[units[0][:3]].append((units, frozenset(tags[units])))
+
+    def scan(self, text: str, start: int = 0, end: int | None = None) -> Iterator[Word]:
+        """The longest known phrase at each place, or else the next word."""
+        matches = list(_UNIT.finditer(text, start, len(text) if end is None else end))
+        units = [_fold(match[0]) for match in matches]
+        index = 0
+        while index < len(units):
+            length, tags = self._longest(units, index)
+            yield Word(matches[index].start(), matches[index + length - 1].end(), tags)
+            index += length
+
+    def _longest(self, units: list[str], index: int) -> tuple[int, frozenset[str]]:
+        for phrase, tags in self._by_start.get(units[index][:3], ()):
+            here = units[index : index + len(phrase)]
+            if len(here) == len(phrase) and all(map(_fits, phrase, here)):
+                return len(phrase), tags
+        return 1, frozenset()
+
+
+@cache
+def table(language: str) -> Table:
+    return Table(language)
+
+
+def table_for(text: str) -> Table:
+    """By the script, and among Latin ones by which table knows the most words."""
+    if not text.isascii():
+        for language, letters in _SCRIPTS:
+            if len(re.findall(letters, text)) > 1:
+                return table(language)
+    words = " ".join(re.findall(r"(?<![\w/.@-])[^\W\d_]+(?![\w/])", re.sub(r"`[^`]*`", " ", text[:800])))
+
+    def share(language: str) -> float:
+        known = sum(words.count(" ", word.start, word.end) + 1 for word in table(language).scan(words) if word.tags)
+        return known / (words.count(" ") + 1) + (0.01 if language == "en" else 0)
+
+    return table("en" if not words or (words.isascii() and share("en") > _ENGLISH_ENOUGH) else max(LATIN, key=share))
+
+
+def tags_of(text: str) -> frozenset[str]:
+    return frozenset(tag for word in table_for(text).scan(text) for tag in word.tags)
+
+
+@cache
+def _load(name: str) -> dict[str, Any]:
+    return tomli.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def _units(phrase: str) -> tuple[str, ...]:
+    if phrase.replace("*", "").replace(" ", "").isalpha() and phrase.isascii():
+        return tuple(phrase.split())
+    return tuple(_fold(match[0]) + "*" * phrase.startswith("*", match.end()) for match in _UNIT.finditer(phrase))
+
+
+def _fits(pattern: str, unit: str) -> bool:
+    return unit == pattern or (pattern[-1] == "*" and unit.startswith(pattern[:-1]))
+
+
+@lru_cache(maxsize=4096)
+def _fold(unit: str) -> str:
+    """Lower case and, in Latin and Cyrillic, without accents, which people often leave off."""
+    if unit.isascii() or ord(unit[0]) > 0x4FF:
+        return unit.lower()
+    return "".join(part for part in unicodedata.normalize("NFD", unit.casefold()) if not unicodedata.combining(part))

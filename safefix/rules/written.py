@@ -1,0 +1,59 @@
+"""Rules in their exact form, from the settings and from directives, and whether they still match the project."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from safefix.model.project import Workspace
+from safefix.model.rule import Rule, RuleKind
+from safefix.model.settings import RecordedSource
+from safefix.rules.commands import parse_command, parse_flag
+
+
+def expanded(rules: Iterable[Rule], workspaces: Sequence[Workspace]) -> tuple[list[Rule], list[str]]:
+    """With workspaces as folders and flags in their long form, and a warning for each name that matches nothing."""
+    found, warnings = [], []
+    for rule in rules:
+        values = list(_values(rule, workspaces))
+        found += [replace(rule, value=value) for value in values]
+        place = f" ({rule.sources[0]})" if rule.sources else ""
+        missing = [rule.value] if not values else _missing_selections(rule, workspaces)
+        warnings += [f"{rule.label}{place}: no workspace matches {name}" for name in missing]
+    return found, warnings
+
+
+def _select(workspaces: Sequence[Workspace], name: str) -> list[str]:
+    from safefix.system.globs import select_workspaces
+
+    return sorted(select_workspaces(workspaces, name))
+
+
+def _values(rule: Rule, workspaces: Sequence[Workspace]) -> Iterator[str]:
+    if rule.kind is RuleKind.EXCLUDE:
+        yield from _select(workspaces, rule.value)
+    elif rule.kind in (RuleKind.FORBID_FLAG, RuleKind.REQUIRE_FLAG) and len(rule.value.split()) == 1:
+        flag = parse_flag([rule.value])[0]
+        yield f"{flag.name}={flag.value}" if flag.value else flag.name
+    else:
+        yield rule.value
+
+
+def _missing_selections(rule: Rule, workspaces: Sequence[Workspace]) -> list[str]:
+    parsed = parse_command(rule.value.split()) if rule.kind is RuleKind.COMMAND else None
+    names = [flag.value.strip("'\"") for flag in parsed[0].flags if flag.name == "--workspace"] if parsed else []
+    return [name for name in names if not _select(workspaces, name)]
+
+
+def stale(recorded: Iterable[RecordedSource], stated: Sequence[Rule], root: Path) -> Iterator[str]:
+    """A warning for each rule that `init` recorded and whose source no longer says the same."""
+    for record in recorded:
+        label = f"{record.kind} {record.value}".strip()
+        texts = [s.text for rule in stated if rule.label == label for s in rule.sources if s.file == record.file]
+        if record.text in texts:
+            continue
+        if texts:
+            change = f"which now says: {texts[0]}"
+        else:
+            change = "which no longer states it" if os.path.isfile(root / record.file) else "which is gone"
+        yield f"{label} was recorded from {record.file}, {change}; check the rule and its [[recorded]] entry"
