@@ -31,14 +31,14 @@ def run(arguments: argparse.Namespace) -> int:
     print(proposal, end="", flush=True)
     for warning in (*(f"Conflict: {conflict.why}" for conflict in rules.conflicts), *rules.warnings, *rules.skipped):
         _tell(warning)
+    is_approved = arguments.yes or (not _existing_settings(root) and can_ask() and confirm(f"Write {SETTINGS_FILE}?"))
+    # Looked for again, since the question may have stood for a while.
     existing = _existing_settings(root)
-    if not existing and (arguments.yes or (can_ask() and confirm(f"Write {SETTINGS_FILE}?"))):
-        # The question may have stood for a while.
-        if not (existing := _existing_settings(root)):
-            write_atomically(root / SETTINGS_FILE, proposal.encode())
-            _tell(f"Wrote {root / SETTINGS_FILE}.")
-            return Exit.CLEAN
-    if existing and arguments.yes:
+    if is_approved and not existing:
+        write_atomically(root / SETTINGS_FILE, proposal.encode())
+        _tell(f"Wrote {root / SETTINGS_FILE}.")
+        return Exit.CLEAN
+    if is_approved:
         raise InputError(f"{existing} already holds settings, so nothing was written; copy what you need into it")
     _tell(
         f"Nothing was written: {existing} already holds settings." if existing else "Nothing was written (use --yes)."

@@ -152,7 +152,7 @@ def _is_a_record(passage: Passage) -> bool:
 
 def _is_foreign(passage: Passage) -> bool:
     tags = _tags_around(passage)
-    return "foreign" in tags and "here" not in tags_of(passage.text if not passage.context else passage.context)
+    return "foreign" in tags and "ours" not in tags_of(passage.context or passage.text)
 
 
 def _is_prescribed(statement: Statement) -> bool:
@@ -174,13 +174,15 @@ def _is_a_managers(flag: Flag, clause: Clause, passage: Passage) -> bool:
         return False
     if flag.name in tools.OWN_FLAGS or clause.sentence_has("fix"):
         return True
-    return not clause.sentence_has("othertool") and "topic" in _tags_around(passage)
+    # Programs have a --force of their own, so that a comment must name the package manager.
+    wanted = {"manager", "fix", "installer"} if passage.voice is not Voice.DOCUMENT else {"topic"}
+    return not clause.sentence_has("othertool") and not wanted.isdisjoint(_tags_around(passage))
 
 
 def _carries_a_flag(clause: Clause, statement: Statement) -> bool:
     """In "never pass F to X" the ban is on the flag, whereas "never use F or X" bans both."""
     place = clause.tokens.index(statement.token)
-    for flag in clause.places("flag") or clause.places("flagword"):
+    for flag in clause.places("flag") or (clause.places("flagword") if clause.has("following") else ()):
         between = clause.tokens[min(flag, place) + 1 : max(flag, place)]
         if not any(token.has("comma", "and", "or") for token in between) or any(
             token.has("with", "without") for token in between

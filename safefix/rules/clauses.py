@@ -28,6 +28,10 @@ class Clause:
     def tags(self) -> frozenset[str]:
         return frozenset(tag for token in self.tokens for tag in token.tags)
 
+    @property
+    def workspaces(self) -> frozenset[str]:
+        return frozenset(folder for token in self.tokens for folder in token.workspaces)
+
     def has(self, *tags: str) -> bool:
         return not self.tags.isdisjoint(tags)
 

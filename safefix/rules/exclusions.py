@@ -7,7 +7,9 @@ from safefix.rules.polarity import is_narrowed, is_past, lacks_object
 
 _INSTALLING = ("install", "installed")
 _AWAY = ("keepout", "omit", "prevent", "banned")
+_MEANT = ("must", "intent", "everywhere", "always", "allowed", "verdict")
 _REACH = 3
+_LONGEST_RULE = 10
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,13 @@ def exclusion(clause: Clause, known: Known) -> Exclusion | None:
     if clause.has("if") and not clause.has("never"):
         return None
     excepted = _excepted(clause)
-    firmness = _firmness(clause)
-    if firmness is None:
-        folders, firmness = _left_over(clause, known, excepted)
+    if against := _against(clause):
+        verb, is_firm = against
+        folders = (_objects(clause, verb, known) or (known.everything if excepted else frozenset())) - excepted
     else:
-        folders = (_objects(clause, known) or (known.everything if excepted else frozenset())) - excepted
-    return Exclusion(folders, firmness and not is_narrowed(clause)) if folders else None
+        folders, is_firm = _left_over(clause, known, excepted)
+    is_rambling = clause.unknown_between(-1, len(clause.tokens)) > _LONGEST_RULE
+    return Exclusion(folders, is_firm and not is_rambling and not is_narrowed(clause)) if folders else None
 
 
 def _is_about_installing(clause: Clause) -> bool:
@@ -45,25 +48,36 @@ def _is_about_installing(clause: Clause) -> bool:
         return False
     if clause.has(*_INSTALLING):
         return True
-    return clause.has("touch", "keepout", "omit", "banned") and clause.sentence_has(
-        *_INSTALLING, "installer", "fix", "topic"
-    )
+    return clause.has("touch", *_AWAY) and clause.sentence_has(*_INSTALLING, "installer", "fix", "security", "upkeep")
 
 
-def _firmness(clause: Clause) -> bool | None:
-    """Whether a clause that speaks against an install orders or only describes. None if it is not against one."""
-    is_negated = clause.has(*NEGATIONS)
-    is_meant = clause.has("must", "intent", "everywhere", "always", "allowed", "verdict")
-    if clause.has(*_AWAY):
-        if is_negated:
-            return None if clause.has("omit", "keepout") else True
-        return is_meant or not clause.has("omit") or clause.sentence_has("fix", "security", "because", *_INSTALLING)
-    if is_negated:
-        return clause.has("never") or is_meant or (clause.has("purpose") and clause.has(*_INSTALLING))
-    governors = (clause.governor(place) for place in clause.places("workspace", "install"))
-    if any(governor and governor.has("without", "instead") for governor in governors):
-        return is_meant or clause.has("fix", "security")
-    return None
+def _against(clause: Clause) -> tuple[int, bool] | None:
+    """The place of the verb with which a clause speaks against an install, and whether it orders or only describes."""
+    verbs = clause.places(*_INSTALLING) or clause.places("touch")
+    is_negated, is_meant = clause.has(*NEGATIONS), clause.has(*_MEANT)
+    if away := clause.places("keepout", "omit"):
+        is_order = is_meant or clause.has("keepout") or not clause.has("gerund", "thirdperson", "participle")
+        return None if is_negated else (away[0], is_order)
+    pairs = [(cue, verb) for cue in clause.places(*NEGATIONS, *_AWAY, "without", "instead") for verb in verbs]
+    near = [(cue, verb) for cue, verb in pairs if _governs(clause, cue, verb)]
+    if not near:
+        return (clause.places("banned")[0], True) if clause.has("banned") and not verbs and not is_negated else None
+    cue, verb = min(near, key=lambda pair: abs(pair[0] - pair[1]) + (pair[1] < pair[0]))
+    if clause.tokens[cue].has("without", "instead"):
+        return None if is_negated or clause.has("harm") else (verb, is_meant or clause.has("security"))
+    return verb, is_meant or clause.has("never", "prevent", "banned")
+
+
+def _governs(clause: Clause, cue: int, verb: int) -> bool:
+    if clause.tokens[cue].has("without", "instead") and not clause.table.is_verb_last:
+        following = next(
+            (token for token in clause.tokens[cue + 1 :] if not token.has("article", "filler", "here")), None
+        )
+        return bool(following and following.has("workspace", *_INSTALLING))
+    # English puts no negation after its verb, whereas "installiere X nicht" does.
+    is_ordered = cue <= verb or clause.table.negates_late or clause.tokens[cue].has("banned")
+    is_object = cue < len(clause.tokens) - 1 and clause.tokens[cue + 1].has("workspace", "inside", "anything")
+    return (is_ordered or is_object or clause.has("present")) and clause.unknown_between(cue, verb) <= _REACH
 
 
 def _excepted(clause: Clause) -> frozenset[str]:
@@ -77,46 +91,49 @@ def _excepted(clause: Clause) -> frozenset[str]:
     return frozenset(folders)
 
 
-def _objects(clause: Clause, known: Known) -> frozenset[str]:
+def _objects(clause: Clause, verb: int, known: Known) -> frozenset[str]:
     if clause.has("others"):
         return known.everything - known.so_far if known.so_far else frozenset()
-    named = [place for place in clause.places("workspace") if not _is_location(clause, place)]
     if not clause.has("workspace"):
-        return known.last if lacks_object(clause) else frozenset()
-    cues = clause.places(*NEGATIONS, *_AWAY, "without", "instead")
-    verbs = clause.places(*_INSTALLING) or clause.places("touch", *_AWAY)
-    verb = min(verbs, key=lambda at: min(abs(at - cue) + (at < cue) for cue in cues))
-    after = [at for at in named if at > min(verb, max(cues)) and clause.unknown_between(verb, at) <= _REACH]
+        is_plain = clause.has(*_INSTALLING) or (clause.has("keepout") and clause.has("everywhere", "must", "security"))
+        return known.last if is_plain and lacks_object(clause) else frozenset()
+    named = [at for at in clause.places("workspace") if not _is_location(clause, at) and _is_near(clause, verb, at)]
     following = clause.tokens[verb + 1 : verb + 2]
     has_other_object = any(not token.tags or token.has("article", "topic", "desktop") for token in following)
     is_passive = not clause.tokens[verb].has("install") and (clause.table.is_spaced or not has_other_object)
+    after = [at for at in named if at > verb]
     before = [at for at in named if at < verb and (is_passive or not has_other_object or clause.has("prevent"))]
     return frozenset(folder for at in after or before for folder in clause.tokens[at].workspaces)
 
 
+def _is_near(clause: Clause, verb: int, place: int) -> bool:
+    """A subject may stand further from its verb than an object."""
+    return clause.unknown_between(verb, place) <= (_REACH if place > verb else 2 * _REACH)
+
+
 def _is_location(clause: Clause, place: int) -> bool:
-    """ "Never install lodash in web" is not about web, but "nothing under apps/" is about each of them."""
+    """In "never install lodash in web" it is one, but "nothing under apps/" is about each of those."""
     governor = clause.governor(place)
     if not (governor and governor.has("inside")):
         return False
     before = clause.tokens[: clause.tokens.index(governor)][-1:]
-    return not any(
-        token.has("anything") or (token.has("noun") and clause.tokens[place].has("group")) for token in before
-    )
+    is_group = clause.tokens[place].has("group")
+    return not any((token.has("anything", "noun") and is_group) or token.has("anything") for token in before)
 
 
 def _left_over(clause: Clause, known: Known, excepted: frozenset[str]) -> tuple[frozenset[str], bool]:
     """For "install everything except A", "only A may be installed" and "A is installed only on request"."""
-    is_rule = clause.has("must", "always", "allowed", "everywhere", "here", "intent")
+    is_rule = clause.has(*_MEANT, "here", "security")
     if excepted and clause.has(*_INSTALLING):
         return excepted, is_rule
-    named = frozenset(folder for token in clause.tokens for folder in token.workspaces)
-    if not clause.has("only") or not named:
+    if not clause.has("only") or not clause.workspaces or clause.has(*NEGATIONS):
         return frozenset(), False
     only = clause.places("only")[0]
-    is_opt_in = clause.sentence_has("if", "intent") or any(
-        token.has("inside") for token in clause.tokens[only + 1 :][:2]
+    is_opt_in = (
+        clause.sentence_has("if") or clause.has("intent") or any(t.has("inside") for t in clause.tokens[only + 1 :][:1])
     )
     if is_opt_in and not clause.has("touch"):
-        return named, clause.sentence_has("must", "intent") and clause.has(*_INSTALLING)
-    return known.everything - named, is_rule
+        is_rule = clause.sentence_has("must", "intent") and clause.has(*_INSTALLING)
+        return clause.workspaces if is_rule else frozenset(), is_rule
+    is_beside = any(clause.unknown_between(only, place) == 0 for place in clause.places("workspace"))
+    return known.everything - clause.workspaces if is_rule and is_beside else frozenset(), is_rule

@@ -10,10 +10,9 @@ from safefix.rules.exclusions import Exclusion, Known, exclusion
 from safefix.rules.mentions import Mentions, Token, command_token
 from safefix.rules.names import Names
 from safefix.rules.passage import Passage, Voice
-from safefix.rules.polarity import Stance, is_past, lacks_object, stance
+from safefix.rules.polarity import Stance, lacks_object, stance
 from safefix.rules.vocabulary import table, table_for
 
-_DECISIVE = (Stance.BAN, Stance.REQUIRE, Stance.PAST)
 _MAX_QUOTE = 300
 
 
@@ -44,7 +43,9 @@ class Interpreter:
     def statements(self, passages: list[Passage]) -> list[Statement]:
         end = 0
         for passage in passages:
-            follows_sample = self._recent and self._recent[-1].passage.words and passage.voice is not Voice.MESSAGE
+            # A comment on a later line of a code block speaks of what follows it.
+            is_remark = passage.voice is Voice.DOCUMENT or (passage.voice is Voice.COMMENT and passage.line == end)
+            follows_sample = self._recent and self._recent[-1].passage.words and is_remark
             if passage.line > end + 3 or passage.is_item or not follows_sample:
                 self._recent = []
             self._last = self._subject(passage)
@@ -59,7 +60,7 @@ class Interpreter:
     def _subject(self, passage: Passage) -> frozenset[str]:
         """The workspace that a heading names."""
         clauses = (clause for heading in passage.headings[-1:] for part in self._clauses(heading) for clause in part)
-        return frozenset(folder for clause in clauses for token in clause.tokens for folder in token.workspaces)
+        return frozenset().union(*(clause.workspaces for clause in clauses))
 
     def _read(self, passage: Passage) -> None:
         if passage.words:
@@ -70,6 +71,8 @@ class Interpreter:
         so_far: frozenset[str] = frozenset()
         for number, sentence in enumerate(parts):
             self._age += 1
+            if number and not any(clause.workspaces or clause.has("pronoun") for clause in parts[number - 1]):
+                self._last = frozenset()
             previous = None
             for written in sentence:
                 clause = _completed(written, previous)
@@ -77,7 +80,7 @@ class Interpreter:
                 frames = list(self._frames(passage)) if is_first and _is_open(clause, passage) else []
                 self._commands_and_flags(passage, clause, frames)
                 self._workspaces(passage, clause, frames, so_far)
-                so_far |= _named(clause)
+                so_far |= clause.workspaces
                 previous = clause
 
     def _frames(self, passage: Passage) -> Iterator[Clause]:
@@ -100,7 +103,7 @@ class Interpreter:
             token = clause.tokens[place]
             deciding, verdict = clause, stance(clause, place)
             if verdict in (Stance.NEUTRAL, Stance.USE):
-                deciding, verdict = _framed(frames, token) or (deciding, verdict)
+                deciding, verdict = _framed(frames, token, verdict) or (deciding, verdict)
             said.append(self._statement(passage, deciding, token, verdict, clause))
         if said:
             self._statements += said
@@ -136,17 +139,13 @@ class Interpreter:
         if found:
             token = next((token for token in clause.tokens if token.workspaces & found.folders), clause.tokens[0])
             self._statements.append(self._statement(passage, clause, token, found, clause))
-        self._last = _named(clause) or self._last
+        self._last = clause.workspaces or self._last
 
     def _statement(
         self, passage: Passage, deciding: Clause, token: Token, verdict: Stance | Exclusion, written: Clause
     ) -> Statement:
         line = passage.line + passage.text.count("\n", 0, token.start)
         return Statement(passage, deciding, token, verdict, line, _quote(passage, written))
-
-
-def _named(clause: Clause) -> frozenset[str]:
-    return frozenset(folder for token in clause.tokens for folder in token.workspaces)
 
 
 def _listed(clause: Clause, place: int) -> frozenset[str]:
@@ -198,13 +197,14 @@ def _joined(frame: Clause, token: Token, as_rule: bool = False) -> tuple[Clause,
     return Clause(tokens, frame.table, frame.sentence), place
 
 
-def _framed(frames: list[Clause], token: Token) -> tuple[Clause, Stance] | None:
+def _framed(frames: list[Clause], token: Token, own: Stance) -> tuple[Clause, Stance] | None:
     for frame in frames:
         joined, place = _joined(frame, token)
         verdict = stance(joined, place)
         # "Do not edit by hand" beside a command does not ban the command.
         is_about_it = frame.has("banned", "allowed", "verdict", "following", "flagword") or lacks_object(frame)
-        if is_past(frame) or (verdict in _DECISIVE and is_about_it):
+        is_record = verdict is Stance.PAST and (own is Stance.NEUTRAL or frame.has("past", "withdrawn"))
+        if is_record or (verdict in (Stance.BAN, Stance.REQUIRE) and is_about_it):
             return joined, verdict
         if frame.has("reported") or (frame.has("harm") and not frame.has("if", "use", "repair")):
             return joined, Stance.UNCLEAR

@@ -5,12 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from safefix.model.project import ROOT, Workspace
+from safefix.rules.tools import APP_WORDS, kinds_of_app
 from safefix.system.globs import normalise, select_workspaces
-
-_KINDS = {
-    "desktop": frozenset({"desktop", "electron", "tauri"}),
-    "mobile": frozenset({"mobile", "expo", "react-native"}),
-}
 
 
 class Names:
@@ -27,9 +23,7 @@ class Names:
                 short.add(extra[1].lower())
             for name in short:
                 self._short[name].add(workspace.folder)
-            traits = {*workspace.dependencies, *re.split(r"\W+", " ".join((*short, workspace.description.lower())))}
-            kinds = (kind for kind, signs in _KINDS.items() if signs & traits)
-            for trait in (*workspace.dependencies, *kinds):
+            for trait in (*workspace.dependencies, *kinds_of_app(workspace)):
                 self._holding[trait].add(workspace.folder)
 
     def spelled(self, text: str) -> frozenset[str]:
@@ -47,7 +41,7 @@ class Names:
     def described(self, word: str, tags: frozenset[str]) -> frozenset[str]:
         """By what only one of them holds, as in "the Electron wrapper"."""
         return next(
-            filter(None, (_only(self._holding.get(key)) for key in (word.lower(), *tags & set(_KINDS)))), frozenset()
+            filter(None, (_only(self._holding.get(key)) for key in (word.lower(), *tags & set(APP_WORDS)))), frozenset()
         )
 
     def containing(self, path: str) -> frozenset[str]:

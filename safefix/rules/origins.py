@@ -22,17 +22,17 @@ _SILENT_FILE = re.compile(
 )
 _RECORD_DOCUMENT = re.compile(
     r"(?:^|[^a-z])(?:change_?log|changes|history|news|release_?notes|whats_?new|post_?mortem|transcript|worklog|devlog"
-    r"|tutorial|lesson|cheat_?sheet|log|output|(?:19|20)\d\d_\d\d(?:_\d\d)?)(?:[^a-z]|$)"
+    r"|tutorial|lesson|cheat_?sheet|log|output|report|progress|(?:19|20)\d\d_\d\d(?:_\d\d)?)(?:[^a-z]|$)"
 )
 _DOCUMENT = re.compile(r"^[^.]*$|\.(?:md|mdx|markdown|rst|txt|adoc)$")
 _UPKEEP_FOLDER = re.compile(
     r"(?:^|/)\.?(?:scripts?|tools?|tooling|xtask|tasks|bin|ci|hack|dev|devtools|build"
     r"|maint\w*|ops|github|husky|mage\w*)/"
 )
-_OWN_REPORT = re.compile(
-    r"(?m)^<!-- safefix report -->|\A\s*\{\s*\"schema\": ?\d|^::(?:error|warning|notice) [^\n]*title="
-    r"|^safefix rules (?:·|\|) |^[^\n]{1,100} (?:·|\|) (?:p?npm|uv)(?: (?:·|\|) (?:installed|in scope|lockfile only|left out)|$)"
-    r"|^(?:Documented|Constraint|Generic)(?: {2,}\S|$)|^Refused \([a-z-]+\): ".encode()
+_MARKDOWN_REPORT = b"<!-- safefix report -->\n"
+_OTHER_REPORT = re.compile(
+    r'(?:\$ safefix .*\n)?\s*(?:\{\s*"schema": ?\d|::(?:error|warning|notice|group)\b|safefix rules (?:·|\|) '
+    r"|.{1,214} (?:·|\|) (?:p?npm|uv)(?: (?:·|\|)|\n)|(?:Documented|Constraint) {2,}\S|Refused \([a-z-]+\): )".encode()
 )
 
 
@@ -51,6 +51,6 @@ def is_upkeep(path: str) -> bool:
     return "/" not in path or bool(_UPKEEP_FOLDER.search(path.lower()))
 
 
-def is_own_report(data: bytes) -> bool:
-    """Whether safefix wrote it. Its reports quote rules, and would otherwise keep them alive."""
-    return bool(_OWN_REPORT.search(data))
+def without_own_report(data: bytes) -> bytes:
+    """safefix's reports quote rules, and would keep them alive. A Markdown one may be added to the end of a page."""
+    return b"" if _OTHER_REPORT.match(data) else data.partition(_MARKDOWN_REPORT)[0]

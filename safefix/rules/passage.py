@@ -26,6 +26,8 @@ class File:
     """With `\\n` for every line end."""
     focus: Sequence[int]
     """The lines, in order, near which something may be said."""
+    has_commands: bool
+    """Whether it may hold a fix command."""
     scripts: Scripts
 
 

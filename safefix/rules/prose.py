@@ -46,4 +46,4 @@ class FileReader:
 def _is_in_focus(passage: Passage, focus: Sequence[int]) -> bool:
     at = bisect_left(focus, passage.line - _NEIGHBOURS)
     is_near = at < len(focus) and focus[at] <= passage.last_line + _NEIGHBOURS
-    return (is_near or passage.is_item or bool(passage.words)) and len(passage.text) < _MAX_PASSAGE
+    return (is_near or bool(passage.words)) and len(passage.text) < _MAX_PASSAGE

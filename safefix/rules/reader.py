@@ -14,7 +14,7 @@ from safefix.model.settings import Settings
 from safefix.rules import written
 from safefix.rules.files import Tree
 from safefix.rules.merge import merged, settled
-from safefix.rules.origins import is_own_report
+from safefix.rules.origins import without_own_report
 from safefix.rules.passage import Claim, File
 from safefix.rules.screen import Screen
 from safefix.system.shell_wrappers import ANCHORED
@@ -59,12 +59,13 @@ def _read_files(
     def scripts(folder: str) -> Mapping[str, str]:
         return _scripts(root, folder)
 
-    screen = Screen(workspaces, [name for name, text in scripts(ROOT).items() if re.search(r"audit\b.*\bfix", text)])
-    relevant = [
-        File(path, data.decode(errors="replace"), focus, scripts)
-        for path, data in tree.files()
-        if (focus := screen.focus(data)) and not is_own_report(data) and not tree.is_ignored(path)
-    ]
+    aliases = [name for name, text in scripts(ROOT).items() if "audit" in text and "fix" in text]
+    screen = Screen(workspaces, managers, aliases)
+    relevant = []
+    for path, data in tree.files():
+        focus = screen.focus(path, data)
+        if focus.lines and (text := without_own_report(data)) and not tree.is_ignored(path):
+            relevant.append(File(path, text.decode(errors="replace"), focus.lines, focus.has_commands, scripts))
     if not relevant:
         return
     # Imported late: most projects have nothing to parse, and the guard runs before every command of an agent.

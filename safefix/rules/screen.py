@@ -1,72 +1,120 @@
 """Finds the few lines of a file that are worth parsing, by searching its bytes."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from safefix.model.project import ROOT, Workspace
-from safefix.rules.tools import FLAG_PATTERN
+from safefix.rules import tools
 
-_REACH = 320
-_FIX = re.compile(rb"audit(?:[^a-z].{0,160}?)?\bfix(?![a-z])", re.DOTALL)
-_TOOL = re.compile(rb"npm|yarn|bun\b|pip.audit|audit fix")
-_UPGRADE = re.compile(rb"\buv\b.{1,60}?(?:-upgrade|\s-[pu]\b)|\byarn up\b", re.DOTALL)
-_FLAG = re.compile(FLAG_PATTERN.encode())
-_INSTALL_IN_OTHER_SCRIPTS = ("安装", "安裝", "インストール", "설치", "станов", "станав", "ставь", "ставит")
-_KINDS_OF_APP = rb"electron|tauri|expo\b|desktop|mobil|escritorio|bureau|native"
-_REMARK = re.compile(rb"(?m)^(?![ \t]*(?:import|from|export|\} from|use|const|let|var|return)\b.*[\"';{]).+")
+_DOCUMENT = re.compile(r"(?i)\.(?:md[xc]?|markdown|re?st|te?xt|a(?:scii)?doc)$|(?:^|/)\.?[^./]+$")
+_FIX = re.compile(rb"udit(?:[^a-z].{0,160}?)?\bfix(?![a-z])", re.DOTALL)
+_TOOL = re.compile(rb"(?i)npm|yarn|\bbun\b|\buv\b|pip.audit|audit fix")
+_FLAG = re.compile(tools.FLAG_PATTERN.encode())
+_INSTALL = re.compile(
+    rb"instal|npm|yarn|audit|pull|bring|brought|drag|resolv|fetch|download|expand|advisor|vulnerab|[\xc3-\xd1\xe3-\xed]"
+)
+_INSTALL_IN_OTHER_SCRIPTS = [
+    word.encode() for word in ("安装", "安裝", "インストール", "설치", "станов", "станав", "тавь", "тавит")
+]
+_CODE = re.compile(
+    rb"""[ \t]*(?:(?:import|from|export|\} from) .*["';{]|[\w.\[\]"']+ ?[-+|:]?= |[^#/*]*[({\[;]$|(?:if|elif|def|for) .*:$)"""
+)
+_NOUN = rb"(?:workspace|instal\w*|pa[ck]+\w+|apps?|shell|wrapper|client|deps|member|extra|group)"
+_NOUN_BEFORE, _NOUN_AFTER = re.compile(_NOUN + b" $"), re.compile(b" " + _NOUN)
+_FOREIGN_LETTER = re.compile(rb"[\xc3-\xd1\xe3-\xed]")
+_STANCES = frozenset({"never", "not", "banned", "always", "needs", "must", "without", "instead", "every", "omit"})
+_NEGATIONS = frozenset(
+    {
+        "never",
+        "not",
+        "denies",
+        "banned",
+        "prevent",
+        "omit",
+        "without",
+        "only",
+        "except",
+    }
+)
+_INSTALLING = frozenset({"install", "installed", "touch", "security"})
+_NEAR = 5
+
+
+@dataclass(frozen=True)
+class Focus:
+    lines: list[int]
+    """In order. Empty for a file that says nothing."""
+    has_commands: bool
 
 
 class Screen:
-    def __init__(self, workspaces: Iterable[Workspace], aliases: Iterable[str]) -> None:
+    def __init__(self, workspaces: Iterable[Workspace], managers: frozenset[str], aliases: Iterable[str]) -> None:
         members = [workspace for workspace in workspaces if workspace.folder != ROOT]
-        names = {part for w in members for part in (*w.folder.split("/"), *w.name.split("/"))} - {""}
-        spelled = b"|".join(re.escape(name.lower().encode(errors="replace")) for name in sorted(names))
-        self._names = re.compile(rb"(?<![a-z])(?:%s|%s|workspace)" % (spelled, _KINDS_OF_APP)) if members else None
         parents = {w.folder.partition("/")[0] + "/" for w in members if "/" in w.folder}
-        self._anchors = [word.lower().encode(errors="replace") for word in ("instal", "npm", "workspace", *parents)]
-        self._aliases = [alias.lower().encode(errors="replace") for alias in aliases]
+        short = {re.split(r"[/\[:]", name.rstrip("]"))[-1] for w in members for name in (w.folder, w.name)}
+        held = {word for w in members for kind in tools.kinds_of_app(w) for word in tools.APP_WORDS[kind]}
+        self._names = (
+            _any_of({*short, *held, *parents, *(parent[:-1] + "\\" for parent in parents)}) if members else None
+        )
+        self._anchors = _encoded(("nstal", "orkspace", *parents))
+        self._aliases = _encoded((*aliases, *(word for name in managers for word in tools.UPGRADE_WORDS.get(name, ()))))
+        self._readmes = {f"{workspace.folder}/README.md" for workspace in members}
 
-    def focus(self, data: bytes) -> list[int]:
-        """Line numbers, in order. An empty list means that the file says nothing."""
-        lower = data.lower()
-        places = {*self._commands(lower), *_find(lower, b"safefix:"), *self._flags(data, lower)}
-        places.update(self._workspaces(data, lower))
+    def focus(self, path: str, data: bytes) -> Focus:
+        is_document = bool(_DOCUMENT.search(path))
+        text = data.lower() if is_document else data
+        commands = list(self._commands(text))
+        places = {*commands, *_find(text, b"safefix:"), *self._flags(data, is_document)}
+        if path in self._readmes:
+            places.update(_find(text, b"nstal"))
+        if self._names:
+            places.update(self._workspaces(data, text, self._names, is_document))
         lines, line, counted = [], 1, 0
         for place in sorted(places):
             line += data.count(b"\n", counted, place)
             counted = place
             lines.append(line)
-        return list(dict.fromkeys(lines))
+        return Focus(list(dict.fromkeys(lines)), bool(commands))
 
-    def _commands(self, lower: bytes) -> Iterator[int]:
-        fixes = [place for place in _find(lower, b"audit") if _FIX.match(lower, place)]
-        if fixes and _TOOL.search(lower):
+    def _commands(self, text: bytes) -> Iterator[int]:
+        fixes = [place for place in _find(text, b"udit") if _FIX.match(text, place)]
+        if fixes and _TOOL.search(text):
             yield from fixes
-        if any(word in lower for word in (b"uv.lock", b"uv lock", b"uv sync", b'uv", ', b"yarn up")):
-            yield from (match.start() for match in _UPGRADE.finditer(lower))
         for alias in self._aliases:
-            yield from (place for place in _find(lower, alias) if _TOOL.search(lower, max(0, place - 40), place))
+            yield from (place for place in _find(text, alias) if _TOOL.search(text, max(0, place - 60), place + 8))
 
-    def _flags(self, data: bytes, lower: bytes) -> Iterator[int]:
-        places = [match.start() for match in _FLAG.finditer(lower)]
-        return _where_said(data, places, lambda tags: "topic" in tags and not tags.isdisjoint(_STANCES))
+    def _flags(self, data: bytes, is_document: bool) -> Iterator[int]:
+        for match in _FLAG.finditer(data):
+            around = _around(data, match.start(), is_document)
+            is_ours = is_document or match[0].decode() in tools.OWN_FLAGS or _TOOL.search(around)
+            if is_ours and _is_remark(data, match.start(), is_document) and not _tags(around).isdisjoint(_STANCES):
+                yield match.start()
 
-    def _workspaces(self, data: bytes, lower: bytes) -> Iterator[int]:
-        if not (names := self._names):
-            return iter(())
-        places = [place for anchor in self._anchors for place in _find(lower, anchor)]
-        places = [place for place in places if names.search(lower, max(0, place - _REACH), place + _REACH)]
+    def _workspaces(self, data: bytes, text: bytes, names: re.Pattern[bytes], is_document: bool) -> Iterator[int]:
+        anchors = [place for anchor in self._anchors for place in _find(text, anchor)]
         if not data.isascii():
-            places += [place for word in _INSTALL_IN_OTHER_SCRIPTS for place in _find(data, word.encode())]
-        return _where_said(data, places, _keeps_out)
+            words = (word for word in _INSTALL_IN_OTHER_SCRIPTS if word[:1] in data)
+            anchors += [place for word in words for place in _find(data, word)]
+        checked, is_said = -1, False
+        for start, end in _stretches(anchors, 600 if is_document else 160):
+            stretch = data[start:end].lower()
+            for name in names.finditer(stretch):
+                place = start + name.start()
+                if not (_is_a_name(stretch, name, is_document) and _is_remark(data, place, is_document)):
+                    continue
+                if place > checked:
+                    is_said, checked = _may_keep_out(_around(data, place, is_document), is_document), place + 40
+                if is_said:
+                    yield place
 
 
-_STANCES = frozenset({"never", "not", "banned", "always", "needs", "must", "without", "instead"})
+def _encoded(words: Iterable[str]) -> list[bytes]:
+    return [word.encode(errors="replace") for word in words if word]
 
 
-def _keeps_out(tags: frozenset[str]) -> bool:
-    negates = not tags.isdisjoint(("never", "not", "denies", "banned", "prevent", "omit", "without", "only", "except"))
-    return "keepout" in tags or (negates and not tags.isdisjoint(("install", "installed", "topic")))
+def _any_of(names: Iterable[str]) -> re.Pattern[bytes]:
+    return re.compile(b"|".join(re.escape(name.lower()) for name in sorted(_encoded(names), key=len, reverse=True)))
 
 
 def _find(data: bytes, word: bytes) -> Iterator[int]:
@@ -76,17 +124,64 @@ def _find(data: bytes, word: bytes) -> Iterator[int]:
         place = data.find(word, place + len(word))
 
 
-def _where_said(data: bytes, places: list[int], says: Callable[[frozenset[str]], bool]) -> Iterator[int]:
-    """The places near which the words could make a rule, judged without parsing."""
-    if not places:
-        return
+def _stretches(places: list[int], reach: int) -> Iterator[tuple[int, int]]:
+    start = end = 0
+    for place in sorted(places):
+        if place - reach > end:
+            yield start, end
+            start = place - reach
+        end = place + reach
+    yield start, end
+
+
+def _is_a_name(text: bytes, name: re.Match[bytes], is_document: bool) -> bool:
+    """Whether it stands as a workspace's name would, and not inside another word or a file's path."""
+    before, after = text[max(0, name.start() - 24) : name.start()], text[name.end() : name.end() + 24]
+    if name[0].endswith((b"/", b"\\")):
+        return not after[:1].isalnum()
+    if not name[0].isascii():
+        return True
+    if before[-1:].isalnum() or re.match(rb"[\w-]|[/.]\w", after) or before.endswith((b"_", b"-")):
+        return False
+    is_ticked = before.endswith(b"`") and after.startswith(b"`")
+    if is_ticked or before.endswith((b"/", b"\\")) or b"-" in name[0] or _FOREIGN_LETTER.search(before + after):
+        return True
+    if _NOUN_BEFORE.search(before) or _NOUN_AFTER.match(after):
+        return True
+    return is_document and not before.endswith(b"`")
+
+
+def _is_remark(data: bytes, place: int, is_document: bool) -> bool:
+    start, end = data.rfind(b"\n", max(0, place - 400), place) + 1, data.find(b"\n", place, place + 400)
+    line = data[max(start, place - 400) : end if end >= 0 else place + 400]
+    return is_document or b" # " in line or b" // " in line or not _CODE.match(line)
+
+
+def _around(data: bytes, place: int, is_document: bool) -> bytes:
+    """A document's heading, lead-in or table may lie further above than a comment's first words."""
+    return data[max(0, place - (600 if is_document else 160)) : place + 200]
+
+
+def _may_keep_out(text: bytes, is_document: bool) -> bool:
+    """Whether a negation stands near a word for installing. In a table or a list it may stand anywhere."""
+    if not _INSTALL.search(text.lower()):
+        return False
+    from safefix.rules.vocabulary import table_for
+
+    words = text.decode(errors="ignore")
+    table = table_for(words)
+    for sentence in [words] if is_document else re.split(r"[.;] ", words):
+        tags = [word.tags for word in table.scan(sentence)]
+        verbs = [index for index, word in enumerate(tags) if not word.isdisjoint(_INSTALLING)]
+        reach = len(tags) if is_document or not table.is_spaced else _NEAR
+        for index, word in enumerate(tags):
+            is_near = any(abs(index - verb) <= reach for verb in verbs)
+            if "keepout" in word or (is_near and not word.isdisjoint(_NEGATIONS)):
+                return True
+    return False
+
+
+def _tags(text: bytes) -> frozenset[str]:
     from safefix.rules.vocabulary import tags_of
 
-    end, is_said = -1, False
-    for place in sorted(places):
-        if place > end:
-            start, end = data.rfind(b"\n", 0, max(0, place - _REACH)) + 1, place + _REACH // 2
-            lines = _REMARK.findall(data[max(start, place - 2 * _REACH) : place + _REACH + _REACH // 2])
-            is_said = says(tags_of(b" ".join(lines).decode(errors="ignore")))
-        if is_said:
-            yield place
+    return tags_of(text.decode(errors="ignore"))

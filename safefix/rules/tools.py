@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from safefix.model.project import Workspace
+
 NODE, PYTHON = "package.json", "pyproject.toml"
 
 
@@ -26,6 +28,8 @@ FIX_FORMS = (
     FixForm("uv", ("lock",), _UPGRADES, is_general=True),
     FixForm("uv", ("sync",), _UPGRADES, is_general=True),
 )
+UPGRADE_WORDS = {"uv": ("uv lock", "uv sync", "--upgrade"), "yarn": ("yarn up",)}
+"""By which the general upgrades are found, in a project of that manager."""
 ECOSYSTEMS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "yarn-audit-fix"), NODE),
     **dict.fromkeys(("uv", "pip-audit"), PYTHON),
@@ -73,5 +77,18 @@ OUTPUT = re.compile(
     r"(?im)to address (?:all )?issues[^\n]*, run:|fix available via|to fix them, or|^\W*npm (?:err!|warn|error|notice) "
     r"|\b(?:added|removed|changed|audited) \d+ packages?|packages? (?:are|is) looking for funding|# npm audit report"
     r"|^\W*(?:found )?\d+ (?:\w+ severity )?vulnerabilit(?:y|ies)(?: found| \(|\s*$)|^\W*\d{4}-\d\d-\d\d[T ]\d\d:\d\d"
+    r"|^safefix rules [·|] |^(?:Documented|Constraint|Generic) {2,}\S|^Refused \([a-z-]+\): "
 )
-"""What package managers and CI print, by which a pasted log is known."""
+"""What package managers, CI and safefix print, by which a pasted log is known."""
+
+_APP_SIGNS = {"desktop": {"desktop", "electron", "tauri"}, "mobile": {"mobile", "expo", "react-native"}}
+APP_WORDS = {
+    "desktop": (*_APP_SIGNS["desktop"], "escritorio", "bureau", "есктоп", "桌面", "デスクトップ", "데스크"),
+    "mobile": ("mobile", "expo", "react native", "mobilní", "móvil", "móvel", "обильн", "移动", "モバイル", "모바일"),
+}
+
+
+def kinds_of_app(workspace: Workspace) -> list[str]:
+    """Whether it is a desktop or a mobile app, by its names, its description and its dependencies."""
+    words = re.split(r"\W+", f"{workspace.folder} {workspace.name} {workspace.description}".lower())
+    return [kind for kind, signs in _APP_SIGNS.items() if not signs.isdisjoint((*words, *workspace.dependencies))]

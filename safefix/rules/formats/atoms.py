@@ -8,7 +8,7 @@ from functools import cache
 from importlib import import_module
 
 from pygments.lexer import Lexer
-from pygments.token import Comment, String, _TokenType
+from pygments.token import Comment, String, _TokenType, is_token_subtype
 
 _LEXERS = {
     "py": ("python", "PythonLexer"),
@@ -74,8 +74,8 @@ def _runs(source: str, language: str) -> Iterator[tuple[Kind, int, int]]:
     yield current, start, len(source)
 
 
+@cache
 def _kind(token: _TokenType) -> Kind:
-    family = token[:1]
-    if token is String.Doc or (family == Comment and token is not Comment.Preproc):
+    if token is String.Doc or (is_token_subtype(token, Comment) and token is not Comment.Preproc):
         return Kind.COMMENT
-    return Kind.STRING if family == String and token is not String.Regex else Kind.MARK
+    return Kind.STRING if is_token_subtype(token, String) and token is not String.Regex else Kind.MARK

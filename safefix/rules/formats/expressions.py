@@ -9,7 +9,6 @@ from safefix.system.shell_wrappers import enter
 
 OPENING, CLOSING = ("(", "[", "{"), (")", "]", "}")
 _FIELD = re.compile(r"[$#]?\{([^{}]*)\}|%[sv]")
-_PLUMBING = frozenset({"arg", "args", "string", "str", "vec", "concat", "to_string", "as", "const", "append", "list"})
 _OWN_FILE = re.compile(r"__file__|__dirname|import\.meta|CARGO_MANIFEST_DIR|show-toplevel")
 _MAX_DEPTH = 3
 _DEFINITION_LENGTH = 600
@@ -38,7 +37,11 @@ class Code:
         """What a literal or a name holds; `$name` where only the run can tell."""
         if atom.kind is Kind.STRING:
             return [self.fill(atom, depth=depth)]
-        if atom.kind is not Kind.NAME or atom.text in _PLUMBING:
+        if (
+            atom.kind is not Kind.NAME
+            or atom.text in ("as", "const")
+            or self.text.startswith(("(", "![", "{"), atom.end)
+        ):
             return []
         value = self.definition(atom.text, atom.start) if depth < _MAX_DEPTH else []
         if any(part.text in ("?", "if", "or", "|") for part in value if part.kind is not Kind.STRING):

@@ -12,7 +12,7 @@ from safefix.rules.tools import OUTPUT
 _SHELL_LANGUAGES = re.compile(
     r"|\w*sh|shell\S*|console|terminal|te?xt|plain\w*|none|powershell|ps1?|cmd|bat|npm\w*|cli"
 )
-_PROMPT = re.compile(r"(?m)^[ \t]*(?:PS [^>\n]*>|[A-Z]:\\[^>\n]*>|\S+@\S+[$#]|[$>%❯]) +")
+_PROMPT = re.compile(r"(?m)^[ \t]*(?:PS [^>\n]*>|[A-Z]:\\[^>\n]*>|\S+@\S+[$#]|[$>%❯]|\d+[.)]) +")
 _PLACEHOLDER = re.compile(r"(?<![<'\"])<[\w -]+>")
 _SENTENCE = re.compile(r"[ \t]*(?:[A-Z][a-z']+|[A-Z]{2,}:?|[-*]|[^\x00-\x7f]+) .*")
 

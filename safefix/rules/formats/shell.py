@@ -14,10 +14,7 @@ from safefix.system.shell_wrappers import enter
 ELSEWHERE = "/elsewhere"
 """The folder of commands that work on another project."""
 
-_WORTH_PARSING = re.compile(
-    r"(?is)audit\b.*\bfix|--upgrade|uv (?:lock|sync)|yarn up|(?:echo|printf)\b[^\n]*(?:--force|never|not)"
-)
-_RUNS_A_SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn|bun)\b")
+_WORTH_PARSING = re.compile(r"npm|yarn|bun|uv|audit|echo|printf|\$")
 _PRINTER = re.compile(
     r"echo|printf|print\w*|write-\w+|die|fail|say|abort|throw|\w*(?:log|warn|info|err|hint|msg|note)\w*"
 )
@@ -60,8 +57,7 @@ def commands(
     voice: Voice = Voice.EXECUTED,
 ) -> Iterator[Passage]:
     """The package managers' commands and the messages in a piece of shell text."""
-    may_call_alias = text.count("\n") < _SHORT_SCRIPT and _RUNS_A_SCRIPT.search(text)
-    if not (may_call_alias or _WORTH_PARSING.search(" ".join((text, *(variables or {}).values())))):
+    if not (is_worth_parsing(file) and _WORTH_PARSING.search(text)):
         return
     from safefix.system.shell import simple_commands
 
@@ -74,6 +70,11 @@ def commands(
         elif _PRINTER.fullmatch(command.program):
             message = _COLOUR.sub("", " ".join(word for word in command.words[1:] if not re.fullmatch(r"-\w+", word)))
             yield Passage(message.replace("\\n", " ").replace("\n", " ").strip(), line, Voice.MESSAGE)
+
+
+def is_worth_parsing(file: File) -> bool:
+    """Without a fix command only its messages could matter, which a long installer's do not."""
+    return file.has_commands or file.text.count("\n") < _SHORT_SCRIPT
 
 
 def _place(folder: str, text_before: str, voice: Voice) -> str:

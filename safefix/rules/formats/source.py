@@ -17,7 +17,7 @@ from safefix.rules.passage import File, Passage, Voice
 from safefix.rules.tools import ECOSYSTEMS, LAUNCHERS, OUTPUT
 from safefix.system.text import line_at
 
-_MARGIN = 16
+_MARGIN = 14
 _LEADER = re.compile(r"""^\s*(?:[rRuU]?(?:"{3}|'{3})|#+|//[/!]?|/\*+!?|\*(?![*/]\S)(?=\s|$))?|(?:\*/|"{3}|'{3})\s*$""")
 _TEST_MODULE = re.compile(r"#\[cfg\(test\)\]|#\[test\]|if \(import\.meta\.vitest\)")
 _STARTS_AS_COMMAND = re.compile(
@@ -28,6 +28,7 @@ _IS_DATA = re.compile(
     r"|assert|expect|[=!]=|\bcase\b|\bin\b|deny|denied|block|forbid|banned|danger|allow|commit|title|label|example"
     r"|placeholder|prompt|keyword|sample|fixture|mock|snippet|template|question|answer"
 )
+_OF_INTEREST = re.compile(r"audit|upgrade|npm|yarn|(?i:never|not) .*(?:--|instal)")
 _FOLDER_OPTION = frozenset({"cwd", "Dir", "current_dir", "chdir"})
 _PROGRAMS = frozenset({*ECOSYSTEMS, *(launcher[0] for launcher in LAUNCHERS)})
 _PROGRAM_NAME = re.compile(r"(?i)(p?npm|yarn|(?<![a-z])(?:bun|uv)(?![a-z]))")
@@ -36,13 +37,13 @@ _PROGRAM_NAME = re.compile(r"(?i)(p?npm|yarn|(?<![a-z])(?:bun|uv)(?![a-z]))")
 def source(file: File) -> Iterator[Passage]:
     tests = _TEST_MODULE.search(file.text)
     code = Code(file.text[: tests.start()] if tests else file.text, kind_name(file).rpartition(".")[2])
-    for start, end in _regions(code, file.focus):
+    for start, end in _regions(code, file.focus, _MARGIN if file.has_commands else _MARGIN // 2):
         atoms = lex(code.text, start, end, code.language)
         yield from paragraphs(_comment_lines(code, atoms))
         yield from _Statements(file, code, [atom for atom in atoms if atom.kind is not Kind.COMMENT]).passages()
 
 
-def _regions(code: Code, focus: Sequence[int]) -> Iterator[tuple[int, int]]:
+def _regions(code: Code, focus: Sequence[int], margin: int) -> Iterator[tuple[int, int]]:
     """Stretches around the lines in focus that start and end outside strings and comments. Lexing all is slow."""
     starts = [0, *(match.end() for match in re.finditer("\n", code.text))]
     spanning = r'''#.*|"""(?:[^\\]|\\.)*?"""|\'\'\'(?:[^\\]|\\.)*?\'\'\'|''' if code.language == "py" else ""
@@ -52,8 +53,8 @@ def _regions(code: Code, focus: Sequence[int]) -> Iterator[tuple[int, int]]:
     done = 0
     stretches: list[list[int]] = []
     for line in (line for line in focus if line <= len(starts)):
-        start = starts[max(0, line - 1 - _MARGIN)]
-        end = starts[line + _MARGIN] if line + _MARGIN < len(starts) else len(code.text)
+        start = starts[max(0, line - 1 - margin)]
+        end = starts[line + margin] if line + margin < len(starts) else len(code.text)
         start = next((starts[line_at(code.text, first) - 1] for first, last in blocks if first < start < last), start)
         end = next((last for first, last in blocks if first < end < last), end)
         if stretches and start <= done:
@@ -81,16 +82,20 @@ class _Statements:
         while index < len(self._atoms):
             atom, following = self._atoms[index], index + 1
             found: list[Passage] = []
-            if words := self._argv(index):
+            if self._file.has_commands and (words := self._argv(index)):
                 line = line_at(self._code.text, atom.start)
                 found = [Passage(" ".join(words), line, Voice.EXECUTED, tuple(words))]
                 following += 4 if words[0] not in ECOSYSTEMS else 0
-            elif atom.kind is Kind.STRING:
+            elif atom.kind is Kind.STRING and self._may_matter(index):
                 text, following = self._joined(index)
-                found = list(self._string(text, atom)) if re.search(r"audit|--|instal", text) else []
+                found = list(self._string(text, atom))
             if found and not self._is_data(index):
                 yield from (self._placed(passage, index) for passage in found)
             index = following
+
+    def _may_matter(self, index: int) -> bool:
+        literals = (atom.text for atom in self._atoms[index : index + 4] if atom.kind is Kind.STRING)
+        return any(_OF_INTEREST.search(text) for text in literals)
 
     def _argv(self, index: int) -> list[str]:
         atom, rest = self._atoms[index], self._atoms[index + 1 : index + 200]
@@ -124,7 +129,7 @@ class _Statements:
 
     def _string(self, text: str, atom: Atom) -> Iterator[Passage]:
         line = line_at(self._code.text, atom.start)
-        text = re.sub(r"\$\w*?(?i:(p?npm))\w*", lambda match: match[1].lower(), text)
+        text = re.sub(r"\$\w*?(?i:(p?npm))\w*(?= audit| -)", lambda match: match[1].lower(), text)
         if OUTPUT.search(text):
             return
         found = list(commands(self._file, text, line)) if _STARTS_AS_COMMAND.match(text) else []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from safefix.rules.formats.shell import script
+from safefix.rules.formats.shell import is_worth_parsing, script
 from safefix.rules.passage import File, Passage
 
 _BLOCK_COMMENT = re.compile(r"<#(.*?)#>", re.DOTALL)
@@ -45,7 +45,8 @@ _BATCH = (
 
 def powershell(file: File) -> Iterator[Passage]:
     text = _BLOCK_COMMENT.sub(lambda block: "#" + block[1].replace("\n", "\n#"), file.text)
-    return script(file, _rewrite(_HERE_STRING.sub(lambda block: "\n" * block[0].count("\n"), text), _POWERSHELL))
+    text = _HERE_STRING.sub(lambda block: "\n" * block[0].count("\n"), text)
+    return script(file, _rewrite(text, _POWERSHELL) if is_worth_parsing(file) else text)
 
 
 def batch(file: File) -> Iterator[Passage]:

@@ -33,16 +33,12 @@ def workflow(file: File) -> Iterator[Passage]:
         return
     try:
         # The loader in Python raises on deep nesting, where libyaml's would crash the interpreter.
-        documents = list(yaml.compose_all(file.text, yaml.BaseLoader)) if _may_run_a_fix(file) else []
+        documents = list(yaml.compose_all(file.text, yaml.BaseLoader)) if file.has_commands else []
     except (yaml.YAMLError, RecursionError):
         return
     seen: set[int] = set()
     for document in documents:
         yield from _walk(file, document, _Scope(), seen)
-
-
-def _may_run_a_fix(file: File) -> bool:
-    return bool(re.search(r"audit|upgrade|npm|yarn|bun ", file.text))
 
 
 def _walk(file: File, node: yaml.Node, scope: _Scope, seen: set[int]) -> Iterator[Passage]:

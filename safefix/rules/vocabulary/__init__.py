@@ -4,10 +4,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomli
 
@@ -18,11 +17,12 @@ _SCRIPTS = (("ja", "[\u3040-\u30ff]"), ("ko", "[\uac00-\ud7a3]"), ("zh", "[\u4e0
 _SYLLABLES = "\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3"
 # Chinese, Japanese and Korean are matched by the character, since their endings are not set off by spaces.
 _UNIT = re.compile(rf"[^\W{_SYLLABLES}]+(?:[./\\][^\W{_SYLLABLES}]+)*|(?<=\s)--?(?=\s)|[^\s*_`\"“”„«»「」'’\ufe0f-]")
-_ENGLISH_ENOUGH = 0.55
+_PLAIN_WORD = re.compile(r"(?<![\w/.@-])[^\W\d_]+(?![\w/])")
+_SAMPLE_WORDS = 40
+_WORDS_TO_A_SIGN = 12
 
 
-@dataclass(frozen=True)
-class Word:
+class Word(NamedTuple):
     start: int
     end: int
     tags: frozenset[str]
@@ -34,7 +34,9 @@ class Table:
         own = _load(language)
         self.encodings: list[str] = own["encodings"]
         self.letters: str = own["letters"]
+        self.signs = frozenset(own.get("signs", "").split())
         self.is_verb_last: bool = own.get("verb-last", False)
+        self.negates_late: bool = own.get("negates-late", self.is_verb_last)
         self.is_spaced: bool = own.get("spaced", True)
         tags: dict[tuple[str, ...], set[str]] = defaultdict(set)
         for source in (_load("common"), own, *(() if language in LATIN else (_load("en"),))):
@@ -63,6 +65,8 @@ class Table:
 
     def _longest(self, units: list[str], index: int) -> tuple[int, frozenset[str]]:
         for phrase, tags in self._by_start.get(units[index][:3], ()):
+            if not _fits(phrase[0], units[index]):
+                continue
             here = units[index : index + len(phrase)]
             if len(here) == len(phrase) and all(map(_fits, phrase, here)):
                 return len(phrase), tags
@@ -80,17 +84,21 @@ def table_for(text: str) -> Table:
         for language, letters in _SCRIPTS:
             if len(re.findall(letters, text)) > 1:
                 return table(language)
-    words = " ".join(re.findall(r"(?<![\w/.@-])[^\W\d_]+(?![\w/])", re.sub(r"`[^`]*`", " ", text[:800])))
+    words = _PLAIN_WORD.findall(re.sub(r"`[^`]*`", " ", text[:800]).lower())
+    sample = " ".join(words[:_SAMPLE_WORDS])
+    signs = sum(word in table("en").signs for word in words) - sum(not word.isascii() for word in words)
+    if len(words) <= _WORDS_TO_A_SIGN * signs:
+        return table("en")
 
-    def share(language: str) -> float:
-        known = sum(words.count(" ", word.start, word.end) + 1 for word in table(language).scan(words) if word.tags)
-        return known / (words.count(" ") + 1) + (0.01 if language == "en" else 0)
+    def known(language: str) -> int:
+        return sum(sample.count(" ", word.start, word.end) + 1 for word in table(language).scan(sample) if word.tags)
 
-    return table("en" if not words or (words.isascii() and share("en") > _ENGLISH_ENOUGH) else max(LATIN, key=share))
+    return table(max(LATIN, key=known))
 
 
+@lru_cache(maxsize=256)
 def tags_of(text: str) -> frozenset[str]:
-    return frozenset(tag for word in table_for(text).scan(text) for tag in word.tags)
+    return frozenset().union(*(word.tags for word in table_for(text).scan(text)))
 
 
 @cache

@@ -26,7 +26,7 @@
                 npm audit fix
                 --workspace=@demo/server
                 ${{ env.EXTRA }} || true
-            - run: git commit -am "chore: npm audit fix"
+            - run: git commit -am "Run npm audit fix"
   rules: [command npm audit fix --workspace server --package-lock-only]
 - id: workflow-working-directory
   workspaces: [client]
