@@ -56,13 +56,15 @@ class Claims:
             )
 
     def _flag(self, statement: Statement, flag: Flag, source: Source) -> Iterator[Claim | Hint]:
-        clause, passage = statement.clause, statement.passage
-        if statement.verdict not in (Stance.BAN, Stance.REQUIRE) or not _is_a_managers(flag, clause, passage):
+        clause = statement.clause
+        if statement.verdict not in (Stance.BAN, Stance.REQUIRE) or not _is_a_managers(flag, statement):
             return
         kind = RuleKind.FORBID_FLAG if statement.verdict is Stance.BAN else RuleKind.REQUIRE_FLAG
         is_selection = flag.name in tools.WORKSPACE_FLAGS and flag.value[:1].isalnum() and not flag.value.isupper()
-        is_protection = kind is RuleKind.FORBID_FLAG and flag.name in tools.SCOPE_FLAGS and clause.has("without")
-        if is_narrowed(clause) or is_selection or is_protection:
+        # Taking "without F" the wrong way round would demand the dangerous flag, or ban the careful one.
+        is_inverted = flag.name in (tools.CAREFUL_FLAGS if kind is RuleKind.FORBID_FLAG else ("--force",))
+        is_doubtful = is_inverted and clause.has("without", "omit")
+        if is_narrowed(clause) or is_selection or is_doubtful:
             yield Hint(source, f"what it says of {flag} holds only in some cases")
         else:
             programs = {token.command.manager for token in clause.tokens if token.command}
@@ -87,7 +89,8 @@ class Claims:
             yield Hint(source, "part of the command is known only when it runs")
         elif not is_carrier or clause.has("with", "without"):
             command = replace(command, flags=tuple(dict.fromkeys((*command.flags, *_added_flags(clause)))))
-            yield Claim(RuleKind.COMMAND, str(command), source, command.manager, True, is_placed)
+            is_exact = is_placed and (passage.voice is not Voice.MESSAGE or bool(command.options))
+            yield Claim(RuleKind.COMMAND, str(command), source, command.manager, True, is_exact)
 
     def _ban(self, statement: Statement, command: Invocation, source: Source) -> Iterator[Claim | Hint]:
         clause = statement.clause
@@ -105,11 +108,7 @@ class Claims:
                 for v in sorted(values)
             )
         elif command.form and command.manager in self._places.managers:
-            if (
-                clause.sentence_has("caveat", "bare")
-                or clause.has("without", "only", "except", "workspace")
-                or command.folder != ROOT
-            ):
+            if _has_caveat(clause) or command.folder != ROOT:
                 yield Hint(source, f"its ban on {command} holds only in some cases")
             else:
                 yield Claim(RuleKind.FORBID_FIX, "", source, command.manager, True)
@@ -122,11 +121,14 @@ def reconciled(claims: list[Claim]) -> Iterator[Claim | Hint]:
     """Reads one file's claims in the light of each other."""
     prescribed = [claim for claim in claims if claim.kind is RuleKind.COMMAND]
     words = {word for claim in prescribed for word in re.findall(r"--\S+", claim.value)}
+    exact = {claim.value for claim in prescribed if claim.is_exact}
     for claim in claims:
         if claim.kind is RuleKind.FORBID_FIX and any(other.tool == claim.tool for other in prescribed):
             yield Hint(claim.source, "it bans the fix, but the same file prescribes a form of it")
-        elif claim.kind is RuleKind.COMMAND and not claim.is_placed and any(other.is_placed for other in prescribed):
-            yield Hint(claim.source, "it runs in a folder that is known only when the code runs")
+        elif claim.kind is RuleKind.COMMAND and not claim.is_exact and exact and claim.value not in exact:
+            yield Hint(
+                claim.source, "its folder or its flags are left open, and the same file gives the command exactly"
+            )
         elif not (claim.beside and (claim.value in words or "--force" in claim.beside) and claim.beside - words):
             yield claim
 
@@ -142,6 +144,10 @@ def _is_a_record(passage: Passage) -> bool:
     if any(
         _DATED.search(heading) or not {"genre", "withdrawn"}.isdisjoint(tags_of(heading))
         for heading in passage.headings
+    ):
+        return True
+    if passage.lead.endswith((":", "：")) and not {"quoted", "withdrawn"}.isdisjoint(
+        tags_of(passage.lead.rpartition(". ")[2])
     ):
         return True
     speaker = _SPEAKER.match(passage.text) if passage.voice is Voice.DOCUMENT else None
@@ -161,13 +167,17 @@ def _is_prescribed(statement: Statement) -> bool:
         return True
     if statement.verdict is not Stance.NEUTRAL:
         return False
-    is_alone = sum(not token.tags for token in statement.clause.tokens) == 0
+    is_alone = all(token.tags for token in statement.clause.tokens) and not statement.clause.has("gerund")
     if passage.voice is Voice.COMMENT:
         return passage.is_item and bool(passage.lead)
-    return is_alone or statement.clause.has("security", "colon") or (passage.is_item and statement.token.start == 0)
+    # Words that no table holds may be a ban, which matters most where the command is a forced one.
+    is_listed = statement.clause.has("colon") or (passage.is_item and statement.token.start == 0)
+    is_labelled = is_listed and "--force" not in str(statement.token.command)
+    return is_alone or is_labelled or statement.clause.has("security")
 
 
-def _is_a_managers(flag: Flag, clause: Clause, passage: Passage) -> bool:
+def _is_a_managers(flag: Flag, statement: Statement) -> bool:
+    clause, passage = statement.clause, statement.passage
     if clause.has("fix", "installer"):
         return True
     if clause.has("othertool", "activity"):
@@ -176,7 +186,9 @@ def _is_a_managers(flag: Flag, clause: Clause, passage: Passage) -> bool:
         return True
     # Programs have a --force of their own, so that a comment must name the package manager.
     wanted = {"manager", "fix", "installer"} if passage.voice is not Voice.DOCUMENT else {"topic"}
-    return not clause.sentence_has("othertool") and not wanted.isdisjoint(_tags_around(passage))
+    return not clause.sentence_has("othertool") and (
+        statement.follows_fix or not wanted.isdisjoint(_tags_around(passage))
+    )
 
 
 def _carries_a_flag(clause: Clause, statement: Statement) -> bool:
@@ -184,11 +196,18 @@ def _carries_a_flag(clause: Clause, statement: Statement) -> bool:
     place = clause.tokens.index(statement.token)
     for flag in clause.places("flag") or (clause.places("flagword") if clause.has("following") else ()):
         between = clause.tokens[min(flag, place) + 1 : max(flag, place)]
-        if not any(token.has("comma", "and", "or") for token in between) or any(
-            token.has("with", "without") for token in between
-        ):
+        links = [token for token in between if not token.has("flagword", "article", "mention")]
+        is_listed = (
+            bool(links) and links[0].has("comma", "and", "or") and not any(t.has("with", "without") for t in links)
+        )
+        if not is_listed and not any(token.has("regardless") for token in links):
             return True
     return False
+
+
+def _has_caveat(clause: Clause) -> bool:
+    conditions = (other for other in clause.sentence if other.tags >= {"if", "caveat"})
+    return clause.has("caveat", "bare", "without", "only", "except", "workspace") or any(conditions)
 
 
 def _added_flags(clause: Clause) -> Iterator[Flag]:

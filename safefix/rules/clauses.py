@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from safefix.rules.mentions import Token
 from safefix.rules.vocabulary import Table
@@ -40,6 +40,17 @@ class Clause:
 
     def places(self, *tags: str) -> list[int]:
         return [index for index, token in enumerate(self.tokens) if token.has(*tags)]
+
+    @property
+    def is_condition(self) -> bool:
+        """ "If you never run X" is one, whereas "if in doubt never run X" has gone on to its order."""
+        orders = (at for at in self.places("never", "always") if at and not self.tokens[at - 1].has("if", "subject"))
+        return self.has("if") and not any(orders)
+
+    @property
+    def earlier(self) -> list["Clause"]:
+        """The clauses of its sentence that come before it."""
+        return [other for other in self.sentence if other.tokens[0].start < self.tokens[0].start]
 
     def unknown_between(self, first: int, second: int) -> int:
         """How many words that no table holds stand between two places."""
@@ -105,7 +116,7 @@ def _lift_asides(tokens: list[Token]) -> tuple[list[Token], list[list[Token]]]:
         elif _says_something(inner := list(takewhile(lambda token: not token.has("close"), remaining)), "without"):
             asides.append(inner)
         else:
-            outer += [token for token in inner if token.has("mention", "except", "limit")]
+            outer += [token for token in inner if token.has("mention", "except", "limit", "regardless")]
     return outer, asides
 
 
@@ -140,10 +151,22 @@ def _starts_clause(part: list[Token], joint: Token, rest: list[Token]) -> bool:
         return True
     if not (_says_something(part) and _says_something(following)):
         return False
+    if _awaits_verb(part, joint, following):
+        return False
     # "Never edit the lockfile, run X or bump a major": the negation holds for the whole series.
     is_series = joint.has("or") or (joint.has("comma") and any(token.has("or") for token in rest))
     is_negated = any(token.has("never", "not", "banned") for token in part)
     return not (is_series and is_negated) or any(token.has(*NEGATIONS, "always", "must") for token in following)
+
+
+def _awaits_verb(part: list[Token], joint: Token, following: list[Token]) -> bool:
+    """As "never, ever run X" and "neither A nor B may be installed" do at their first joint."""
+    if any(token.has(*VERBS, "present", "activity") for token in part):
+        return False
+    if any(token.has("mention") for token in part):
+        return joint.has("or")
+    is_interrupted = any(token.has("never") and after.has(*_JOINTS) for token, after in pairwise([*part, joint]))
+    return is_interrupted and (not joint.has("colon") or any(token.has("use", "install") for token in following[:1]))
 
 
 def _says_something(tokens: list[Token], *also: str) -> bool:

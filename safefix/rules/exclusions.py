@@ -7,7 +7,8 @@ from safefix.rules.polarity import is_narrowed, is_past, lacks_object
 
 _INSTALLING = ("install", "installed")
 _AWAY = ("keepout", "omit", "prevent", "banned")
-_MEANT = ("must", "intent", "everywhere", "always", "allowed", "verdict")
+_MEANT = ("must", "intent", "everywhere", "always", "allowed", "verdict", "security", "upkeep")
+_UPKEEP = ("installer", "fix", "security", "upkeep")
 _REACH = 3
 _LONGEST_RULE = 10
 
@@ -30,12 +31,14 @@ class Known:
 def exclusion(clause: Clause, known: Known) -> Exclusion | None:
     if is_past(clause) or clause.has("optional", "activity", "manner") or not _is_about_installing(clause):
         return None
-    if clause.has("if") and not clause.has("never"):
+    if clause.is_condition:
         return None
-    excepted = _excepted(clause)
+    if clause.has(*NEGATIONS) and _governed_by(clause, "without"):
+        return None
+    excepted = frozenset().union(*(_governed_by(other, "except") for other in (clause, *clause.sentence)))
     if against := _against(clause):
         verb, is_firm = against
-        folders = (_objects(clause, verb, known) or (known.everything if excepted else frozenset())) - excepted
+        folders = _objects(clause, verb, known) - excepted or (known.everything - excepted if excepted else frozenset())
     else:
         folders, is_firm = _left_over(clause, known, excepted)
     is_rambling = clause.unknown_between(-1, len(clause.tokens)) > _LONGEST_RULE
@@ -48,7 +51,12 @@ def _is_about_installing(clause: Clause) -> bool:
         return False
     if clause.has(*_INSTALLING):
         return True
-    return clause.has("touch", *_AWAY) and clause.sentence_has(*_INSTALLING, "installer", "fix", "security", "upkeep")
+    if not (verbs := clause.places("touch", *_AWAY)):
+        return False
+    # "Excluded from the test run" says from what, whereas a plain "excluded" leaves that to the sentence.
+    is_open = clause.table.is_verb_last or all(token.tags for token in clause.tokens[verbs[-1] :])
+    is_open = is_open or clause.has("everywhere")
+    return clause.has(*_UPKEEP) or (is_open and clause.sentence_has(*_INSTALLING, *_UPKEEP))
 
 
 def _against(clause: Clause) -> tuple[int, bool] | None:
@@ -58,14 +66,18 @@ def _against(clause: Clause) -> tuple[int, bool] | None:
     if away := clause.places("keepout", "omit"):
         is_order = is_meant or clause.has("keepout") or not clause.has("gerund", "thirdperson", "participle")
         return None if is_negated else (away[0], is_order)
+    if is_negated and clause.has("prevent") and clause.places(*NEGATIONS)[0] < clause.places("prevent")[0]:
+        return None
     pairs = [(cue, verb) for cue in clause.places(*NEGATIONS, *_AWAY, "without", "instead") for verb in verbs]
     near = [(cue, verb) for cue, verb in pairs if _governs(clause, cue, verb)]
     if not near:
         return (clause.places("banned")[0], True) if clause.has("banned") and not verbs and not is_negated else None
     cue, verb = min(near, key=lambda pair: abs(pair[0] - pair[1]) + (pair[1] < pair[0]))
     if clause.tokens[cue].has("without", "instead"):
-        return None if is_negated or clause.has("harm") else (verb, is_meant or clause.has("security"))
-    return verb, is_meant or clause.has("never", "prevent", "banned")
+        return None if is_negated or clause.has("harm") else (verb, is_meant)
+    # "So npm does not install X" tells an aim, and after a comma only a result.
+    is_aim = clause.has("purpose") and any(not other.tokens[-1].has("comma") for other in clause.earlier[-1:])
+    return verb, is_meant or is_aim or clause.has("never", "prevent", "banned")
 
 
 def _governs(clause: Clause, cue: int, verb: int) -> bool:
@@ -80,14 +92,14 @@ def _governs(clause: Clause, cue: int, verb: int) -> bool:
     return (is_ordered or is_object or clause.has("present")) and clause.unknown_between(cue, verb) <= _REACH
 
 
-def _excepted(clause: Clause) -> frozenset[str]:
+def _governed_by(clause: Clause, tag: str) -> frozenset[str]:
     folders: set[str] = set()
-    for other in clause.sentence or [clause]:
-        for place in other.places("workspace"):
-            governor = other.governor(place)
-            is_after_comma = place and other.tokens[place - 1].has("comma") and other.tokens[place].has("group")
-            if governor and governor.has("except") and not is_after_comma:
-                folders |= other.tokens[place].workspaces
+    for place in clause.places("workspace"):
+        governor = clause.governor(place)
+        # In "except for A, apps/* must not" the list has ended at the comma.
+        is_after_comma = place and clause.tokens[place - 1].has("comma") and clause.tokens[place].has("group")
+        if governor and governor.has(tag) and not is_after_comma:
+            folders |= clause.tokens[place].workspaces
     return frozenset(folders)
 
 
@@ -123,15 +135,14 @@ def _is_location(clause: Clause, place: int) -> bool:
 
 def _left_over(clause: Clause, known: Known, excepted: frozenset[str]) -> tuple[frozenset[str], bool]:
     """For "install everything except A", "only A may be installed" and "A is installed only on request"."""
-    is_rule = clause.has(*_MEANT, "here", "security")
+    is_rule = clause.has(*_MEANT, "here")
     if excepted and clause.has(*_INSTALLING):
         return excepted, is_rule
     if not clause.has("only") or not clause.workspaces or clause.has(*NEGATIONS):
         return frozenset(), False
     only = clause.places("only")[0]
-    is_opt_in = (
-        clause.sentence_has("if") or clause.has("intent") or any(t.has("inside") for t in clause.tokens[only + 1 :][:1])
-    )
+    is_qualified = clause.places("workspace")[-1] < only and any(at > only for at in clause.places("inside"))
+    is_opt_in = is_qualified or clause.sentence_has("if") or clause.has("intent")
     if is_opt_in and not clause.has("touch"):
         is_rule = clause.sentence_has("must", "intent") and clause.has(*_INSTALLING)
         return clause.workspaces if is_rule else frozenset(), is_rule

@@ -10,9 +10,11 @@ from safefix.rules.exclusions import Exclusion, Known, exclusion
 from safefix.rules.mentions import Mentions, Token, command_token
 from safefix.rules.names import Names
 from safefix.rules.passage import Passage, Voice
-from safefix.rules.polarity import Stance, lacks_object, stance
+from safefix.rules.polarity import Stance, is_narrowed, lacks_object, stance
+from safefix.rules.tools import OWN_FLAGS
 from safefix.rules.vocabulary import table, table_for
 
+_NEARBY = 8
 _MAX_QUOTE = 300
 
 
@@ -27,6 +29,8 @@ class Statement:
     verdict: Stance | Exclusion
     line: int
     quote: str
+    follows_fix: bool
+    """Whether a fix command or a flag of one stands shortly before it, under the same heading."""
 
 
 class Interpreter:
@@ -48,7 +52,6 @@ class Interpreter:
             follows_sample = self._recent and self._recent[-1].passage.words and is_remark
             if passage.line > end + 3 or passage.is_item or not follows_sample:
                 self._recent = []
-            self._last = self._subject(passage)
             self._read(passage)
             end = passage.last_line
         return self._statements
@@ -58,8 +61,13 @@ class Interpreter:
         return list(sentences(text, self._mentions.tokens(text, language), language))
 
     def _subject(self, passage: Passage) -> frozenset[str]:
-        """The workspace that a heading names."""
-        clauses = (clause for heading in passage.headings[-1:] for part in self._clauses(heading) for clause in part)
+        """The workspace that its heading or its row names."""
+        clauses = (
+            clause
+            for heading in (passage.subject, *passage.headings[-1:])
+            for part in self._clauses(heading)
+            for clause in part
+        )
         return frozenset().union(*(clause.workspaces for clause in clauses))
 
     def _read(self, passage: Passage) -> None:
@@ -69,10 +77,11 @@ class Interpreter:
         else:
             parts = self._clauses(passage.text)
         so_far: frozenset[str] = frozenset()
+        self._last = subject = self._subject(passage)
         for number, sentence in enumerate(parts):
             self._age += 1
             if number and not any(clause.workspaces or clause.has("pronoun") for clause in parts[number - 1]):
-                self._last = frozenset()
+                self._last = subject
             previous = None
             for written in sentence:
                 clause = _completed(written, previous)
@@ -110,6 +119,14 @@ class Interpreter:
             self._recent, self._age = said, 0
         elif self._recent and self._age <= 2 and (lacks_object(clause) or _speaks_of_flag(clause)):
             self._refer_back(passage, clause)
+        if not said and self._age == 0 and clause.has("harm", "denies", "past") and not clause.has("if"):
+            self._doubt_recent()
+
+    def _doubt_recent(self) -> None:
+        """A command that is only listed is not prescribed if a warning follows: "X: breaks the build"."""
+        for index, statement in enumerate(self._statements[-4:], max(0, len(self._statements) - 4)):
+            if statement.verdict is Stance.NEUTRAL and any(statement is recent for recent in self._recent):
+                self._statements[index] = replace(statement, verdict=Stance.UNCLEAR)
 
     def _refer_back(self, passage: Passage, clause: Clause) -> None:
         """ "npm will suggest X. Don't." """
@@ -121,6 +138,8 @@ class Interpreter:
                 token = Token(token.start, token.end, frozenset({"flag", "mention"}), flag=token.command.options[0])
             joined, place = _joined(clause, token)
             verdict = stance(joined, place)
+            if verdict is Stance.BAN and earlier.verdict is Stance.USE and not _is_outright(clause):
+                continue
             if verdict in (Stance.BAN, Stance.REQUIRE) and not clause.has("install", "installed", "keepout"):
                 if token is earlier.token and earlier in self._statements:
                     self._statements.remove(earlier)
@@ -133,34 +152,49 @@ class Interpreter:
         known = Known(self._names.folders, self._last or (self._home if is_own else frozenset()), so_far)
         found = exclusion(clause, known)
         for place in clause.places("workspace")[:1] if not found else ():
-            token = replace(clause.tokens[place], workspaces=_listed(clause, place))
+            token = replace(clause.tokens[place], workspaces=_listed(clause.tokens))
             verdicts = (exclusion(_joined(frame, token, as_rule=True)[0], known) for frame in frames)
             found = next(filter(None, verdicts), None)
         if found:
             token = next((token for token in clause.tokens if token.workspaces & found.folders), clause.tokens[0])
             self._statements.append(self._statement(passage, clause, token, found, clause))
-        self._last = clause.workspaces or self._last
+        if places := clause.places("workspace"):
+            self._last = _listed(clause.tokens[places[-1] :: -1])
 
     def _statement(
         self, passage: Passage, deciding: Clause, token: Token, verdict: Stance | Exclusion, written: Clause
     ) -> Statement:
         line = passage.line + passage.text.count("\n", 0, token.start)
-        return Statement(passage, deciding, token, verdict, line, _quote(passage, written))
+        fixes = (
+            earlier for earlier in self._statements[-4:] if earlier.token.has("fix") or _is_own_flag(earlier.token)
+        )
+        follows_fix = any(fix.passage.headings == passage.headings and line - fix.line <= _NEARBY for fix in fixes)
+        return Statement(passage, deciding, token, verdict, line, _quote(passage, written), follows_fix)
 
 
-def _listed(clause: Clause, place: int) -> frozenset[str]:
-    """The workspaces that an item opens with."""
+def _listed(tokens: list[Token]) -> frozenset[str]:
+    """The list of workspaces that the tokens open with."""
     folders: set[str] = set()
-    for token in clause.tokens:
+    for token in tokens:
         if not token.has("workspace", "article", "noun", "comma", "and", "or"):
             break
         folders |= token.workspaces
     return frozenset(folders)
 
 
+def _is_own_flag(token: Token) -> bool:
+    return bool(token.flag and token.flag.name in OWN_FLAGS)
+
+
 def _is_open(clause: Clause, passage: Passage) -> bool:
     is_item = passage.is_item or (passage.voice is Voice.DOCUMENT and len(clause.tokens) == 1)
     return is_item and clause.has("mention") and not clause.has(*NEGATIONS, "allowed", "must", "always")
+
+
+def _is_outright(clause: Clause) -> bool:
+    """Only a ban without qualification takes back an instruction: "run X, but not on Fridays" does not."""
+    is_qualified = is_narrowed(clause) or clause.has("with", "others") or not all(token.tags for token in clause.tokens)
+    return clause.has("never", "banned", "allowed") and not is_qualified
 
 
 def _speaks_of_flag(clause: Clause) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from safefix.model.project import ROOT
 from safefix.rules import tools
@@ -20,9 +21,11 @@ _CANDIDATE = re.compile(
     re.ASCII,
 )
 _ARGUMENT = re.compile(
-    r"""\s*(?:\\\n\s*)?(<[\w -]+>|'[!@\w./*-]+'|"[!@\w./*-]+"|[\w@$./\\=:!{}*^~-]*[\w}*/]|--|\.(?= -))""", re.ASCII
+    r"""\s*(?:\\\n\s*)?(<[\w -]+>|'[!@\w./*-]+'|"[!@\w./*-]+"|(?!\d>)[\w@$./\\=:!{}*^~-]*(?:[\w}/]|(?<=[/-])\*\*?)|--|\.(?= -))""",
+    re.ASCII,
 )
 _MAX_WORDS = 30
+_IN_A_LIST = ("mention", "pronoun", "article", "noun", "flagword", "comma", "and", "or")
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,11 @@ class Token:
 def command_token(command: Invocation, start: int = 0, end: int = 0) -> Token:
     if command.form:
         return Token(start, end, frozenset({"fix", "mention", "topic"}), command)
+    if not command.verbs and not command.flags:
+        return Token(start, end, frozenset({"manager", "topic"}))
     if command.installs:
         return Token(start, end, frozenset({"installer", "mention", "topic"}), command)
-    is_named_only = not command.verbs and not command.flags
-    tags = (
-        {"manager", "topic"} if is_named_only else {"topic", "security"} if "audit" in command.verbs else {"othertool"}
-    )
-    return Token(start, end, frozenset(tags))
+    return Token(start, end, frozenset({"topic", "security"} if "audit" in command.verbs else {"othertool"}))
 
 
 class Mentions:
@@ -64,7 +65,8 @@ class Mentions:
             tokens.append(mention)
             done = mention.end
         tokens += [Token(word.start, word.end, word.tags) for word in table.scan(text, done)]
-        return [self._in_words(text, tokens, index, table) for index in range(len(tokens))]
+        tokens = [self._in_words(text, tokens, index, table) for index in range(len(tokens))]
+        return _with_particles(text, tokens, table) if table.is_spaced else tokens
 
     def _scan(self, text: str, start: int, end: int, in_code: bool) -> Iterator[Token]:
         while match := _CANDIDATE.search(text, start, end):
@@ -141,6 +143,20 @@ class Mentions:
         if is_beside_noun or (short and (is_alone or (not table.is_spaced and word.isascii()))):
             return _workspaces(token.start, token.end, folders, word)
         return token
+
+
+def _with_particles(text: str, tokens: list[Token], table: Table) -> list[Token]:
+    """Reads "leave X out" as "leave out X"."""
+    for index, verb in enumerate(tokens):
+        wrapped = list(takewhile(lambda token: token.has(*_IN_A_LIST), tokens[index + 1 : index + _MAX_WORDS]))
+        end = index + 1 + len(wrapped)
+        if verb.has(*_IN_A_LIST) or end == len(tokens) or not any(token.has("mention", "pronoun") for token in wrapped):
+            continue
+        phrase = list(table.scan(f"{text[verb.start : verb.end]} {text[tokens[end].start : tokens[end].end]}"))
+        if len(phrase) == 1 and not phrase[0].tags.isdisjoint(("install", "keepout", "omit")):
+            tokens[index] = replace(verb, tags=phrase[0].tags)
+            tokens[end] = replace(tokens[end], tags=frozenset({"filler"}))
+    return tokens
 
 
 def _workspaces(start: int, end: int, folders: frozenset[str], name: str) -> Token:

@@ -48,6 +48,8 @@ class Passage:
     """What stands beside it: the other cells of a row, each with its column's title, or a trailing comment."""
     headings: tuple[str, ...] = ()
     """Outermost first."""
+    subject: str = ""
+    """The first cell of its row."""
     is_item: bool = False
     context: str = ""
     """Names and comments around a piece of code, which tell whose project it works on."""
@@ -66,7 +68,7 @@ class Claim:
     source: Source
     tool: str = ""
     is_about_security: bool = False
-    is_placed: bool = True
-    """Whether the folder of a command is known."""
+    is_exact: bool = True
+    """False for a command whose folder only the run can tell, or that a message names in passing."""
     beside: frozenset[str] = frozenset()
     """For a flag of a banned command, that command's other flags."""

@@ -37,10 +37,16 @@ def _is_withdrawn_later(clause: Clause) -> bool:
 def stance(clause: Clause, place: int) -> Stance:
     if is_past(clause):
         return Stance.PAST
-    if clause.has("if", "optional") and not clause.has("never", "always"):
+    if _is_the_condition_of_a_ban(clause, place):
+        return Stance.REQUIRE
+    if clause.has("optional") or _is_in_condition(clause, place):
         return Stance.UNCLEAR
     governor = clause.governor(place, "use", "inside")
-    if governor and governor.has("instead"):
+    if governor and governor.has("regardless"):
+        return Stance.UNCLEAR
+    if (governor and governor.has("instead")) or (
+        clause.tags >= {"dismiss", "reported"} and not clause.has(*NEGATIONS)
+    ):
         return Stance.BAN
     is_negated = _is_negated(clause, place)
     is_flag = clause.tokens[place].has("flag")
@@ -48,11 +54,34 @@ def stance(clause: Clause, place: int) -> Stance:
         return _stance_on_absence(clause, is_negated or clause.has("never"), is_flag)
     if is_negated:
         return Stance.BAN
-    if clause.has("harm", "reported", "because") or _is_denied(clause, place):
+    return _stance_in_favour(clause, place)
+
+
+def _stance_in_favour(clause: Clause, place: int) -> Stance:
+    if clause.has("harm", "reported", "because") or _negations_of(clause, place):
         return Stance.UNCLEAR
-    if is_flag and _is_demanded(clause):
+    if clause.tokens[place].has("flag") and _is_demanded(clause):
         return Stance.REQUIRE
-    return Stance.USE if _is_prescribed(clause) else Stance.NEUTRAL
+    if clause.has("thirdperson") and not clause.sentence_has("automation", "security", "every", "ours"):
+        return Stance.UNCLEAR
+    return Stance.USE if _is_prescribed(clause, place) else Stance.NEUTRAL
+
+
+def _is_the_condition_of_a_ban(clause: Clause, place: int) -> bool:
+    """As the flag is in "never run X unless you pass F"."""
+    is_banned = any(other.has("never", "banned") and other.has("topic") for other in clause.sentence)
+    return is_banned and clause.tokens[0].tags >= {"if", "caveat"} and clause.tokens[place].has("flag")
+
+
+def _is_in_condition(clause: Clause, place: int) -> bool:
+    """In "when advisories appear run X" the condition has ended, though no comma says so."""
+    if not clause.is_condition:
+        return False
+    before = clause.tokens[max(0, place - 2) : place]
+    is_order = len(before) == 2 and before[1].has("use") and not before[1].has("gerund", "participle", "thirdperson")
+    return not (
+        is_order and clause.table.is_spaced and not before[0].has("if", "subject", "must", "filler", *NEGATIONS)
+    )
 
 
 def _stance_on_absence(clause: Clause, is_negated: bool, is_flag: bool) -> Stance:
@@ -63,7 +92,7 @@ def _stance_on_absence(clause: Clause, is_negated: bool, is_flag: bool) -> Stanc
         "only", "always"
     )
     is_aside = all(token.tags for token in clause.tokens)
-    return Stance.BAN if is_flag and is_order and (clause.has("use", "repair") or is_aside) else Stance.UNCLEAR
+    return Stance.BAN if is_flag and is_order and (clause.has("use", "repair", "fix") or is_aside) else Stance.UNCLEAR
 
 
 def _is_negated(clause: Clause, place: int) -> bool:
@@ -73,6 +102,8 @@ def _is_negated(clause: Clause, place: int) -> bool:
     if not negations:
         return False
     if clause.has("allowed", "verdict") and not clause.has("harm"):
+        return True
+    if clause.has("ours", "we") and clause.has("use") and clause.has("denies"):
         return True
     return not clause.has("thirdperson") and any(_orders(clause, negation, place) for negation in negations)
 
@@ -104,10 +135,6 @@ def _orders(clause: Clause, negation: int, place: int) -> bool:
     return not has_own_object and clause.unknown_between(negation, place) <= (2 if token.has("never") else 0)
 
 
-def _is_denied(clause: Clause, place: int) -> bool:
-    return bool(_negations_of(clause, place))
-
-
 def _is_demanded(clause: Clause) -> bool:
     if clause.has("always"):
         return True
@@ -116,23 +143,25 @@ def _is_demanded(clause: Clause) -> bool:
     )
 
 
-def _is_prescribed(clause: Clause) -> bool:
+def _is_prescribed(clause: Clause, place: int) -> bool:
     # "Running X ..." opens a description, whereas "... by running X" closes an instruction.
     if clause.tokens[0].has("gerund") and not clause.has("allowed", "repair"):
         return False
-    return clause.has("use", "repair", "allowed", "must", "always")
+    cues = clause.places("use", "repair", "allowed", "must", "always")
+    return any(clause.unknown_between(cue, place) <= 2 * _NEAR for cue in cues)
 
 
 def is_narrowed(clause: Clause) -> bool:
     """Whether a ban holds only in some place or at some time."""
-    if clause.has("limit") and not clause.sentence_has("everywhere") and not clause.has("here"):
+    is_limited = any(other.has("limit") for other in (*clause.earlier, clause))
+    if is_limited and not clause.sentence_has("everywhere") and not clause.has("here"):
         return True
     at = next((index for index, other in enumerate(clause.sentence) if other is clause), 0)
     conditions = [
         other for other in clause.sentence[max(0, at - 1) : at + 2] if other.has("if") and not other.has("caveat")
     ]
     return any(
-        other.has("limit") or not other.has("topic", "mention", "repair", "reported", "here") for other in conditions
+        other.has("limit") or not other.has("topic", "flag", "repair", "reported", "here") for other in conditions
     )
 
 

@@ -1,7 +1,6 @@
 """Reads a project's rules from its files and its settings."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache

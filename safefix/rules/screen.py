@@ -12,13 +12,15 @@ _FIX = re.compile(rb"udit(?:[^a-z].{0,160}?)?\bfix(?![a-z])", re.DOTALL)
 _TOOL = re.compile(rb"(?i)npm|yarn|\bbun\b|\buv\b|pip.audit|audit fix")
 _FLAG = re.compile(tools.FLAG_PATTERN.encode())
 _INSTALL = re.compile(
-    rb"instal|npm|yarn|audit|pull|bring|brought|drag|resolv|fetch|download|expand|advisor|vulnerab|[\xc3-\xd1\xe3-\xed]"
+    rb"instal|npm|yarn|audit|pull|bring|brought|drag|resolv|fetch|download|expand|advisor|vulnerab"
+    rb"|sync|node_modules|on disk|maint|upkeep|secur|[\xc3-\xd1\xe3-\xed]"
 )
 _INSTALL_IN_OTHER_SCRIPTS = [
     word.encode() for word in ("安装", "安裝", "インストール", "설치", "станов", "станав", "тавь", "тавит")
 ]
 _CODE = re.compile(
-    rb"""[ \t]*(?:(?:import|from|export|\} from) .*["';{]|[\w.\[\]"']+ ?[-+|:]?= |[^#/*]*[({\[;]$|(?:if|elif|def|for) .*:$)"""
+    rb"""[ \t]*(?:(?:import|from|export|\} from) .*["';{]|[\w.\[\]"']+ ?[-+|:]?= """
+    rb"""|[^#/*]*[({\[;]$|(?:if|elif|def|for) .*:$)"""
 )
 _NOUN = rb"(?:workspace|instal\w*|pa[ck]+\w+|apps?|shell|wrapper|client|deps|member|extra|group)"
 _NOUN_BEFORE, _NOUN_AFTER = re.compile(_NOUN + b" $"), re.compile(b" " + _NOUN)
@@ -59,6 +61,7 @@ class Screen:
         )
         self._anchors = _encoded(("nstal", "orkspace", *parents))
         self._aliases = _encoded((*aliases, *(word for name in managers for word in tools.UPGRADE_WORDS.get(name, ()))))
+        self._managers = _encoded({"npm", *managers})
         self._readmes = {f"{workspace.folder}/README.md" for workspace in members}
 
     def focus(self, path: str, data: bytes) -> Focus:
@@ -85,6 +88,8 @@ class Screen:
             yield from (place for place in _find(text, alias) if _TOOL.search(text, max(0, place - 60), place + 8))
 
     def _flags(self, data: bytes, is_document: bool) -> Iterator[int]:
+        if not is_document and not any(manager in data for manager in self._managers):
+            return
         for match in _FLAG.finditer(data):
             around = _around(data, match.start(), is_document)
             is_ours = is_document or match[0].decode() in tools.OWN_FLAGS or _TOOL.search(around)
@@ -139,12 +144,12 @@ def _is_a_name(text: bytes, name: re.Match[bytes], is_document: bool) -> bool:
     before, after = text[max(0, name.start() - 24) : name.start()], text[name.end() : name.end() + 24]
     if name[0].endswith((b"/", b"\\")):
         return not after[:1].isalnum()
-    if not name[0].isascii():
+    if not name[0].isascii() or (not before[-1:].isalnum() and _FOREIGN_LETTER.search(before + after)):
         return True
     if before[-1:].isalnum() or re.match(rb"[\w-]|[/.]\w", after) or before.endswith((b"_", b"-")):
         return False
     is_ticked = before.endswith(b"`") and after.startswith(b"`")
-    if is_ticked or before.endswith((b"/", b"\\")) or b"-" in name[0] or _FOREIGN_LETTER.search(before + after):
+    if is_ticked or before.endswith((b"/", b"\\")) or b"-" in name[0]:
         return True
     if _NOUN_BEFORE.search(before) or _NOUN_AFTER.match(after):
         return True

@@ -62,6 +62,7 @@ VALUED_FLAGS = (
 READ_ONLY_FLAGS = frozenset({"--dry-run", "--help", "-h"})
 LOCKFILE_ONLY_FLAGS = frozenset({"--package-lock-only", "--lockfile-only"})
 SCOPE_FLAGS = WORKSPACE_FLAGS | FOLDER_FLAGS | {"--workspaces", "--include-workspace-root"}
+CAREFUL_FLAGS = SCOPE_FLAGS | LOCKFILE_ONLY_FLAGS | {"--ignore-scripts"}
 
 OWN_FLAGS = frozenset(
     {"--legacy-peer-deps", "--package-lock-only", "--no-package-lock", "--ignore-scripts", "--strict-peer-deps"}
@@ -84,7 +85,7 @@ OUTPUT = re.compile(
 _APP_SIGNS = {"desktop": {"desktop", "electron", "tauri"}, "mobile": {"mobile", "expo", "react-native"}}
 APP_WORDS = {
     "desktop": (*_APP_SIGNS["desktop"], "escritorio", "bureau", "есктоп", "桌面", "デスクトップ", "데스크"),
-    "mobile": ("mobile", "expo", "react native", "mobilní", "móvil", "móvel", "обильн", "移动", "モバイル", "모바일"),
+    "mobile": ("mobile", "expo", "react native", "mobil", "móvil", "móvel", "обильн", "移动", "モバイル", "모바일"),
 }
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import takewhile
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -183,7 +184,7 @@ class _Walker:
 
 
 def _children(node: Node, state: _State) -> Iterator[Node]:
-    """In the order in which they run: a loop's body once for each value, and nothing under `if false`."""
+    """In the order in which they run: a loop's body once for each value, and nothing under `if false` or after `exit`."""
     if node.type == "for_statement":
         name, values = _source(node.children[1]), node.children_by_field_name("value")
         yield from values
@@ -197,6 +198,8 @@ def _children(node: Node, state: _State) -> Iterator[Node]:
         state.rounds = rounds
     elif node.type == "if_statement" and node.named_children and node.named_children[0].text == b"false":
         yield from (child for child in node.named_children if child.type.endswith("_clause"))
+    elif node.type == "program":
+        yield from takewhile(lambda child: not re.fullmatch(rb"exit(?: \d+)?", child.text or b""), node.named_children)
     else:
         yield from (c for c in node.named_children if node.type != "command" or c.type != "variable_assignment")
 

@@ -34,8 +34,12 @@ def hash_comment(line: str) -> str | None:
 
 
 def hash_comments(text: str, first_line: int = 1) -> Iterator[Passage]:
-    comments = ((number, hash_comment(line)) for number, line in enumerate(text.split("\n"), first_line))
-    return paragraphs((number, comment) for number, comment in comments if comment is not None)
+    lines: list[Line] = []
+    for number, line in enumerate(text.split("\n"), first_line):
+        if (comment := hash_comment(line)) is not None:
+            # A comment that trails a command is about that command, and does not go on from the line above.
+            lines += [(number, comment)] if line.lstrip().startswith("#") else [(number, ""), (number, comment)]
+    return paragraphs(lines)
 
 
 def paragraphs(lines: Iterable[Line], voice: Voice = Voice.COMMENT) -> Iterator[Passage]:
@@ -47,7 +51,8 @@ def paragraphs(lines: Iterable[Line], voice: Voice = Voice.COMMENT) -> Iterator[
         if passage.is_item:
             yield replace(passage, lead=lead)
         else:
-            lead = passage.text if passage.text.rstrip().endswith((":", "：")) else ""
+            is_target = re.fullmatch(r"[a-z][\w.-]*:", passage.text) and passage.text != "usage:"
+            lead = passage.text if passage.text.endswith((":", "：")) and not is_target else ""
             yield passage
 
 

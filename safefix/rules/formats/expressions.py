@@ -10,6 +10,7 @@ from safefix.system.shell_wrappers import enter
 OPENING, CLOSING = ("(", "[", "{"), (")", "]", "}")
 _FIELD = re.compile(r"[$#]?\{([^{}]*)\}|%[sv]")
 _OWN_FILE = re.compile(r"__file__|__dirname|import\.meta|CARGO_MANIFEST_DIR|show-toplevel")
+_ASSIGNED = re.compile(r"(?m)^([ \t]*)(?:(?:const|let|var|mut) )*(\w+)(?:: [^=\n]+)? :?= (?:[\w:]+\(|[\[(])\s*\Z")
 _MAX_DEPTH = 3
 _DEFINITION_LENGTH = 600
 _MAX_ARGUMENTS = 120
@@ -66,6 +67,14 @@ class Code:
         text = _FIELD.sub(value, literal.text) if depth <= _MAX_DEPTH else literal.text
         return re.sub(r"\\([`'\"\\])", r"\1", re.sub(r"\\[nt]|\\(?:033|x1b|u001b)\[[\d;]*m", " ", text))
 
+    def loop_values(self, name: str, before: int) -> list[str]:
+        """What a loop's variable takes, if the loop is over a flat list of known strings."""
+        pattern = rf"for \(?(?:const |let |_, )?{name} (?:in|of|:= range) ([^\n]*?)\)?\s*[:{{]\n"
+        loops = list(re.compile(pattern).finditer(self.text, max(0, before - _DEFINITION_LENGTH), before))
+        atoms = lex(self.text, *loops[-1].span(1), self.language) if loops else []
+        values = [value for atom in atoms for value in self.strings(atom)]
+        return [] if any("$" in value or " " in value for value in values) else values
+
     def is_own_folder(self, name: Atom) -> bool:
         value = self.definition(name.text, name.start)
         has_subfolder = any(atom.kind is Kind.STRING and atom.text.strip("./") for atom in value)
@@ -92,6 +101,25 @@ class Code:
             elif atom.text != "current_dir" and "current_dir" not in (a.text for a in atoms[max(0, index - 2) : index]):
                 words += self.strings(atom)
         return words
+
+    def additions(self, atom: Atom) -> list[str] | None:
+        """What later statements always add to the list or the builder that an atom opens.
+
+        None if it is only the start of longer lists, as in `BASE + [...]`, which are read where they stand.
+        """
+        assignment = _ASSIGNED.search(self.text, max(0, atom.start - 200), atom.start)
+        if not assignment:
+            return []
+        indent, name = assignment.groups()
+        following = self.text[atom.end : atom.end + 4 * _DEFINITION_LENGTH]
+        if re.search(rf"\b{name} \+ \[|[*.]{name}, *[\"']", following):
+            return None
+        scope = re.split(rf"\n(?!{indent}|\n)", following)[0]
+        starts = (
+            m.end() for m in re.finditer(rf"\n{indent}{name}(?:\.(?:append|extend|push|args?)(?=\()| \+= )", scope)
+        )
+        pieces = (lex(self.text, atom.end + at, atom.end + at + _DEFINITION_LENGTH, self.language) for at in starts)
+        return [word for atoms in pieces for word in self.arguments(list(self._statement(atoms)))]
 
     def folder(self, atoms: Sequence[Atom], depth: int = 0) -> str:
         """The folder that an expression such as `ROOT / "web"` or `join(dir, "web")` names."""

@@ -13,8 +13,10 @@ from safefix.rules.formats.samples import code_block
 from safefix.rules.passage import File, Passage, Voice
 
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)\n(.*?)\n\1\n", re.DOTALL)
-_DATED_OR_RETIRED = re.compile(
-    r"(?im)^(?:(?:date|pub\w*date|published\w*)\s*[:=]|layout\s*[:=]\W*post|status\s*[:=]\W*(?:supersed|deprecat|reject))"
+_POST = re.compile(r"(?im)^(?:(?:date|pub\w*date|published\w*)\s*[:=]|layout\s*[:=]\W*post)")
+_RETIRED = re.compile(
+    r"(?im)(?:^\W*status\W+|\bthis (?:document|page|guide|file|policy|decision) (?:is|has been|was) (?:now )?)"
+    r"(?:supersed|deprecat|reject|withdrawn|obsolete|outdated|out of date|archived|proposed|draft|kept for)"
 )
 _HTML_COMMENT = re.compile(r"<!--(.*?)-->", re.DOTALL)
 _STRUCK_OUT = re.compile(r"~~[^~]+~~|<(del|s|strike)>.*?</\1>|^\[[xX]\] .*", re.DOTALL)
@@ -30,8 +32,10 @@ def markdown(file: File) -> Iterator[Passage]:
 
 
 def document(file: File, text: str) -> Iterator[Passage]:
+    if _RETIRED.search(text, 0, 500):
+        return iter(())
     if front := _FRONT_MATTER.match(text):
-        if _DATED_OR_RETIRED.search(front[2]):
+        if _POST.search(front[2]) and not re.search(r"(?im)^status\b", front[2]):
             return iter(())
         title = re.search(r"(?m)^title\s*[:=](.*)", front[2])
         text = (f"# {title[1]}" if title else "") + "\n" * front[0].count("\n") + text[front.end() :]
@@ -54,6 +58,7 @@ class _Walk:
         self._file = file
         self._headings: dict[int, str] = {}
         self._last = ""
+        self._quoting = ""
         self._leads: list[str] = []
         self._titles: list[str] = []
         self._row: list[str] | None = None
@@ -72,6 +77,8 @@ class _Walk:
             case "bullet_list_close" | "ordered_list_close":
                 self._leads.pop()
                 self._last = ""
+            case "blockquote_open" | "blockquote_close":
+                self._quoting = self._last if token.nesting > 0 else ""
             case "thead_open":
                 self._titles = []
             case "tr_open":
@@ -99,7 +106,9 @@ class _Walk:
             yield Passage(text, line, Voice.DOCUMENT)
         elif text.strip():
             self._last = text
-            yield Passage(text, line, Voice.DOCUMENT, lead="".join(self._leads[-1:]), is_item=bool(self._leads))
+            yield Passage(
+                text, line, Voice.DOCUMENT, lead="".join(self._leads[-1:]) or self._quoting, is_item=bool(self._leads)
+            )
 
     def _cells(self, line: int) -> Iterator[Passage]:
         row, self._row = self._row or [], None
@@ -107,7 +116,8 @@ class _Walk:
             self._titles = row
             return
         cells = list(zip(row, self._titles, strict=False))
-        for index, (cell, title) in enumerate(cells):
+        for index, (text, title) in enumerate(cells):
             others = (pair for at, pair in enumerate(cells) if at != index)
-            verdicts = tuple(f"{text} {head}" if len(text.split()) <= _SHORT_CELL else text for text, head in others)
-            yield Passage(cell, line, Voice.DOCUMENT, lead=self._last, verdicts=(*verdicts, title), is_item=True)
+            verdicts = tuple(f"{word} {head}" if len(word.split()) <= _SHORT_CELL else word for word, head in others)
+            cell = Passage(text, line, Voice.DOCUMENT, lead=self._last, verdicts=(*verdicts, title), is_item=True)
+            yield replace(cell, subject=row[0]) if index else cell

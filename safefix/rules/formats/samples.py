@@ -24,6 +24,9 @@ def code_block(file: File, text: str, first_line: int, language: str, lead: str)
     lines = _PROMPT.sub("", text).split("\n")
     prose = [(number, line) for number, line in enumerate(lines, first_line) if _SENTENCE.fullmatch(line)]
     yield from paragraphs(prose, Voice.DOCUMENT)
+    for number, line in enumerate(lines, first_line):
+        if re.fullmatch(r"\s*(?:--|[\w@-]+/)\S+\s*", line) and not lines[number - first_line - 1].endswith("\\"):
+            yield Passage(line.strip(), number, Voice.DOCUMENT, lead=lead, is_item=True)
     script = "\n".join("" if _SENTENCE.fullmatch(line) else _PLACEHOLDER.sub(r"'\g<0>'", line) for line in lines)
     for passage in commands(file, script, first_line, voice=Voice.SAMPLE):
         index = passage.line - first_line

@@ -26,9 +26,10 @@ _STARTS_AS_COMMAND = re.compile(
 _IS_DATA = re.compile(
     r"(?i)includes|contains|starts_?with|ends_?with|has_?prefix|index_?of|match|search|compile|regex|pattern|replace"
     r"|assert|expect|[=!]=|\bcase\b|\bin\b|deny|denied|block|forbid|banned|danger|allow|commit|title|label|example"
-    r"|placeholder|prompt|keyword|sample|fixture|mock|snippet|template|question|answer"
+    r"|placeholder|prompt|keyword|sample|fixture|mock|snippet|template|question|answer|remediation|(?-i:\bhelp =)"
 )
 _OF_INTEREST = re.compile(r"audit|upgrade|npm|yarn|(?i:never|not) .*(?:--|instal)")
+_NEVER_TAKEN = re.compile(r"\s*if \(?(?:[Ff]alse|0)\)?\s*[:{]")
 _FOLDER_OPTION = frozenset({"cwd", "Dir", "current_dir", "chdir"})
 _PROGRAMS = frozenset({*ECOSYSTEMS, *(launcher[0] for launcher in LAUNCHERS)})
 _PROGRAM_NAME = re.compile(r"(?i)(p?npm|yarn|(?<![a-z])(?:bun|uv)(?![a-z]))")
@@ -73,6 +74,17 @@ def _comment_lines(code: Code, atoms: list[Atom]) -> Iterator[Line]:
             yield from enumerate((_LEADER.sub("", text) for text in atom.text.split("\n")), line)
 
 
+def _is_dead(text: str, offset: int) -> bool:
+    """Whether a place lies in a block under `if False`."""
+    indent = len(text)
+    for line in reversed(text[max(0, offset - 2000) : offset + 1].split("\n")):
+        if line.strip() and (own := len(line) - len(line.lstrip())) < indent:
+            indent = own
+            if _NEVER_TAKEN.match(line):
+                return True
+    return False
+
+
 class _Statements:
     def __init__(self, file: File, code: Code, atoms: list[Atom]) -> None:
         self._file, self._code, self._atoms = file, code, atoms
@@ -89,9 +101,17 @@ class _Statements:
             elif atom.kind is Kind.STRING and self._may_matter(index):
                 text, following = self._joined(index)
                 found = list(self._string(text, atom))
-            if found and not self._is_data(index):
-                yield from (self._placed(passage, index) for passage in found)
+            if found and not self._is_data(index) and not _is_dead(self._code.text, atom.start):
+                for passage in found:
+                    yield from self._for_each_value(self._placed(passage, index), atom)
             index = following
+
+    def _for_each_value(self, passage: Passage, atom: Atom) -> Iterator[Passage]:
+        """A command in a loop over literals is one command for each."""
+        variable = next((word for word in (*passage.words, passage.folder) if re.fullmatch(r"\$\w+", word)), "")
+        for value in (variable and self._code.loop_values(variable[1:], atom.start)) or [variable]:
+            words = tuple(value if word == variable else word for word in passage.words)
+            yield replace(passage, words=words, folder=value if passage.folder == variable else passage.folder)
 
     def _may_matter(self, index: int) -> bool:
         literals = (atom.text for atom in self._atoms[index : index + 4] if atom.kind is Kind.STRING)
@@ -99,20 +119,25 @@ class _Statements:
 
     def _argv(self, index: int) -> list[str]:
         atom, rest = self._atoms[index], self._atoms[index + 1 : index + 200]
-        if atom.kind is Kind.MARK or not rest or rest[0].text not in (",", ")", "(", "]"):
+        if atom.kind is Kind.MARK or not rest or rest[0].text not in (",", ")", "(", "]", "+"):
             return []
-        if atom.kind is Kind.STRING:
-            program = tool_name(atom.text) if " " not in atom.text else ""
-        else:
-            named = _PROGRAM_NAME.search(atom.text)
-            program = named[1].lower() if named else "python" if atom.text == "executable" else ""
-            if not program and rest[0].text == "," and any(part.text == "audit" for part in rest[:5]):
-                program = tool_name(self._code.strings(atom)[:1][0]) if self._code.strings(atom) else ""
-        if program not in _PROGRAMS:
+        start = self._start_of_argv(atom, rest)
+        if not start or start[0] not in _PROGRAMS or (additions := self._code.additions(atom)) is None:
             return []
-        words = [program, *self._code.arguments(rest)]
+        words = [*start, *self._code.arguments(rest), *additions]
         parsed = parse_command(words)
         return words if parsed and parsed[0].form else []
+
+    def _start_of_argv(self, atom: Atom, rest: list[Atom]) -> list[str]:
+        """The program that a literal or a name stands for, with the first arguments if it names a list."""
+        if atom.kind is Kind.STRING:
+            return [tool_name(atom.text)] if " " not in atom.text else []
+        if any(part.text == "audit" or part.text.startswith("--") for part in rest[:5]) and rest[0].text in ",+":
+            program, *arguments = self._code.strings(atom) or [""]
+            if tool_name(program) in _PROGRAMS:
+                return [tool_name(program), *(word for word in arguments if tool_name(word) != tool_name(program))]
+        named = _PROGRAM_NAME.search(atom.text)
+        return [named[1].lower()] if named else ["python"] * (atom.text == "executable")
 
     def _joined(self, index: int) -> tuple[str, int]:
         """A string with those that are added to it, and the index after them."""

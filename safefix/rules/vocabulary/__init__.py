@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import tomli
 
-LATIN = ("en", "cs", "de", "es", "fr", "pt")
+LATIN = ("en", "cs", "de", "es", "fr", "pt", "it", "pl", "nl")
 LANGUAGES = (*LATIN, "ru", "zh", "ja", "ko")
 
 _SCRIPTS = (("ja", "[\u3040-\u30ff]"), ("ko", "[\uac00-\ud7a3]"), ("zh", "[\u4e00-\u9fff]"), ("ru", "[\u0400-\u04ff]"))
