@@ -10,8 +10,7 @@ from typing import NoReturn
 
 from safefix import __version__
 from safefix.model.errors import Exit, InputError, SafefixError
-
-_INTERRUPTED = 130
+from safefix.system.interrupts import interruptible
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,18 +24,21 @@ def dispatch(words: Sequence[str], commands: Mapping[str, str]) -> int:
             stream.reconfigure(errors="replace")
     try:
         arguments = _parser(words, commands).parse_args(words)
-        return int(arguments.run(arguments))
+        arguments.words = tuple(words)
+        with interruptible():
+            return int(arguments.run(arguments))
     except SafefixError as error:
         return _fail(words, str(error), error.exit_code)
     except KeyboardInterrupt:
-        _fail(words, "interrupted; nothing was changed", Exit.NOT_PLANNED)
-        return _INTERRUPTED
+        return _fail(words, "interrupted; nothing was changed", Exit.NOT_PLANNED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Exit.NOT_PLANNED
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(words, f"{place}{error.strerror or error}", Exit.NOT_PLANNED)
+    except MemoryError:
+        return _fail(words, "ran out of memory", Exit.NOT_PLANNED)
     except Exception as error:
         if os.environ.get("SAFEFIX_DEBUG"):
             raise

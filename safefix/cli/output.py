@@ -52,11 +52,20 @@ class Output:
 
     def approve(self, report: Report) -> bool:
         """Shows the plan, and asks whether to apply it."""
+        self._show_plan(report)
+        return confirm("Apply?", stderr=self._asks_on_stderr)
+
+    def announce(self, report: Report) -> bool:
+        """Approves without asking. Someone who reads along still sees the plan before it is applied."""
+        if self.format == "text" and not self._asks_on_stderr:
+            self._show_plan(report)
+        return True
+
+    def _show_plan(self, report: Report) -> None:
         from safefix.report import text
 
         text.show_plan(report, make_console(stderr=self._asks_on_stderr))
         self._shown = report
-        return confirm("Apply?", stderr=self._asks_on_stderr)
 
     def emit(self, report: Report) -> Exit:
         """Writes the final report. Returns the exit code: the report's, or at least 2 if a file was not written."""

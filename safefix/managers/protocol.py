@@ -9,7 +9,7 @@ from safefix.model.command import Command
 from safefix.model.estimate import ScriptDownload
 from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Graph
-from safefix.model.plan import Break, Edit, Reason, Remaining, Target
+from safefix.model.plan import Break, Edit, Obstacle, Remaining, Target
 from safefix.model.project import Files, Installed, Project, Scope
 from safefix.model.report import Damage
 from safefix.model.rule import Source
@@ -36,12 +36,6 @@ class Request:
     forbidden_flags: tuple[str, ...] = ()
     draft: bool = False
     """The result is only priced, never applied, so the manager need not confirm it."""
-
-
-@dataclass(frozen=True)
-class Obstacle:
-    reason: Reason
-    advice: str
 
 
 @dataclass(frozen=True)
@@ -165,6 +159,12 @@ class Manager(Protocol):
         """By package name, the patch that a new version would lose."""
 
     def compare(self, before: Resolution, after: Resolution) -> tuple[tuple[Edit, ...], tuple[Break, ...]]: ...
+
+    def is_planned_edit(self, path: str, before: bytes | None, after: bytes) -> bool:
+        """Whether a stored change keeps to the lockfile and to what `compare` shows: no script, no setting."""
+
+    def install_flags(self, words: Sequence[str], graph: Graph) -> tuple[str, ...]:
+        """Those among stored or documented words that an install may take, and any that this lockfile needs."""
 
     def parse_command(self, argv: Sequence[str], folder: str, *, ambient: bool) -> Command:
         """`folder` is where it runs. With `ambient`, the environment's settings count too, as for a typed command."""

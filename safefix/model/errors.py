@@ -56,3 +56,9 @@ class BusyError(SafefixError):
     """Another run holds the project's lock."""
 
     exit_code = Exit.REFUSED
+
+
+class RollbackError(SafefixError):
+    """A rollback could not finish. Its journal stays, so that it can be run again."""
+
+    exit_code = Exit.ROLLED_BACK

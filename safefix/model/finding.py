@@ -37,6 +37,9 @@ class Advisory:
     score: float | None = None
     aliases: tuple[str, ...] = ()
 
+    def is_called(self, name: str) -> bool:
+        return name.casefold() in (own.casefold() for own in (self.id, *self.aliases))
+
 
 class AdvisorySource(Protocol):
     def lookup(self, releases: Collection[Release]) -> Mapping[Release, tuple[Advisory, ...]]:

@@ -74,6 +74,14 @@ class Reason(StrEnum):
 
 
 @dataclass(frozen=True)
+class Obstacle:
+    """What kept a package from moving, where only the planner can know."""
+
+    reason: Reason
+    advice: str
+
+
+@dataclass(frozen=True)
 class Remaining:
     finding: Finding
     reason: Reason

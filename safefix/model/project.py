@@ -64,6 +64,8 @@ class Installed:
     """By graph key, extraneous packages included, links and workspaces not."""
     links: frozenset[str] = frozenset()
     """Keys of the graph's links that are in place."""
+    strays: frozenset[str] = frozenset()
+    """Packages that installed ones load although the lockfile does not ask for them: an older install's, not extras."""
 
 
 def workspace_label(folder: str) -> str:

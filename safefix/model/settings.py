@@ -19,6 +19,9 @@ class Ignore:
     """The last day on which it holds."""
     source: Source | None = None
 
+    def has_expired(self, today: date) -> bool:
+        return self.expires is not None and self.expires < today
+
 
 @dataclass(frozen=True)
 class RecordedSource:

@@ -32,6 +32,16 @@ def interruptible() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+@contextmanager
+def deferred() -> Iterator[None]:
+    """For a recovery, which is quick and better finished."""
+    _ignoring.set()
+    try:
+        yield
+    finally:
+        _ignoring.clear()
+
+
 def ignore_from_now() -> None:
     """For the end of a transaction: all that is left is to tidy up and to say what happened."""
     _ignoring.set()

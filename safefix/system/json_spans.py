@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\],\n]|[^\s{}\[\],:"]+')
@@ -47,7 +47,9 @@ def span_of(text: str, path: KeyPath) -> Span | None:
     return dict(spans(text)).get(path)
 
 
-def with_string(text: str, path: KeyPath, value: str) -> str:
-    """The text with one string replaced, and every other byte as it was."""
-    span = span_of(text, path)
-    return text if span is None else text[: span.start] + json.dumps(value, ensure_ascii=False) + text[span.end :]
+def with_strings(text: str, values: Mapping[KeyPath, str]) -> str:
+    """The text with some strings replaced, and every other character as it was."""
+    for path, span in reversed(list(spans(text))):
+        if path in values:
+            text = text[: span.start] + json.dumps(values[path], ensure_ascii=False) + text[span.end :]
+    return text

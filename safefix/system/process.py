@@ -20,6 +20,7 @@ _KEPT_OUTPUT_BYTES = 16 * MB
 # The child leads a process group that also holds a shell blocked on a pipe from safefix.
 # However safefix dies, the pipe closes, and the shell kills the group.
 _TETHER = 'exec 9<&0 </dev/null; (read -r _ <&9; kill -9 0) >/dev/null 2>&1 & exec "$@" 9<&-'
+_running: set[Callable[[], None]] = set()
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def run(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None,
     ]
     waiter = threading.Thread(target=child.wait, daemon=True)
     deadline = time.monotonic() + timeout
+    _running.add(end_family)
     try:
         for thread in (*readers, waiter):
             thread.start()
@@ -52,12 +54,24 @@ def run(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None,
             if time.monotonic() > deadline:
                 raise PlanError(f"{name} did not finish within {timeout:.0f} seconds")
     finally:
-        end_family()
+        _end(end_family)
         # The pipes close once the whole family is dead, and only then may a rollback begin.
         for reader in readers:
             with suppress(RuntimeError):
                 reader.join(5)
     return Finished(child.wait(), *(output.decode(errors="replace") for output in outputs))
+
+
+def end_all() -> None:
+    """Ends what other threads have started, once the main one has given up on them."""
+    for end_family in list(_running):
+        _end(end_family)
+
+
+def _end(end_family: Callable[[], None]) -> None:
+    with suppress(KeyError):
+        _running.remove(end_family)
+        end_family()
 
 
 def _drain(pipe: BufferedReader, kept: bytearray) -> None:

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from safefix.model.project import Files
+from safefix.system import process
 
 _PREFIX = "safefix-scratch-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
@@ -29,6 +30,7 @@ def scratch_folder() -> Iterator[Path]:
     try:
         yield folder
     finally:
+        process.end_all()
         shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -33,6 +33,7 @@ class Transaction:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._journal = Journal((), (), {})
+        self._backups: dict[str, str] = {}
 
     def begin(self, files: Iterable[str], footprints: Iterable[Footprint]) -> None:
         """`files` are those of the project that `write` may be given."""
@@ -54,6 +55,7 @@ class Transaction:
                 elif not os.path.lexists(self.root / folder):
                     saved.append(Saved(folder, None, footprint.home))
         self._journal = Journal(tuple(sorted(stores)), tuple(saved), listings)
+        self._backups = {item.path: item.backup for item in saved if item.backup}
         write_atomically(Phase.PREPARING.path(self.root), self._journal.dump())
         for store in stores:
             remove(self.root / store)
@@ -79,14 +81,23 @@ class Transaction:
 
     def put_back(self, paths: Iterable[str]) -> None:
         """Returns saved paths, or parts of them, to their old state, and keeps the snapshot whole."""
-        backups = {item.path: item.backup for item in self._journal.saved if item.backup}
-        for path in outermost(paths):
-            inner = PurePosixPath(path)
-            top = next((str(p) for p in (inner, *inner.parents) if str(p) in backups), None)
-            if top is not None and os.path.lexists(backup := self.root / backups[top] / inner.relative_to(top)):
+        for path in paths:
+            if backup := self._backup_of(path):
                 remove(self.root / path)
                 (self.root / path).parent.mkdir(parents=True, exist_ok=True)
                 snapshot.save(backup, self.root / path, link=True)
+
+    def put_back_contents(self, folder: str, *, but: str) -> None:
+        if backup := self._backup_of(folder):
+            for name in set(os.listdir(self.root / folder)) - {but}:
+                remove(self.root / folder / name)
+            self.put_back(f"{folder}/{name}" for name in os.listdir(backup) if name != but)
+
+    def _backup_of(self, path: str) -> Path | None:
+        inner = PurePosixPath(path)
+        top = next((str(each) for each in (inner, *inner.parents) if str(each) in self._backups), None)
+        backup = self.root / self._backups[top] / inner.relative_to(top) if top else None
+        return backup if backup and os.path.lexists(backup) else None
 
     def shield_from_scripts(self) -> None:
         for item in self._journal.saved:

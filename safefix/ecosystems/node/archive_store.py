@@ -47,9 +47,12 @@ class ArchiveStore:
         file = self._place(package)
         return file if file.exists() else None
 
+    def on_hand(self, package: Package) -> Path | None:
+        return self.already_had(package) or self.downloaded(package)
+
     def get(self, package: Package, limit: int = MAX_ARCHIVE_BYTES) -> Path:
         """Checked against the lockfile's integrity."""
-        if file := self.already_had(package) or self.downloaded(package):
+        if file := self.on_hand(package):
             return file
         file = self._place(package)
         partial = file.with_suffix(f".{threading.get_ident()}")

@@ -23,7 +23,7 @@ class Machine:
     pretended: Mapping[str, str | None] = field(default_factory=dict)
     """The manager's `os`, `cpu` and `libc` settings."""
     tools: Mapping[str, str | None] = field(default_factory=dict)
-    """Versions of the engines other than Node."""
+    """Versions of engines. Node's is the real one unless it is given here."""
 
     @cached_property
     def _node(self) -> tuple[str | None, str, str]:
@@ -42,10 +42,6 @@ class Machine:
         cpu = platform.machine().lower()
         return None, sys.platform.rstrip("0123456789") if sys.platform != "win32" else "win32", _CPUS.get(cpu, cpu)
 
-    @property
-    def node_version(self) -> str | None:
-        return self._node[0]
-
     @cached_property
     def traits(self) -> dict[str, str | None]:
         _, system, cpu = self._node
@@ -59,7 +55,7 @@ class Machine:
 
     def fits_engines(self, manifest: Manifest) -> bool:
         for engine, spec in table(manifest, "engines").items():
-            version = self.node_version if engine == "node" else self.tools.get(engine)
+            version = self.tools.get(engine) or (self._node[0] if engine == "node" else None)
             if version and isinstance(spec, str) and not satisfies(version, spec, with_prereleases=True):
                 return False
         return True

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from safefix.ecosystems.node.manifest import Manifest, has_install_script, table, text_of
+from safefix.ecosystems.node.manifest import SECTIONS, Manifest, has_install_script, table, text_of
 from safefix.ecosystems.node.npmrc import Npmrc
 from safefix.ecosystems.node.specs import is_package_name
 from safefix.ecosystems.node.versions import parse_version, version_key
@@ -23,8 +23,10 @@ from safefix.system.text import parse_json_object
 
 _ABBREVIATED = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*"
 _KEPT_FIELDS = frozenset(
-    ["name", "version", "dist", "deprecated", "license", "funding", "bin", "engines", "os", "cpu", "libc", "dependencies", "optionalDependencies", "peerDependencies", "peerDependenciesMeta", "acceptDependencies", "bundleDependencies", "bundledDependencies", "_hasShrinkwrap"]
-)
+    ("name", "version", "deprecated", "license", "funding", "bin", "engines", "os", "cpu", "libc", "_hasShrinkwrap")
+) | {*SECTIONS, "peerDependenciesMeta", "acceptDependencies", "bundleDependencies", "bundledDependencies"} - {
+    "devDependencies"
+}
 _KEPT_OF_DIST = ("tarball", "integrity", "shasum", "unpackedSize", "fileCount")
 
 
@@ -38,7 +40,8 @@ class Packument:
     modified: str
 
     def manifest(self, version: str) -> Manifest:
-        manifest: Manifest = json.loads(self.packed[version])
+        """Empty if there is no such version."""
+        manifest: Manifest = json.loads(self.packed.get(version, "{}"))
         return manifest
 
 

@@ -9,7 +9,7 @@ from safefix.ecosystems.node.archive_store import ArchiveStore, archive_id
 from safefix.ecosystems.node.manifest import table
 from safefix.model.errors import NetworkError
 from safefix.model.estimate import Filesystem, Size
-from safefix.model.graph import Package
+from safefix.model.graph import Origin, Package
 from safefix.system.http import Reply
 from safefix.system.parallel import in_parallel
 
@@ -37,20 +37,21 @@ class Sizer:
         """By `archive_id`; None where nothing could be learnt. With no budget, no archive is read through."""
         archives = {archive_id(package): package for package in packages}
         readable = [package for package in archives.values() if self._store.can_get(package)]
-        absent = [package for package in readable if not self._on_hand(package)]
+        self.fetch(readable, budget)
+        sizes = in_parallel(lambda package: self._size(package, scan=budget > 0), readable, workers=8)
+        return dict.fromkeys(archives) | dict(zip(map(archive_id, readable), sizes, strict=True))
+
+    def fetch(self, packages: Iterable[Package], budget: int) -> None:
+        """Learns the size of each archive that is not on hand, and downloads the smallest within the budget."""
+        archives = {archive_id(p): p for p in packages if p.origin is Origin.REGISTRY}
+        absent = [package for package in archives.values() if not self._store.on_hand(package)]
         # The first answer from each registry tells how to ask about the rest.
         in_parallel(self._glimpse, {self._store.registry.base_for(p.name): p for p in absent}.values())
         in_parallel(self._glimpse, absent)
         self._download_within(absent, budget)
-        sizes = in_parallel(lambda package: self._size(package, scan=budget > 0), readable, workers=8)
-        return dict.fromkeys(archives) | dict(zip(map(archive_id, readable), sizes, strict=True))
 
-    def archive_bytes(self, package: Package) -> int | None:
-        """What getting it would download, as far as `measure` has learnt."""
+    def _archive_bytes(self, package: Package) -> int | None:
         return self._glimpses.get(archive_id(package), _Glimpse()).archive_bytes
-
-    def _on_hand(self, package: Package) -> Path | None:
-        return self._store.already_had(package) or self._store.downloaded(package)
 
     def _glimpse(self, package: Package) -> None:
         if archive_id(package) not in self._glimpses:
@@ -84,14 +85,14 @@ class Sizer:
 
     def _download_within(self, packages: list[Package], budget: int) -> None:
         chosen, unsized = [], []
-        for package in sorted(packages, key=lambda p: (self.archive_bytes(p) or 0, p.key)):
-            size = self.archive_bytes(package)
+        for package in sorted(packages, key=lambda p: (self._archive_bytes(p) or 0, p.key)):
+            size = self._archive_bytes(package)
             if size is None:
                 unsized.append(package)
             elif self._spent + size <= budget:
                 self._spent += size
                 chosen.append(package)
-        in_parallel(lambda package: self._download(package, self.archive_bytes(package) or 0), chosen)
+        in_parallel(lambda package: self._download(package, self._archive_bytes(package) or 0), chosen)
         for package in unsized:
             if self._spent < budget:
                 self._spent += in_parallel(lambda p: self._download(p, budget - self._spent), [package])[0]
@@ -104,7 +105,7 @@ class Sizer:
             return 0 if error.status else limit
 
     def _size(self, package: Package, *, scan: bool) -> Size | None:
-        key, file = archive_id(package), self._on_hand(package)
+        key, file = archive_id(package), self._store.on_hand(package)
         if file is None:
             return self._from_metadata(package) or _from_glimpse(self._glimpses[key], self._disk)
         download = 0 if self._store.already_had(package) else file.stat().st_size
@@ -121,7 +122,7 @@ class Sizer:
             # Old versions lack sizes everywhere; a mirror that strips them is only worth asking if Range fails too.
             self._lists_sizes = self._lists_sizes and self._glimpses[archive_id(package)].tar_bytes is None
             return None
-        download = self.archive_bytes(package) or round(content / _COMPRESSION)
+        download = self._archive_bytes(package) or round(content / _COMPRESSION)
         expected, upper = content + block * (files + 1), content + 2 * block * files + block
         return Size(download, expected, upper, 2 * files + 1, False, files // 4 + 1)
 

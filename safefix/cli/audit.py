@@ -1,0 +1,24 @@
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from safefix.cli.job import add_folder, add_job_options, make_job
+from safefix.cli.output import Output
+from safefix.cli.policy import add_policy_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_folder(parser)
+    parser.add_argument(
+        "--save-plan", metavar="FILE", type=Path, help="write the plan to FILE for 'safefix apply', and change nothing"
+    )
+    add_job_options(parser)
+    add_policy_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from safefix.pipeline.fix import fix
+
+    output = Output(arguments)
+    job = make_job(arguments, output, changes=arguments.save_plan is None)
+    return output.emit(fix(replace(job, save_plan=arguments.save_plan)))

@@ -1,0 +1,222 @@
+"""Chooses versions: for each dependency, the lowest one whose whole subtree can be made cleanest."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from safefix.ecosystems.node.candidates import Candidates, Need, need_of
+from safefix.ecosystems.node.catalog import Flaw
+from safefix.ecosystems.node.manifest import Manifest, bundled_names, dependencies, text_of
+from safefix.ecosystems.node.overrides import Override
+from safefix.ecosystems.node.versions import version_key
+from safefix.model.finding import Severity
+from safefix.model.graph import EdgeKind, Graph, Origin, Package
+from safefix.model.project import Release
+
+Burden = frozenset[Flaw]
+"""The advisories that stay in a subtree after every move in range."""
+
+CLEAN: Burden = frozenset()
+_UNOBTAINABLE = Flaw("", "", 0, "")
+_MAX_DEPTH = 40
+
+
+class Pick(NamedTuple):
+    release: Release
+    key: str | None = None
+    """Where the graph has it already. None for a version that is new to the tree."""
+
+
+class Choice(NamedTuple):
+    pick: Pick | None
+    """None where nothing fits, or the catalog is still fetching."""
+    burden: Burden
+
+
+def weight(burden: Burden) -> tuple[bool, int, int]:
+    """Fewer advisories first, then milder ones."""
+    advisories = {flaw[:3] for flaw in burden}
+    return _UNOBTAINABLE in burden, len(advisories), sum(4**rank for _, _, rank in advisories)
+
+
+class Chooser:
+    def __init__(
+        self, graph: Graph, candidates: Candidates, tolerated: frozenset[tuple[str, str]] = frozenset()
+    ) -> None:
+        self.graph, self.candidates, self._catalog, self._tolerated = graph, candidates, candidates.catalog, tolerated
+        self._dependents = graph.dependents(graph.packages)
+        self._in_tree: dict[str, dict[Release, Pick]] = {}
+        published = [package for package in graph.packages.values() if package.origin is Origin.REGISTRY]
+        for package in sorted(published, key=lambda package: version_key(package.version), reverse=True):
+            if not package.bundled_in:
+                self._in_tree.setdefault(package.name, {}).setdefault(
+                    package.release, Pick(package.release, package.key)
+                )
+        self._catalog.audit({package.release for package in published})
+        self.tainted = self.with_ancestors(p.key for p in published if self.flaws(p.release))
+        self.suspects = {graph.packages[key].name for key in self.tainted} | candidates.frozen
+        """Names worth looking into below a version that is only being considered. The rest are taken to be clean."""
+        self.vetoed: set[tuple[Need, Release]] = set()
+        self._final: dict[object, Choice] = {}
+        self._provisional: dict[object, Choice] = {}
+        self._revision = self._catalog.revision
+        self._open: set[object] = set()
+
+    def with_ancestors(self, keys: Iterable[str]) -> set[str]:
+        found = set(keys)
+        pending = list(found)
+        while pending:
+            for package, _ in self._dependents.get(pending.pop(), ()):
+                if package.key not in found:
+                    found.add(package.key)
+                    pending.append(package.key)
+        return found
+
+    def start_round(self, *, forget: bool = False) -> None:
+        self._provisional.clear()
+        if forget or self._revision != self._catalog.revision:
+            self._revision = self._catalog.revision
+            self._final.clear()
+
+    def flaws(self, release: Release) -> Burden:
+        flaws = self._catalog.flaws(release)
+        return frozenset(f for f in flaws if f[:2] not in self._tolerated) if flaws and self._tolerated else flaws
+
+    def drives(self, kind: EdgeKind, name: str, target: str | None) -> bool:
+        """A peer follows the version that others choose, unless nobody else asks for that package."""
+        if "peer" not in kind.groups:
+            return True
+        if target is None:
+            return kind is EdgeKind.PEER and name not in self._in_tree
+        return all("peer" in edge.kind.groups for _, edge in self._dependents.get(target, ()))
+
+    def choose(self, need: Need, current: Pick | None) -> Choice:
+        return self._remembered((need, current), Choice(current, CLEAN), lambda: self._choose(need, current))
+
+    def burden(self, pick: Pick, context: Override) -> Burden:
+        if pick.key is not None and pick.key not in self.tainted:
+            return CLEAN
+        below = self._below_new if pick.key is None else self._below_locked
+        return self._remembered(
+            (pick, context),
+            Choice(pick, self.flaws(pick.release)),
+            lambda: Choice(pick, self.flaws(pick.release).union(*below(pick, context))),
+        ).burden
+
+    def pick_of(self, release: Release) -> Pick:
+        return self._in_tree.get(release.name, {}).get(release) or Pick(release)
+
+    def _remembered(self, key: object, in_cycle: Choice, compute: Callable[[], Choice]) -> Choice:
+        if key in self._final:
+            return self._final[key]
+        if key in self._provisional:
+            self._catalog.misses += 1
+            return self._provisional[key]
+        if key in self._open or len(self._open) > 2 * _MAX_DEPTH:
+            return in_cycle
+        misses = self._catalog.misses
+        self._open.add(key)
+        try:
+            choice = compute()
+        finally:
+            self._open.remove(key)
+        (self._final if misses == self._catalog.misses else self._provisional)[key] = choice
+        return choice
+
+    def _below_locked(self, pick: Pick, context: Override) -> Iterator[Burden]:
+        for edge in self.graph.packages[pick.key or ""].edges:
+            target = self.graph.packages.get(edge.target or "")
+            if (
+                target
+                and target.key in self.tainted
+                and not target.is_local
+                and self.drives(edge.kind, edge.name, target.key)
+            ):
+                yield self.choose(need_of(context, edge.name, edge.spec), Pick(target.release, target.key)).burden
+
+    def _below_new(self, pick: Pick, context: Override) -> Iterator[Burden]:
+        manifest = self._catalog.manifest(pick.release) or {}
+        bundled = bundled_names(manifest)
+        if self.suspects.intersection(bundled):
+            for inner in (self._catalog.bundle(pick.release, manifest) or {}).values():
+                yield self.flaws(Release(text_of(inner, "name"), text_of(inner, "version")))
+        for name, spec, kind in dependencies(manifest):
+            need = need_of(context, name, spec)
+            if need.spec.name in self.suspects and name not in bundled and self.drives(kind, name, None):
+                burden = self.choose(need, None).burden
+                yield burden - {_UNOBTAINABLE} if kind is EdgeKind.OPTIONAL else burden
+
+    def _choose(self, need: Need, current: Pick | None) -> Choice:
+        kept = Choice(current, self.burden(current, need.context) if current else frozenset({_UNOBTAINABLE}))
+        if current and (not kept.burden or (need, current.release) in self.vetoed or self.is_fixed(current)):
+            return kept
+        floor = version_key(current.release.version if current else "")
+        present = [
+            Choice(pick, self.burden(pick, need.context))
+            for release, pick in self._in_tree.get(need.spec.name, {}).items()
+            if need.spec.range is not None and need.spec.accepts(release.name, release.version)
+            if version_key(release.version) > floor and self._may_reuse(release)
+        ]
+        # `min` keeps the first of equals, so this is also the order of preference.
+        options = [kept, *present]
+        if not any(option.pick and not option.burden for option in options):
+            newer = self.candidates.newer(need.spec, current.release if current else None)
+            if newer is None:
+                # Hoping for the best keeps the search from fetching the ancestors too soon.
+                return Choice(current, CLEAN)
+            options += self._search(newer, need.context)
+        return min(
+            (o for o in options if not _trades_badly(kept.burden, o.burden) or not current),
+            key=lambda o: weight(o.burden),
+        )
+
+    def is_fixed(self, pick: Pick) -> bool:
+        """Bundled, or not from a registry."""
+        package: Package | None = self.graph.packages.get(pick.key or "")
+        return package is not None and (package.bundled_in is not None or package.origin is not Origin.REGISTRY)
+
+    def _may_reuse(self, release: Release) -> bool:
+        limits = self.candidates.limits.get(release.name, ())
+        manifest: Manifest = (self._catalog.manifest(release) or {}) if limits else {}
+        return all(limit(manifest) for limit in limits)
+
+    def _search(self, releases: list[Release], context: Override) -> list[Choice]:
+        """The best among the versions that are neither deprecated nor for other engines, then the best of all."""
+
+        def choice(release: Release) -> Choice:
+            return Choice(self.pick_of(release), self.burden(self.pick_of(release), context))
+
+        if not releases:
+            return []
+        if self._catalog.has_advisories(releases[0].name):
+            own = [weight(self.flaws(release)) for release in releases]
+            least = min(own)
+            safest = [release for release, each in zip(releases, own, strict=True) if each == least]
+        else:
+            safest = releases
+        first = next(filter(self.candidates.is_preferred, safest), None)
+        if first and not choice(first).burden:
+            return [choice(first)]
+        preferred = [release for release in safest if self.candidates.is_preferred(release)]
+        return [_lowest_best(each, choice) for each in (preferred, safest, releases[-1:]) if each]
+
+
+def _lowest_best(releases: list[Release], choice: Callable[[Release], Choice]) -> Choice:
+    """Later versions seldom depend on worse things, so a bisection finds the first that is as good as the last."""
+    lowest = choice(releases[0])
+    if not lowest.burden:
+        return lowest
+    # Trying every one of a few costs no more requests, and needs no such assumption.
+    probes = releases if len(releases) <= 8 else releases[:: len(releases) // 4] + releases[-1:]
+    best = min(probes, key=lambda release: weight(choice(release).burden))
+    goal, end = weight(choice(best).burden), releases.index(best)
+    return choice(
+        releases[bisect_left(releases, True, hi=end, key=lambda release: weight(choice(release).burden) <= goal)]
+    )
+
+
+def _trades_badly(old: Burden, new: Burden) -> bool:
+    """No number of mild advisories is worth a new severe one."""
+    was, now = {flaw[:3] for flaw in old}, {flaw[:3] for flaw in new}
+    brought = max((rank for _, _, rank in now - was), default=0)
+    return brought >= Severity.HIGH.rank and brought > max((rank for _, _, rank in was - now), default=0)

@@ -1,0 +1,51 @@
+"""One manager's project as a run finds it, and the scopes that follow from that."""
+
+from dataclasses import dataclass
+
+from safefix.model.graph import Graph
+from safefix.model.project import Files, Installed, Project, Scope
+from safefix.model.report import Overview
+from safefix.model.rule import RuleSet
+from safefix.model.settings import Settings
+
+
+@dataclass(frozen=True)
+class Situation:
+    project: Project
+    files: Files
+    graph: Graph
+    installed: Installed | None
+    rules: RuleSet
+    """Those that speak of this manager."""
+    settings: Settings
+    allowed: frozenset[str] = frozenset()
+    """The folders that `--allow` names."""
+
+    @property
+    def excluded(self) -> frozenset[str]:
+        return (self.rules.excluded & self.project.folders) - self.allowed
+
+    @property
+    def held(self) -> Scope:
+        """What is installed, or with nothing on disk, what a machine that keeps to the rules would have."""
+        return self.installed.scope if self.installed else Scope(self.project.folders - self.excluded)
+
+    @property
+    def scope(self) -> Scope:
+        """What is audited and fixed."""
+        if self.settings.include_uninstalled:
+            return Scope(self.project.folders - (self.excluded & self.held.workspaces), self.settings.omit)
+        return Scope(self.held.workspaces - self.excluded, self.held.omit | self.settings.omit)
+
+    @property
+    def overview(self) -> Overview:
+        in_scope = self.graph.workspaces_among(self.graph.reachable(self.scope))
+        return Overview(
+            self.project.name,
+            self.project.manager,
+            self.project.lockfile or "",
+            self.installed is not None,
+            tuple(sorted(in_scope)),
+            tuple(sorted(self.project.folders - in_scope)),
+            tuple(sorted(self.scope.omit)),
+        )

@@ -1,0 +1,77 @@
+"""`safefix verify`: find damaged packages, and reinstall just those."""
+
+from dataclasses import replace
+
+from safefix.managers.protocol import Manager
+from safefix.model.errors import Exit
+from safefix.model.project import ROOT, Scope
+from safefix.model.report import Damage, Report, Status
+from safefix.model.rule import RuleSet
+from safefix.model.situation import Situation
+from safefix.model.units import counted, listed
+from safefix.pipeline.gates import conclude, price
+from safefix.pipeline.proposal import Bench, Proposal
+from safefix.pipeline.session import Job, Session, conduct
+
+
+def verify(job: Job, *, repair: bool) -> Report:
+    return conduct(job, "verify", lambda session: _verify(session, repair))
+
+
+def _verify(session: Session, repair: bool) -> None:
+    rules = session.rules if repair else RuleSet()
+    situations = [(manager, session.survey(manager, rules)) for manager in session.site.managers()]
+    found = [(Bench(m, s, session.scratch), _scope(m, s)) for m, s in situations if s.installed]
+    if not found:
+        session.note("Nothing is installed, so there is nothing to verify.")
+    damaged = [(bench, scope, _inspect(session, bench, scope)) for bench, scope in found]
+    damage = tuple(each for _, _, own in damaged for each in own)
+    session.update(
+        damage=damage,
+        status=Status.PLANNED if damage else Status.CLEAN,
+        exit_code=Exit.ADVISORIES if damage else Exit.CLEAN,
+    )
+    if not damage or not repair:
+        return
+    proposals = [_repair(session, *each) for each in damaged if each[2]]
+    conclude(session, proposals, *price(session, proposals))
+    if session.report.status is not Status.APPLIED:
+        session.update(status=Status.PLANNED, exit_code=Exit.ADVISORIES)
+
+
+def _scope(manager: Manager, situation: Situation) -> Scope:
+    """A tree without optional packages may have lost them to a failed download, unless the settings omit them."""
+    configured = manager.parse_command(manager.generic_fix, ROOT, ambient=True).scope.omit | situation.settings.omit
+    return Scope(situation.held.workspaces, situation.held.omit - ({"optional"} - configured))
+
+
+def _inspect(session: Session, bench: Bench, scope: Scope) -> list[Damage]:
+    situation, graph = bench.situation, bench.situation.graph
+    on_disk = situation.installed.packages if situation.installed else {}
+    wanted = bench.manager.select(graph, scope)
+    swapped = [
+        Damage(key, release.name, f"is {release.version}, but the lockfile has {graph.packages[key].version}")
+        for key, release in on_disk.items()
+        if key in wanted
+        and release.version
+        and release != graph.packages[key].release
+        and not graph.packages[key].is_local
+    ]
+    with session.progress("Comparing packages with their archives"):
+        keys = wanted - {each.path for each in swapped}
+        inspection = bench.installer.inspect(graph, keys, fresh=False, budget=situation.settings.max_download)
+    if inspection.unchecked:
+        session.warn(
+            f"{counted(len(inspection.unchecked), 'package')} could not be checked. "
+            f"{listed(list(inspection.unchecked), 3)}."
+        )
+    return sorted([*swapped, *inspection.damage], key=lambda each: each.path)
+
+
+def _repair(session: Session, bench: Bench, scope: Scope, damage: list[Damage]) -> Proposal:
+    bench.manager.check_in_step(bench.situation.files, bench.situation.graph)
+    resolution = replace(bench.unchanged, flags=bench.manager.install_flags(bench.required.argv, bench.situation.graph))
+    proposal = bench.propose("repair", resolution, scope, damaged=[each.path for each in damage])
+    if repatched := sorted(bench.patched.keys() & {change.name for change in proposal.plan.changes}):
+        session.warn(f"Reinstalling {listed(repatched)} removes the project's patch; apply it again afterwards.")
+    return proposal

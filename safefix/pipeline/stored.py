@@ -1,0 +1,46 @@
+"""How files and scopes are written in undo records and saved plans."""
+
+import base64
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from safefix.model.errors import InputError
+from safefix.model.project import Scope
+from safefix.system.text import MAX_FILE_BYTES
+
+
+def pack(data: bytes) -> str:
+    return base64.b64encode(zlib.compress(data, 1)).decode()
+
+
+def unpack(text: str) -> bytes:
+    inflater = zlib.decompressobj()
+    data = inflater.decompress(base64.b64decode(text, validate=True), MAX_FILE_BYTES)
+    if not inflater.eof:
+        raise ValueError("a stored file is cut short or too large")
+    return data
+
+
+def dump_scope(scope: Scope | None) -> dict[str, list[str]] | None:
+    return None if scope is None else {"workspaces": sorted(scope.workspaces), "omit": sorted(scope.omit)}
+
+
+def load_scope(stored: Any) -> Scope | None:
+    return None if stored is None else Scope(frozenset(words(stored["workspaces"])), frozenset(words(stored["omit"])))
+
+
+def words(stored: Any) -> tuple[str, ...]:
+    if not isinstance(stored, list) or not all(isinstance(word, str) for word in stored):
+        raise TypeError("expected a list of strings")
+    return tuple(stored)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError, ValueError, zlib.error) as error:
+        raise InputError(f"{path}: is damaged ({type(error).__name__}: {error})") from error

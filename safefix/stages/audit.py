@@ -1,0 +1,143 @@
+"""Finds the advisories in scope, from the lockfile and from the disk."""
+
+import threading
+from collections import deque
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date
+
+from safefix.model.finding import Advisory, AdvisorySource, Finding, worst_first
+from safefix.model.graph import Graph
+from safefix.model.project import Release, Scope
+from safefix.model.report import Ignored
+from safefix.model.settings import Ignore
+from safefix.model.situation import Situation
+
+
+class AdvisoryIndex:
+    """Asks its source about each release once."""
+
+    def __init__(self, source: AdvisorySource) -> None:
+        self._source = source
+        self._known: dict[Release, tuple[Advisory, ...]] = {}
+        self._asking = threading.Lock()
+
+    def lookup(self, releases: Collection[Release]) -> Mapping[Release, tuple[Advisory, ...]]:
+        with self._asking:
+            if unasked := [release for release in dict.fromkeys(releases) if release not in self._known]:
+                self._known |= {**dict.fromkeys(unasked, ()), **self._source.lookup(unasked)}
+        return {release: found for release in releases if (found := self._known[release])}
+
+
+@dataclass(frozen=True)
+class Audit:
+    findings: tuple[Finding, ...] = ()
+    out_of_scope: tuple[Finding, ...] = ()
+    ignored: tuple[Ignored, ...] = ()
+
+
+def audit(
+    situation: Situation, graph: Graph, on_disk: Mapping[str, Release], index: AdvisorySource, today: date
+) -> Audit:
+    """`graph` and `on_disk` are the situation's own, or what a plan will make of them."""
+    scope = situation.scope
+    locked = {key: package.release for key, package in graph.packages.items() if not package.is_local}
+    advisories = index.lookup([release for release in (*locked.values(), *on_disk.values()) if release.version])
+    if not advisories:
+        return Audit()
+    needed = graph.reachable(scope)
+    # Whatever is on disk counts, unless it is only there for an excluded workspace or an omitted group.
+    spared = (
+        graph.reachable(Scope(situation.held.workspaces)).keys()
+        - graph.reachable(Scope(scope.workspaces, situation.settings.omit)).keys()
+    )
+    inside: dict[Release, dict[str, None]] = {}
+    outside: dict[Release, dict[str, None]] = {}
+    for copies, is_installed in ((locked, False), (on_disk, True)):
+        for key, release in copies.items():
+            if release in advisories:
+                counts = key in needed or (is_installed and key not in spared)
+                (inside if counts else outside).setdefault(release, {})[key] = None
+    others = {release: keys for release, keys in outside.items() if release not in inside}
+    everyone = Scope(frozenset(graph.starts))
+    findings = _findings(graph, scope, inside, advisories)
+    ignores = [ignore for ignore in situation.settings.ignores if not ignore.has_expired(today)]
+    ignored = {f: ignore for f in findings for ignore in reversed(ignores) if _covers(ignore, f, graph, scope)}
+    return Audit(
+        tuple(finding for finding in findings if finding not in ignored),
+        _findings(graph, everyone, others, advisories),
+        tuple(Ignored(*pair) for pair in ignored.items()),
+    )
+
+
+def _findings(
+    graph: Graph,
+    scope: Scope,
+    copies: Mapping[Release, Collection[str]],
+    advisories: Mapping[Release, tuple[Advisory, ...]],
+) -> tuple[Finding, ...]:
+    if not copies:
+        return ()
+    parents, folders = graph.reachable(scope), sorted(scope.workspaces & graph.starts.keys())
+    needers = _needers(graph, scope, folders)
+    findings: list[Finding] = []
+    for release, keys in copies.items():
+        trail = min((graph.trail(parents, key) for key in keys if key in parents), key=len, default=(release.name,))
+        workspaces = tuple(f for bit, f in enumerate(folders) if any(needers.get(key, 0) >> bit & 1 for key in keys))
+        findings += (
+            Finding(each, release.name, release.version, tuple(sorted(keys)), trail, workspaces)
+            for each in advisories[release]
+        )
+    return worst_first(findings)
+
+
+def _needers(graph: Graph, scope: Scope, folders: list[str]) -> dict[str, int]:
+    """For each package, a bit for each workspace that needs it: one walk, however many workspaces there are."""
+    bits = {
+        graph.starts[folder]: 1 << bit for bit, folder in enumerate(folders) if graph.starts[folder] in graph.packages
+    }
+    queue, queued = deque(bits), set(bits)
+    while queue:
+        queued.remove(key := queue.popleft())
+        for edge in graph.packages[key].edges:
+            if edge.target and not edge.kind.groups & scope.omit and bits[key] & ~bits.get(edge.target, 0):
+                bits[edge.target] = bits.get(edge.target, 0) | bits[key]
+                if edge.target not in queued:
+                    queued.add(edge.target)
+                    queue.append(edge.target)
+    return bits
+
+
+def _covers(ignore: Ignore, finding: Finding, graph: Graph, scope: Scope) -> bool:
+    if not finding.advisory.is_called(ignore.id):
+        return False
+    if not ignore.path:
+        return True
+
+    def step(key: str, matched: int) -> tuple[str, int]:
+        return key, matched + (ignore.path[matched : matched + 1] in ((graph.packages[key].name,), (key,)))
+
+    pending = [step(key, 0) for key in graph.starts_of(scope.workspaces) if key in graph.packages]
+    seen = set(pending)
+    while pending:
+        key, matched = pending.pop()
+        edges = (edge for edge in graph.packages[key].edges if not edge.kind.groups & scope.omit)
+        fresh = {step(edge.target, matched) for edge in edges if edge.target} - seen
+        seen |= fresh
+        pending += fresh
+    arrivals = [matched for key, matched in seen if key in finding.paths]
+    return bool(arrivals) and all(matched == len(ignore.path) for matched in arrivals)
+
+
+def ignore_warnings(ignores: Iterable[Ignore], audits: Iterable[Audit], today: date) -> list[str]:
+    results = list(audits)
+    used = {each.ignore for result in results for each in result.ignored}
+    elsewhere = [finding.advisory for result in results for finding in result.out_of_scope]
+    warnings = []
+    for ignore in ignores:
+        place = f" ({ignore.source})" if ignore.source else ""
+        if ignore.has_expired(today):
+            warnings.append(f"The ignore of {ignore.id}{place} expired on {ignore.expires}, so it no longer holds.")
+        elif ignore not in used and not any(advisory.is_called(ignore.id) for advisory in elsewhere):
+            warnings.append(f"The ignore of {ignore.id}{place} is unused: it matches no advisory here.")
+    return warnings

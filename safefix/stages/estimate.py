@@ -1,0 +1,92 @@
+"""Adds up a plan's demands on each filesystem, the transaction's own included."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from safefix.managers.protocol import Demand, Installer
+from safefix.model.estimate import Estimate, Usage, merge_usages
+from safefix.model.plan import FileChange, Target
+from safefix.model.project import Installed
+from safefix.model.settings import Settings
+from safefix.model.units import KB, MB
+from safefix.system.disk import filesystem_of, occupied_by
+from safefix.system.transaction import Footprint, outermost
+
+MEASURING_BUDGET = 10 * MB
+_JOURNAL_BYTES, _JOURNAL_ENTRY_BYTES, _STATE_INODES = 32 * KB, 300, 16
+
+
+def estimate(
+    root: Path,
+    installer: Installer,
+    target: Target | None,
+    installed: Installed | None,
+    files: Sequence[FileChange],
+    settings: Settings,
+    budget: int,
+) -> Estimate:
+    """With no target, only the project's files change."""
+    demands = [_files_demand(root, files)] if files or target else []
+    if target is None:
+        return Estimate(usages=usages_of(demands, settings))
+    cost = installer.cost(target, installed, budget)
+    demands += [
+        *cost.demands,
+        *(_snapshot_demand(root, footprint) for footprint in installer.footprints(target, installed)),
+    ]
+    usages = usages_of(demands, settings)
+    return Estimate(cost.download_bytes, cost.net_bytes, cost.exact, cost.unknown, usages, cost.script_downloads)
+
+
+def hypothetical_estimate(installer: Installer, forward: Target, backward: Target, settings: Settings) -> Estimate:
+    """For a machine that has the scope installed. What the old packages occupy is what reinstalling them would add."""
+    cost, undoing = (installer.cost(target, None, 0) for target in (forward, replace(backward, run_scripts=False)))
+    usages = usages_of([demand for demand in cost.demands if demand.role == "project"], settings)
+    net = cost.net_bytes - undoing.net_bytes
+    exact = cost.exact and undoing.exact
+    return Estimate(cost.download_bytes, net, exact, cost.unknown, usages, cost.script_downloads, hypothetical=True)
+
+
+def planning_usages(temp: Path, caches: Iterable[Path], input_bytes: int, settings: Settings) -> tuple[Usage, ...]:
+    """The least that planning needs: copies of the inputs, and a little metadata. The watchdog guards the rest."""
+    demands = [Demand(temp, "temp", 0, 2 * input_bytes, 4 * input_bytes + 100 * KB, 40)]
+    demands += [Demand(cache, "cache", 0, 0, 100 * KB, 20) for cache in caches]
+    return usages_of(demands, settings)
+
+
+def usages_of(demands: Iterable[Demand], settings: Settings) -> tuple[Usage, ...]:
+    disks: dict[Path, Usage] = {}
+    usages = []
+    for demand in demands:
+        if demand.folder not in disks:
+            disk = filesystem_of(demand.folder)
+            disks[demand.folder] = Usage(disk, (), settings.min_free_on(disk.total_bytes))
+        figures = {key: getattr(demand, key) for key in ("net_bytes", "peak_bytes", "upper_bytes", "inodes")}
+        usages.append(replace(disks[demand.folder], roles=(demand.role,), **figures))
+    return merge_usages(usages)
+
+
+def _files_demand(root: Path, files: Sequence[FileChange]) -> Demand:
+    """Each file stands three times for a moment: old, saved and new. The undo record keeps a small copy."""
+    size = sum(max(len(change.after), len(change.before or b"")) + 4096 for change in files)
+    return Demand(root, "project", 0, size + size // 3, 3 * size + _JOURNAL_BYTES, _STATE_INODES + 2 * len(files))
+
+
+def _snapshot_demand(root: Path, footprint: Footprint) -> Demand:
+    home = root / footprint.home
+    if not home.exists():
+        return Demand(root, "project", 0, 0, _JOURNAL_ENTRY_BYTES, 0)
+    disk = filesystem_of(home)
+    linked, copied = (
+        occupied_by(root / path for path in outermost(paths)) for paths in (footprint.linked, footprint.copied)
+    )
+    size = copied.bytes + (linked.folders * disk.folder_bytes if disk.has_hard_links else linked.bytes)
+    inodes = copied.files + copied.folders + linked.folders
+    inodes += linked.files if disk.links_cost_inodes or not disk.has_hard_links else len(footprint.linked)
+    # The journal names every entry of the listed folders, and is rewritten beside itself.
+    journal = 2 * _JOURNAL_ENTRY_BYTES * (len(footprint.linked) + 2 * len(footprint.listed))
+    names = sum(60 * len(list((root / folder).iterdir())) for folder in footprint.listed if (root / folder).is_dir())
+    return Demand(
+        home, "project", 0, size, size + linked.files * 64 + journal + 2 * names + disk.block_bytes, inodes + 2
+    )

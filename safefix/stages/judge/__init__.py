@@ -1,0 +1,1 @@
+"""Pure functions from what is planned to the reasons for refusing it."""

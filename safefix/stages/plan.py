@@ -1,0 +1,176 @@
+"""Turns a resolved lockfile into the tree to install, and the changes to show."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from safefix.managers.protocol import Manager, Planner, Request, Resolution
+from safefix.model.errors import SafefixError
+from safefix.model.finding import AdvisorySource, Finding
+from safefix.model.graph import Graph, Origin, Package
+from safefix.model.plan import Change, FileChange, Plan, Reason, Remaining, Target
+from safefix.model.project import Installed, Release, Scope
+from safefix.model.rule import RuleKind, Source
+from safefix.model.situation import Situation
+
+
+def is_selected(finding: Finding, only: Collection[str]) -> bool:
+    return not only or any(word == finding.package or finding.advisory.is_called(word) for word in only)
+
+
+def make_request(
+    situation: Situation,
+    findings: Sequence[Finding],
+    ignored: Iterable[Finding],
+    advisories: AdvisorySource,
+    patched: Collection[str],
+) -> Request:
+    wanted = tuple(f for f in findings if is_selected(f, situation.settings.only) and f.package not in patched)
+    tolerated = {f.identity for f in (*findings, *ignored)} - {f.identity for f in wanted}
+    required, forbidden = (
+        tuple(rule.value for rule in situation.rules.of_kind(kind))
+        for kind in (RuleKind.REQUIRE_FLAG, RuleKind.FORBID_FLAG)
+    )
+    return Request(
+        situation.files,
+        situation.graph,
+        situation.scope,
+        wanted,
+        frozenset(tolerated),
+        advisories,
+        situation.settings,
+        frozenset(patched),
+        required,
+        forbidden,
+    )
+
+
+def make_target(
+    manager: Manager, situation: Situation, resolution: Resolution, scope: Scope, damaged: Collection[str] = ()
+) -> Target:
+    graph, old = resolution.graph, situation.graph.packages
+    installed = situation.installed or Installed(Scope(frozenset()))
+    wanted = manager.select(graph, scope)
+
+    def is_in_place(package: Package) -> bool:
+        if package.is_local:
+            return package.origin is Origin.WORKSPACE or package.key in installed.links
+        was = old.get(package.key, package)
+        # A git dependency can move to another commit and keep its version.
+        is_same_source = package.origin is Origin.REGISTRY or was.address == package.address
+        return installed.packages.get(package.key) == package.release and is_same_source and package.key not in damaged
+
+    written = with_bundles(graph, wanted, {key for key in wanted if not is_in_place(graph.packages[key])})
+    present = installed.packages.keys() | installed.links
+    in_use = manager.select(situation.graph, installed.scope) | installed.strays
+    removed = ((in_use & present) | set(damaged)) - wanted
+    return Target(graph, scope, wanted, written, frozenset(removed), flags=resolution.flags)
+
+
+def with_bundles(graph: Graph, wanted: frozenset[str], written: set[str]) -> frozenset[str]:
+    """A package and what it bundles come from one archive."""
+    archives = {graph.packages[key].bundled_in or key for key in written}
+    return frozenset(key for key in wanted if (graph.packages[key].bundled_in or key) in archives)
+
+
+def disk_after(installed: Installed | None, target: Target | None) -> dict[str, Release]:
+    packages = dict(installed.packages) if installed else {}
+    if target is None:
+        return packages
+    written = (target.graph.packages[key] for key in target.written)
+    kept = {key: release for key, release in packages.items() if key not in target.removed}
+    return kept | {package.key: package.release for package in written if not package.is_local}
+
+
+def make_plan(
+    manager: Manager,
+    situation: Situation,
+    resolution: Resolution,
+    target: Target | None,
+    strategy: str,
+    before: Sequence[Finding],
+    after: Sequence[Finding],
+) -> Plan:
+    """`remaining` has no reasons yet: only the plan that is chosen is worth explaining."""
+    was, now = {f.identity for f in before}, {f.identity for f in after}
+    old_copies = {(f.identity, f.version) for f in before}
+    carried_over = {f.identity for f in after if (f.identity, f.version) not in old_copies}
+    left = {(f.identity, f.version) for f in after}
+    cleared = [f for f in before if (f.identity, f.version) not in left and f.identity not in carried_over]
+    files = tuple(
+        FileChange(path, situation.files.get(path), data)
+        for path, data in resolution.files.items()
+        if situation.files.get(path) != data
+    )
+    edits, breaks = manager.compare(Resolution(situation.files, situation.graph), resolution) if files else ((), ())
+    return Plan(
+        strategy,
+        changes=_changes(situation, resolution.graph, target, cleared),
+        edits=edits,
+        files=files,
+        fixed=tuple(finding for finding in before if finding.identity not in now),
+        introduced=tuple(finding for finding in after if finding.identity not in was),
+        remaining=tuple(Remaining(finding, Reason.UNKNOWN, "") for finding in after),
+        breaks=breaks,
+    )
+
+
+def _changes(
+    situation: Situation, graph: Graph, target: Target | None, cleared: Sequence[Finding]
+) -> tuple[Change, ...]:
+    old, new = (
+        {key: p.release for key, p in each.packages.items() if not p.is_local} for each in (situation.graph, graph)
+    )
+    on_disk = situation.installed.packages if situation.installed else {}
+    touched = target.written | target.removed if target else frozenset()
+    clears: dict[tuple[str, str], list[Finding]] = {}
+    for finding in cleared:
+        for path in finding.paths:
+            clears.setdefault((path, finding.version), []).append(finding)
+    changes = []
+    for key in sorted(old.keys() | new.keys() | on_disk.keys()):
+        before, after = old.get(key), new.get(key)
+        if target and key in touched:
+            after = after if key in target.written else None
+            # Where the disk is ahead of the lockfile, the lockfile's version is the one that is being left.
+            before = before if key in on_disk and on_disk[key] == after else on_disk.get(key)
+        elif before == after:
+            continue
+        if named := after or before:
+            version = (before and before.version) or None
+            found = tuple(clears.get((key, version or ""), ()))
+            changes.append(Change(key, named.name, version, after.version if after else None, key in touched, found))
+    return tuple(changes)
+
+
+def explained(
+    plan: Plan, planner: Planner, resolution: Resolution, request: Request, patched: Mapping[str, Source]
+) -> Plan:
+    findings = [remaining.finding for remaining in plan.remaining]
+    needed = resolution.graph.reachable(request.scope) if findings else {}
+    reasons = {f: reason for f in findings if (reason := _plain_reason(f, resolution.graph, needed, request, patched))}
+    open_questions = [finding for finding in findings if finding not in reasons]
+    try:
+        answers = planner.explain(open_questions, resolution, request) if open_questions else []
+    except SafefixError as error:
+        answers = [Remaining(f, Reason.UNKNOWN, f"The reason could not be looked up: {error}.") for f in open_questions]
+    reasons |= {answer.finding: answer for answer in answers}
+    return replace(plan, remaining=tuple(reasons[finding] for finding in findings))
+
+
+def _plain_reason(
+    finding: Finding, graph: Graph, needed: Collection[str], request: Request, patched: Mapping[str, Source]
+) -> Remaining | None:
+    """Those that are the same for every manager."""
+    name, locked = finding.package, [graph.packages[key] for key in finding.paths if key in needed]
+    if not is_selected(finding, request.settings.only):
+        return Remaining(finding, Reason.NOT_SELECTED, "It is not among those that --only names.")
+    if name in patched:
+        advice = f"A new version of {name} would lose its patch. Upgrade it by hand and make the patch again."
+        return Remaining(finding, Reason.PATCHED, advice, patched[name])
+    if not locked:
+        advice = f"It is installed, but nothing in scope needs it. Upgrade or delete {finding.paths[0]}."
+        return Remaining(finding, Reason.EXTRANEOUS, advice)
+    if all(package.version != finding.version for package in locked):
+        advice = "The lockfile has another version, but this plan installs nothing. Install it to clear the disk too."
+        return Remaining(finding, Reason.NOT_ATTEMPTED, advice)
+    return None

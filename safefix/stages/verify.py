@@ -1,0 +1,45 @@
+"""Compares the disk with the plan. The package manager's exit code counts for nothing here."""
+
+from collections.abc import Mapping
+
+from safefix.managers.protocol import Installer, Manager
+from safefix.model.errors import ApplyError
+from safefix.model.plan import Target
+from safefix.model.project import Files, Installed, Release, Scope
+from safefix.model.units import listed
+
+
+def verify_files(manager: Manager, planned: Files) -> None:
+    found = manager.read_files()
+    _fail_on([f"{path} is not as planned" for path, data in planned.items() if found.get(path) != data])
+
+
+def verify_tree(
+    manager: Manager, target: Target, expected: Mapping[str, Release], *, scripts_ran: bool = False
+) -> Installed:
+    installed = manager.read_installed(target.graph) or Installed(Scope(frozenset()))
+    problems = []
+    for key, release in expected.items():
+        found, package = installed.packages.get(key), target.graph.packages.get(key)
+        # An optional package is dropped if its script fails.
+        may_be_gone = scripts_ran and package is not None and key in target.written and "optional" in package.only_for
+        if found != release and not (found is None and may_be_gone):
+            problems.append(f"{key} should be {release.version}, but is {(found and found.version) or 'missing'}")
+    present = installed.packages.keys() | installed.links
+    problems += [f"{key} should be gone" for key in sorted(target.removed & present)]
+    unplanned = target.graph.workspaces_among(installed.links) - target.graph.workspaces_among(target.wanted)
+    problems += [f"{folder} was installed" for folder in sorted(unplanned)]
+    _fail_on(problems)
+    return installed
+
+
+def verify_contents(installer: Installer, target: Target) -> list[str]:
+    """Returns a sentence for each package that had no archive to compare with."""
+    inspection = installer.inspect(target.graph, target.written, fresh=True, budget=0)
+    _fail_on([f"{damage.path}: {damage.problem}" for damage in inspection.damage])
+    return list(inspection.unchecked)
+
+
+def _fail_on(problems: list[str]) -> None:
+    if problems:
+        raise ApplyError(f"verification failed: {listed(problems, 3)}")
