@@ -12,6 +12,7 @@ from safefix.rules.clauses import Clause
 from safefix.rules.commands import Flag, Invocation
 from safefix.rules.exclusions import Exclusion
 from safefix.rules.interpret import Statement
+from safefix.rules.origins import works_on_others
 from safefix.rules.passage import Claim, Passage, Voice
 from safefix.rules.places import Places
 from safefix.rules.polarity import Stance, is_narrowed
@@ -35,15 +36,16 @@ class Claims:
         source = Source(self._path, statement.line, statement.quote)
         if isinstance(statement.verdict, Exclusion):
             yield from self._exclusion(statement, statement.verdict, source)
-        elif _is_foreign(statement.passage) and not self._names_a_workspace(statement):
+        elif (works_on_others(self._path) or _is_foreign(statement.passage)) and not self._is_scoped(statement):
             return
         elif statement.token.flag:
             yield from self._flag(statement, statement.token.flag, source)
         elif command := statement.token.command:
             yield from self._command(statement, command, source)
 
-    def _names_a_workspace(self, statement: Statement) -> bool:
-        return bool(statement.token.command and self._places.selected(statement.token.command))
+    def _is_scoped(self, statement: Statement) -> bool:
+        command = statement.token.command
+        return bool(command and (self._places.selected(command) or "--workspaces=false" in map(str, command.flags)))
 
     def _exclusion(self, statement: Statement, found: Exclusion, source: Source) -> Iterator[Claim | Hint]:
         is_order = statement.passage.voice is not Voice.MESSAGE or statement.clause.has("never", "must")
@@ -61,9 +63,14 @@ class Claims:
             return
         kind = RuleKind.FORBID_FLAG if statement.verdict is Stance.BAN else RuleKind.REQUIRE_FLAG
         is_selection = flag.name in tools.WORKSPACE_FLAGS and flag.value[:1].isalnum() and not flag.value.isupper()
-        # Taking "without F" the wrong way round would demand the dangerous flag, or ban the careful one.
-        is_inverted = flag.name in (tools.CAREFUL_FLAGS if kind is RuleKind.FORBID_FLAG else ("--force",))
-        is_doubtful = is_inverted and clause.has("without", "omit")
+        # A misreading must not ban a careful flag, or demand the dangerous one.
+        if kind is RuleKind.FORBID_FLAG:
+            is_doubtful = flag.name in tools.CAREFUL_FLAGS and not clause.has("never", "banned", "must", "allowed")
+        else:
+            conditions = [
+                other for other in clause.earlier if other.has("if") and not other.has("fix", "installer", "manager")
+            ]
+            is_doubtful = flag.name == "--force" or (bool(conditions) and not clause.has("always"))
         if is_narrowed(clause) or is_selection or is_doubtful:
             yield Hint(source, f"what it says of {flag} holds only in some cases")
         else:
@@ -81,7 +88,7 @@ class Claims:
         is_carrier = _carries_a_flag(clause, statement)
         if statement.verdict is Stance.BAN:
             yield from () if is_carrier else self._ban(statement, replace(command, folder=written.folder), source)
-        elif not command.form:
+        elif not command.form or statement.token.has("unnamed") or tools.OUTPUT.search(passage.text):
             return
         elif not _is_prescribed(statement):
             yield Hint(source, f"it mentions {command}, but neither prescribes nor bans it")
@@ -117,14 +124,16 @@ class Claims:
 _ALL_FLAGS = tools.OWN_FLAGS | tools.SHARED_FLAGS
 
 
-def reconciled(claims: list[Claim]) -> Iterator[Claim | Hint]:
-    """Reads one file's claims in the light of each other."""
+def reconciled(claims: list[Claim], names_safefix: bool) -> Iterator[Claim | Hint]:
+    """Reads one file's claims in the light of each other. "Run safefix, never npm audit fix" does not stop safefix."""
     prescribed = [claim for claim in claims if claim.kind is RuleKind.COMMAND]
     words = {word for claim in prescribed for word in re.findall(r"--\S+", claim.value)}
     exact = {claim.value for claim in prescribed if claim.is_exact}
     for claim in claims:
-        if claim.kind is RuleKind.FORBID_FIX and any(other.tool == claim.tool for other in prescribed):
-            yield Hint(claim.source, "it bans the fix, but the same file prescribes a form of it")
+        if claim.kind is RuleKind.FORBID_FIX and (
+            names_safefix or any(other.tool == claim.tool for other in prescribed)
+        ):
+            yield Hint(claim.source, "it bans the fix, but the same file prescribes another way to fix")
         elif claim.kind is RuleKind.COMMAND and not claim.is_exact and exact and claim.value not in exact:
             yield Hint(
                 claim.source, "its folder or its flags are left open, and the same file gives the command exactly"
@@ -173,7 +182,11 @@ def _is_prescribed(statement: Statement) -> bool:
     # Words that no table holds may be a ban, which matters most where the command is a forced one.
     is_listed = statement.clause.has("colon") or (passage.is_item and statement.token.start == 0)
     is_labelled = is_listed and "--force" not in str(statement.token.command)
-    return is_alone or is_labelled or statement.clause.has("security")
+    return (
+        is_alone
+        or is_labelled
+        or (statement.clause.has("security") and statement.clause.unknown_between(-1, len(statement.clause.tokens)) < 5)
+    )
 
 
 def _is_a_managers(flag: Flag, statement: Statement) -> bool:
@@ -207,7 +220,7 @@ def _carries_a_flag(clause: Clause, statement: Statement) -> bool:
 
 def _has_caveat(clause: Clause) -> bool:
     conditions = (other for other in clause.sentence if other.tags >= {"if", "caveat"})
-    return clause.has("caveat", "bare", "without", "only", "except", "workspace") or any(conditions)
+    return clause.has("caveat", "instead", "bare", "without", "only", "except", "workspace") or any(conditions)
 
 
 def _added_flags(clause: Clause) -> Iterator[Flag]:

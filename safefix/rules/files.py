@@ -15,12 +15,12 @@ from safefix.system.text import sniff_encoding
 
 MAX_BYTES = 2 * MB
 _OTHER_PROJECT = frozenset({".git", "pyvenv.cfg", "CACHEDIR.TAG"})
-_DATA = """7z a avif bin bmp br bz2 class csv css dat db dll dmg doc docx dylib eot exe gif gz htm html icns ico
-    ipynb jar jpeg jpg jsonl less lock lockb map mo mov mp3 mp4 ndjson node npy npz o ogg onnx otf parquet pdf pem
-    pkl png po ppt pptx psd pyc pyd sarif scss so sqlite sum svg tar tgz tif tiff tsv ttf wasm wav webm webp whl
+_DATA = """7z a avif bin bmp br bz2 class csv dat db dll dmg doc docx dylib eot exe gif gz icns ico
+    ipynb jar jpeg jpg jsonl lock lockb map mo mov mp3 mp4 ndjson node npy npz o ogg onnx otf parquet pdf pem
+    pkl png po ppt pptx psd pyc pyd sarif so sqlite sum svg tar tgz tif tiff tsv ttf wasm wav webm webp whl
     woff woff2 xls xlsx xz zip zst"""
 _DATA_SUFFIXES = frozenset(_DATA.split())
-_NOT_PROSE = re.compile(r"^\.?safefix\.toml$|-lock\.ya?ml$")
+_NOT_PROSE = re.compile(r"^\.?safefix\.toml$|-lock\.ya?ml$|\.\d$|(?i:^(?:licen[cs]e|copying|copyright|notice|authors))")
 _READ_JSON = re.compile(r"^(?:package|tasks|project|deno|opencode|cli|.*settings.*|.*permissions.*)\.json$")
 _MINIFIED_LINE = 1000
 _CODE = (".js", ".mjs", ".cjs")

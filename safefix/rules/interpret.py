@@ -43,6 +43,7 @@ class Interpreter:
         """The commands and flags to which "it" may refer."""
         self._last: frozenset[str] = frozenset()
         self._age = 0
+        self._parsed: dict[str, list[list[Clause]]] = {}
 
     def statements(self, passages: list[Passage]) -> list[Statement]:
         end = 0
@@ -57,8 +58,10 @@ class Interpreter:
         return self._statements
 
     def _clauses(self, text: str) -> list[list[Clause]]:
-        language = table_for(text)
-        return list(sentences(text, self._mentions.tokens(text, language), language))
+        if text not in self._parsed:
+            language = table_for(text)
+            self._parsed[text] = list(sentences(text, self._mentions.tokens(text, language), language))
+        return self._parsed[text]
 
     def _subject(self, passage: Passage) -> frozenset[str]:
         """The workspace that its heading or its row names."""

@@ -21,7 +21,8 @@ _CANDIDATE = re.compile(
     re.ASCII,
 )
 _ARGUMENT = re.compile(
-    r"""\s*(?:\\\n\s*)?(<[\w -]+>|'[!@\w./*-]+'|"[!@\w./*-]+"|(?!\d>)[\w@$./\\=:!{}*^~-]*(?:[\w}/]|(?<=[/-])\*\*?)|--|\.(?= -))""",
+    r"""\s*(?:\\\n\s*)?(<[\w -]+>|'[!@\w./*-]+'|"[!@\w./*-]+"|"""
+    r"""(?!\d>)[\w@$./\\=:!{}*^~-]*(?:[\w}/]|(?<=[/-])\*\*?)|--|\.(?= -))""",
     re.ASCII,
 )
 _MAX_WORDS = 30
@@ -101,7 +102,7 @@ class Mentions:
 
     def _command(self, text: str, match: re.Match[str], end: int, in_code: bool) -> list[Token]:
         words, ends = _words(text, match.end(), end)
-        if words[:2] == ["audit", "fix"]:
+        if is_unnamed := words[:2] == ["audit", "fix"]:
             # Without its program it is a command only in a code span or with a flag: "every audit fix" is not.
             is_command = (in_code and text[match.start() - 1] == "`") or words[2:3] == ["--force"]
             if not is_command or re.search(r"(?:cargo|composer)\s$", text[: match.start()]):
@@ -117,7 +118,8 @@ class Mentions:
                     command, length = meant[0] or command, len(words) if in_code else min(3, len(words))
         if match["folder"]:
             command = replace(command, folder=match["folder"].strip("\"'"))
-        return [command_token(command, match.start(), ends[length - 1])]
+        token = command_token(command, match.start(), ends[length - 1])
+        return [replace(token, tags=token.tags | {"unnamed"}) if is_unnamed else token]
 
     def _named(self, name: str) -> frozenset[str]:
         return self._names.spelled(name) or self._names.shortened(name)

@@ -29,6 +29,9 @@ _UPKEEP_FOLDER = re.compile(
     r"(?:^|/)\.?(?:scripts?|tools?|tooling|xtask|tasks|bin|ci|hack|dev|devtools|build"
     r"|maint\w*|ops|github|husky|mage\w*)/"
 )
+_FOR_OTHERS = re.compile(
+    r"scanner|remediat|analy[sz]er|reporter|fixer|(?:^|/)(?:\w+[-_])?(?:ecosystem|generator|skill|prompt|manager|locale)s/"
+)
 _MARKDOWN_REPORT = b"<!-- safefix report -->\n"
 _OTHER_REPORT = re.compile(
     r'(?:\$ safefix .*\n)?\s*(?:\{\s*"schema": ?\d|::(?:error|warning|notice|group)\b|safefix rules (?:·|\|) '
@@ -38,7 +41,8 @@ _OTHER_REPORT = re.compile(
 
 def is_silent_folder(name: str) -> bool:
     """Whether a folder holds others' code, generated files, tests, lessons or records of the past."""
-    return name.lower().replace("-", "_") in _SILENT_FOLDERS
+    plain = name.lower().replace("-", "_")
+    return plain in _SILENT_FOLDERS or plain.endswith(("_dist", ".dist_info", ".egg_info"))
 
 
 def is_silent_file(name: str) -> bool:
@@ -49,6 +53,11 @@ def is_silent_file(name: str) -> bool:
 def is_upkeep(path: str) -> bool:
     """Whether code is there to look after the repository, and is not the product."""
     return "/" not in path or bool(_UPKEEP_FOLDER.search(path.lower()))
+
+
+def works_on_others(path: str) -> bool:
+    """Whether it belongs to a scanner, a generator or a prompt, whose commands are for other people's projects."""
+    return bool(_FOR_OTHERS.search(path.lower())) and not is_upkeep(path) and not path.startswith((".", "docs/"))
 
 
 def without_own_report(data: bytes) -> bytes:

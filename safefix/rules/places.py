@@ -13,7 +13,7 @@ from safefix.rules.names import Names
 from safefix.system.shell_wrappers import ANCHORED, enter
 
 _FOREIGN = re.compile(
-    r"(?i)^/elsewhere|^/tmp/|^\.\.|^\$\{?(?:\d|repo\b)|customer|tenant|target|clone_|_clone|scaffold|te?mp_?dir|user_?(?:dir|repo|proj)|(?:my|your)[-_]"
+    r"(?i)^/elsewhere|^/tmp/|^\.\.|^\$\{?\d|customer|tenant|target|clone_|_clone|scaffold|te?mp_?dir|user_?(?:dir|repo|proj)|(?:my|your)[-_]"
 )
 _ROOT_NAME = re.compile(r"(?i)^[/~]|root|repo|clone|checkout|workspace|toplevel|pwd|curdir|here")
 

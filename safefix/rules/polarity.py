@@ -58,11 +58,18 @@ def stance(clause: Clause, place: int) -> Stance:
 
 
 def _stance_in_favour(clause: Clause, place: int) -> Stance:
-    if clause.has("harm", "reported", "because") or _negations_of(clause, place):
+    if (
+        clause.has("harm", "reported", "because")
+        or (clause.has("lets") and not clause.has("we", "ours"))
+        or _negations_of(clause, place)
+    ):
         return Stance.UNCLEAR
     if clause.tokens[place].has("flag") and _is_demanded(clause):
         return Stance.REQUIRE
-    if clause.has("thirdperson") and not clause.sentence_has("automation", "security", "every", "ours"):
+    is_routine = clause.sentence_has("automation", "security", "ours") or any(
+        at > place for at in clause.places("every")
+    )
+    if clause.has("thirdperson") and not is_routine:
         return Stance.UNCLEAR
     return Stance.USE if _is_prescribed(clause, place) else Stance.NEUTRAL
 

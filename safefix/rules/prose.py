@@ -1,5 +1,6 @@
 """Takes one file through the steps: passages, directives, statements, claims."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from safefix.rules.names import Names
 from safefix.rules.passage import Claim, File, Passage
 from safefix.rules.places import Places
 
+_CALLS_SAFEFIX = re.compile(r"safefix (?:audit|run)|`safefix`|(?i:run|use) safefix")
 _NEIGHBOURS = 3
 _MAX_PASSAGE = 20_000
 
@@ -40,7 +42,9 @@ class FileReader:
         claims = Claims(file.path, self._places, self._names.containing(file.path))
         found = [item for statement in statements for item in claims.of(statement)]
         yield from (item for item in found if isinstance(item, Hint))
-        yield from reconciled([item for item in found if isinstance(item, Claim)])
+        yield from reconciled(
+            [item for item in found if isinstance(item, Claim)], bool(_CALLS_SAFEFIX.search(file.text))
+        )
 
 
 def _is_in_focus(passage: Passage, focus: Sequence[int]) -> bool:

@@ -19,6 +19,8 @@ from safefix.rules.screen import Screen
 from safefix.system.shell_wrappers import ANCHORED
 from safefix.system.text import parse_json_object, read_bytes
 
+_MOST_MENTIONS = 500
+
 
 def read_rules(projects: Sequence[Project], settings: Settings) -> RuleSet:
     """The projects share one root. Nothing that is read is run or imported."""
@@ -64,7 +66,11 @@ def _read_files(
     for path, data in tree.files():
         focus = screen.focus(path, data)
         if focus.lines and (text := without_own_report(data)) and not tree.is_ignored(path):
-            relevant.append(File(path, text.decode(errors="replace"), focus.lines, focus.has_commands, scripts))
+            spaced = text.decode(errors="replace").replace("\u00a0", " ")
+            if len(focus.lines) > _MOST_MENTIONS:
+                tree.skipped.append(f"{path} was not read: it has over {_MOST_MENTIONS} mentions, like a log")
+            else:
+                relevant.append(File(path, spaced, focus.lines, focus.has_commands, scripts))
     if not relevant:
         return
     # Imported late: most projects have nothing to parse, and the guard runs before every command of an agent.

@@ -22,8 +22,12 @@ _CODE = re.compile(
     rb"""[ \t]*(?:(?:import|from|export|\} from) .*["';{]|[\w.\[\]"']+ ?[-+|:]?= """
     rb"""|[^#/*]*[({\[;]$|(?:if|elif|def|for) .*:$)"""
 )
-_NOUN = rb"(?:workspace|instal\w*|pa[ck]+\w+|apps?|shell|wrapper|client|deps|member|extra|group)"
+_NOUN = (
+    rb"(?:workspace|instal\w*|pa[ck]+\w+|apps?|shell|wrapper|client|deps|member|extra|group|balic\w+|apl\w+|anwendung)"
+)
 _NOUN_BEFORE, _NOUN_AFTER = re.compile(_NOUN + b" $"), re.compile(b" " + _NOUN)
+_OPENS_ITEM, _CLOSES_ITEM = re.compile(rb"(?:[-*|#]|\n) *$"), re.compile(rb"\** *(?:[|:(\n]|must|should|is |$)")
+_FRAMED = re.compile(rb"[ \t]*(?:[-*+|#]|\d+[.)]|\S+[ \t]*$)")
 _FOREIGN_LETTER = re.compile(rb"[\xc3-\xd1\xe3-\xed]")
 _STANCES = frozenset({"never", "not", "banned", "always", "needs", "must", "without", "instead", "every", "omit"})
 _NEGATIONS = frozenset(
@@ -37,6 +41,7 @@ _NEGATIONS = frozenset(
         "without",
         "only",
         "except",
+        "particle",
     }
 )
 _INSTALLING = frozenset({"install", "installed", "touch", "security"})
@@ -102,14 +107,14 @@ class Screen:
             words = (word for word in _INSTALL_IN_OTHER_SCRIPTS if word[:1] in data)
             anchors += [place for word in words for place in _find(data, word)]
         checked, is_said = -1, False
-        for start, end in _stretches(anchors, 600 if is_document else 160):
+        for start, end in _stretches(anchors, 900 if is_document else 160):
             stretch = data[start:end].lower()
             for name in names.finditer(stretch):
                 place = start + name.start()
                 if not (_is_a_name(stretch, name, is_document) and _is_remark(data, place, is_document)):
                     continue
                 if place > checked:
-                    is_said, checked = _may_keep_out(_around(data, place, is_document), is_document), place + 40
+                    is_said, checked = _may_keep_out(data, place, is_document), place + 40
                 if is_said:
                     yield place
 
@@ -151,38 +156,41 @@ def _is_a_name(text: bytes, name: re.Match[bytes], is_document: bool) -> bool:
     is_ticked = before.endswith(b"`") and after.startswith(b"`")
     if is_ticked or before.endswith((b"/", b"\\")) or b"-" in name[0]:
         return True
-    if _NOUN_BEFORE.search(before) or _NOUN_AFTER.match(after):
-        return True
-    return is_document and not before.endswith(b"`")
+    is_item = is_document and bool(_OPENS_ITEM.search(before) and _CLOSES_ITEM.match(after))
+    return is_item or bool(_NOUN_BEFORE.search(before) or _NOUN_AFTER.match(after))
+
+
+def _line(data: bytes, place: int) -> bytes:
+    return data[max(0, place - 400) : place].rpartition(b"\n")[2] + data[place : place + 400].partition(b"\n")[0]
 
 
 def _is_remark(data: bytes, place: int, is_document: bool) -> bool:
-    start, end = data.rfind(b"\n", max(0, place - 400), place) + 1, data.find(b"\n", place, place + 400)
-    line = data[max(start, place - 400) : end if end >= 0 else place + 400]
+    line = _line(data, place)
     return is_document or b" # " in line or b" // " in line or not _CODE.match(line)
 
 
-def _around(data: bytes, place: int, is_document: bool) -> bytes:
+def _around(data: bytes, place: int, is_framed: bool) -> bytes:
     """A document's heading, lead-in or table may lie further above than a comment's first words."""
-    return data[max(0, place - (600 if is_document else 160)) : place + 200]
+    return data[max(0, place - (900 if is_framed else 160)) : place + 200]
 
 
-def _may_keep_out(text: bytes, is_document: bool) -> bool:
-    """Whether a negation stands near a word for installing. In a table or a list it may stand anywhere."""
+def _may_keep_out(data: bytes, place: int, is_document: bool) -> bool:
+    """Whether a negation stands near a word for installing. For a table or a list it may stand anywhere above."""
+    is_framed = is_document and bool(_FRAMED.match(_line(data, place)))
+    text = _around(data, place, is_framed)
     if not _INSTALL.search(text.lower()):
         return False
     from safefix.rules.vocabulary import table_for
 
     words = text.decode(errors="ignore")
     table = table_for(words)
-    for sentence in [words] if is_document else re.split(r"[.;] ", words):
+    for sentence in [words] if is_framed else words.split(". "):
         tags = [word.tags for word in table.scan(sentence)]
         verbs = [index for index, word in enumerate(tags) if not word.isdisjoint(_INSTALLING)]
-        reach = len(tags) if is_document or not table.is_spaced else _NEAR
-        for index, word in enumerate(tags):
-            is_near = any(abs(index - verb) <= reach for verb in verbs)
-            if "keepout" in word or (is_near and not word.isdisjoint(_NEGATIONS)):
-                return True
+        cues = [index for index, word in enumerate(tags) if not word.isdisjoint(_NEGATIONS)]
+        reach = len(tags) if is_framed or not table.is_spaced else _NEAR * (1 + is_document)
+        if any("keepout" in word for word in tags) or any(abs(cue - verb) <= reach for cue in cues for verb in verbs):
+            return True
     return False
 
 

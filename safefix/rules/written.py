@@ -1,14 +1,16 @@
 """Rules in their exact form, from the settings and from directives, and whether they still match the project."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from safefix.model.project import Workspace
 from safefix.model.rule import Rule, RuleKind
 from safefix.model.settings import RecordedSource
-from safefix.rules.commands import parse_command, parse_flag
+from safefix.rules.commands import Flag, Invocation, parse_command, parse_flag
 
 
 def expanded(rules: Iterable[Rule], workspaces: Sequence[Workspace]) -> tuple[list[Rule], list[str]]:
@@ -35,13 +37,26 @@ def _values(rule: Rule, workspaces: Sequence[Workspace]) -> Iterator[str]:
     elif rule.kind in (RuleKind.FORBID_FLAG, RuleKind.REQUIRE_FLAG) and len(rule.value.split()) == 1:
         flag = parse_flag([rule.value])[0]
         yield f"{flag.name}={flag.value}" if flag.value else flag.name
+    elif rule.kind is RuleKind.COMMAND and (command := _fix_command(rule.value)):
+        yield str(command.with_selectors(partial(_as_folders, workspaces)))
     else:
         yield rule.value
 
 
+def _fix_command(text: str) -> Invocation | None:
+    """None for anything that respelling could change the meaning of, which is then kept as written."""
+    parsed = None if re.search(r"""[$`'";&|<>]""", text) else parse_command(text.split())
+    return parsed[0] if parsed and parsed[0].form else None
+
+
+def _as_folders(workspaces: Sequence[Workspace], flag: Flag) -> list[Flag]:
+    folders = _select(workspaces, flag.value) if flag.name == "--workspace" else []
+    return [replace(flag, value=folder) for folder in folders] or [flag]
+
+
 def _missing_selections(rule: Rule, workspaces: Sequence[Workspace]) -> list[str]:
-    parsed = parse_command(rule.value.split()) if rule.kind is RuleKind.COMMAND else None
-    names = [flag.value.strip("'\"") for flag in parsed[0].flags if flag.name == "--workspace"] if parsed else []
+    command = _fix_command(rule.value) if rule.kind is RuleKind.COMMAND else None
+    names = [flag.value for flag in command.flags if flag.name == "--workspace"] if command else []
     return [name for name in names if not _select(workspaces, name)]
 
 

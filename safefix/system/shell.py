@@ -184,7 +184,7 @@ class _Walker:
 
 
 def _children(node: Node, state: _State) -> Iterator[Node]:
-    """In the order in which they run: a loop's body once for each value, and nothing under `if false` or after `exit`."""
+    """As they run: a loop's body once for each value, and nothing under `if false` or after `exit`."""
     if node.type == "for_statement":
         name, values = _source(node.children[1]), node.children_by_field_name("value")
         yield from values

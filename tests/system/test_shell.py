@@ -27,6 +27,7 @@ def npm_calls(text, **options):
         ("bash <<EOF\ncd web\nnpm ci\nEOF\n", [("ci", "web")]),
         ("for d in a b; do (cd $d; npm ci); done", [("ci", "a"), ("ci", "b")]),
         ("for d in */; do npm ci -w $d; done", [("ci -w $d", ".")]),
+        ("npm ci; exit 0; npm ls", [("ci", ".")]),
         ("if false; then npm ci; else npm ls; fi", [("ls", ".")]),
         ("cat <<EOF\nnpm ci\nEOF\n", []),
         ('echo "npm audit fix"; command -v npm # npm ci', []),

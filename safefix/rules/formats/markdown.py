@@ -1,7 +1,7 @@
 """Markdown: paragraphs, list items, table cells and code blocks, each with what introduces it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -24,6 +24,8 @@ _TAG = re.compile(
     r"</?(?:a|b|i|p|em|br|div|kbd|li|ul|ol|td|tr|strong|span|details|summary|pre)\b[^>]*>|(?<=\])\([^)\s]*\)"
 )
 _LABEL = re.compile(r"(\*\*|__)[^\n]{1,60}\1:?")
+_STRUCTURE = re.compile(r"#|\s*(?:```|~~~|<!--)|===|---|.*-->")
+_MARGIN = 40
 _SHORT_CELL = 4
 
 
@@ -39,7 +41,17 @@ def document(file: File, text: str) -> Iterator[Passage]:
             return iter(())
         title = re.search(r"(?m)^title\s*[:=](.*)", front[2])
         text = (f"# {title[1]}" if title else "") + "\n" * front[0].count("\n") + text[front.end() :]
-    return _Walk(file).passages(_parser().parse(text))
+    return _Walk(file).passages(_parser().parse(_near(text, file.focus)))
+
+
+def _near(text: str, focus: Sequence[int]) -> str:
+    """Blanks what is far from the lines in focus, but for its headings and fences, since parsing is slow."""
+    lines = text.split("\n")
+    wanted = {number for line in focus for number in range(line - _MARGIN, line + _MARGIN)}
+    for number, line in enumerate(lines, 1):
+        if _STRUCTURE.match(line):
+            wanted |= {number, number - 1} if line.startswith(("=", "-")) else {number}
+    return "\n".join(line if number in wanted else "" for number, line in enumerate(lines, 1))
 
 
 @cache

@@ -8,7 +8,7 @@ from safefix.rules.passage import File, Passage
 from safefix.rules.tools import OUTPUT
 
 _DIRECTIVE = re.compile(r"\s*\.\. ([\w-]+)::(.*)")
-_COMMENT = re.compile(r"\s*(?:\.\.|//)(?: (.*)|$)")
+_COMMENT = re.compile(r"\s*(?:\.\.|//|#(?= safefix:))(?: (.*)|$)")
 _UNDERLINE = re.compile(r"""([~^"*+#'])\1{2,}\s*""")
 _CODE_DIRECTIVES = ("code", "code-block", "sourcecode", "parsed-literal", "prompt")
 _PAST_DIRECTIVES = ("versionchanged", "versionadded", "deprecated")

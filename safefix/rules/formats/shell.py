@@ -23,6 +23,7 @@ _HEREDOC = re.compile(r"(?ms)^[ \t]*cat (?:>&2 )?<<-? ?['\"]?(\w+)['\"]?(?: >&2)
 _SCAFFOLD = re.compile(r"\b(?:npx|npm|pnpm|yarn|bun)(?: dlx)? (?:create\b|init \w)|\bng new\b")
 _CLONE = re.compile(r"\b(?:git|gh repo) clone\b(.*)")
 _OWN_FOLDER = re.compile(r"\$\(dirname [^)]*\)|\$\{0%/\*\}|\$\{?PSScriptRoot\}?")
+_LOOP_OVER_PROJECTS = re.compile(r"(?i)\b(?:for|read(?: -r)?) (?:repo|proj|site|client|customer)\w*\b")
 _SHORT_SCRIPT = 200
 
 
@@ -41,6 +42,8 @@ def script(file: File, text: str) -> Iterator[Passage]:
             passage = replace(passage, folder=enter(own_folder, passage.folder.removeprefix("$HERE/")))
         elif passage.folder == "$HERE":
             passage = replace(passage, folder=own_folder)
+        elif passage.folder.startswith("$") and _LOOP_OVER_PROJECTS.search(text):
+            passage = replace(passage, folder=ELSEWHERE)
         yield replace(passage, context=context)
     for heredoc in _HEREDOC.finditer(text):
         yield from paragraphs(

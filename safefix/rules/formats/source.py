@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
 from safefix.model.project import ROOT
 from safefix.rules.commands import parse_command, tool_name
@@ -19,16 +19,21 @@ from safefix.system.text import line_at
 
 _MARGIN = 14
 _LEADER = re.compile(r"""^\s*(?:[rRuU]?(?:"{3}|'{3})|#+|//[/!]?|/\*+!?|\*(?![*/]\S)(?=\s|$))?|(?:\*/|"{3}|'{3})\s*$""")
+_SHORT_STRING = r""" "[^"\\\n]*(?:\\.[^"\\\n]*)*" | '[^'\\\n]*(?:\\.[^'\\\n]*)*' """
+_PYTHON_LITERAL = re.compile(
+    rf"""\#[^\n]* | ("{{3}}.*?"{{3}} | '{{3}}.*?'{{3}}) | {_SHORT_STRING}""", re.DOTALL | re.VERBOSE
+)
+_LITERAL = re.compile(rf"//[^\n]* | (/\*.*?\*/ | `[^`\\]*(?:\\.[^`\\]*)*`) | {_SHORT_STRING}", re.DOTALL | re.VERBOSE)
 _TEST_MODULE = re.compile(r"#\[cfg\(test\)\]|#\[test\]|if \(import\.meta\.vitest\)")
 _STARTS_AS_COMMAND = re.compile(
-    r"\s*(?:cd \S+ *(?:&&|;)|\w+=\S* |p?np[mx](?:\.cmd)? |yarn|bunx? |uvx? |pip-audit |\$\w*(?i:npm))"
+    r"\s*(?:cd \S+ *(?:&&|;)|\w+=\S* |p?np[mx](?:\.cmd)? |yarn\S* |bunx? |uvx? |pip-audit |\$\w*(?i:npm))"
 )
 _IS_DATA = re.compile(
     r"(?i)includes|contains|starts_?with|ends_?with|has_?prefix|index_?of|match|search|compile|regex|pattern|replace"
     r"|assert|expect|[=!]=|\bcase\b|\bin\b|deny|denied|block|forbid|banned|danger|allow|commit|title|label|example"
     r"|placeholder|prompt|keyword|sample|fixture|mock|snippet|template|question|answer|remediation|(?-i:\bhelp =)"
 )
-_OF_INTEREST = re.compile(r"audit|upgrade|npm|yarn|(?i:never|not) .*(?:--|instal)")
+_OF_INTEREST = re.compile(r"audit | audit|upgrade|npm |yarn |(?i:never|not) .*(?:--|instal)")
 _NEVER_TAKEN = re.compile(r"\s*if \(?(?:[Ff]alse|0)\)?\s*[:{]")
 _FOLDER_OPTION = frozenset({"cwd", "Dir", "current_dir", "chdir"})
 _PROGRAMS = frozenset({*ECOSYSTEMS, *(launcher[0] for launcher in LAUNCHERS)})
@@ -44,26 +49,22 @@ def source(file: File) -> Iterator[Passage]:
         yield from _Statements(file, code, [atom for atom in atoms if atom.kind is not Kind.COMMENT]).passages()
 
 
-def _regions(code: Code, focus: Sequence[int], margin: int) -> Iterator[tuple[int, int]]:
+def _regions(code: Code, focus: Sequence[int], margin: int) -> list[tuple[int, int]]:
     """Stretches around the lines in focus that start and end outside strings and comments. Lexing all is slow."""
-    starts = [0, *(match.end() for match in re.finditer("\n", code.text))]
-    spanning = r'''#.*|"""(?:[^\\]|\\.)*?"""|\'\'\'(?:[^\\]|\\.)*?\'\'\'|''' if code.language == "py" else ""
-    spanning = spanning.replace("#.*", r"#[^\n]*") or r"//[^\n]*|/\*.*?\*/|`(?:[^`\\]|\\.)*`|"
-    literals = re.finditer(spanning + r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""", code.text, re.DOTALL)
-    blocks = [match.span() for match in literals if "\n" in match[0]]
-    done = 0
-    stretches: list[list[int]] = []
-    for line in (line for line in focus if line <= len(starts)):
-        start = starts[max(0, line - 1 - margin)]
-        end = starts[line + margin] if line + margin < len(starts) else len(code.text)
-        start = next((starts[line_at(code.text, first) - 1] for first, last in blocks if first < start < last), start)
+    text = code.text
+    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n", focus[-1] + margin))]
+    literals = (_PYTHON_LITERAL if code.language in ("py", "pyw", "rb") else _LITERAL).finditer(text)
+    before_end = takewhile(lambda match: match.start() < starts[min(focus[-1] + margin, len(starts) - 1)], literals)
+    blocks = [match.span() for match in before_end if match[1]]
+    stretches: list[tuple[int, int]] = []
+    for line in (line for line in focus if line < len(starts)):
+        start, end = starts[max(0, line - 1 - margin)], starts[min(line + margin, len(starts) - 1)]
+        start = next((text.rfind("\n", 0, first) + 1 for first, last in blocks if first < start < last), start)
         end = next((last for first, last in blocks if first < end < last), end)
-        if stretches and start <= done:
-            stretches[-1][1] = end
-        else:
-            stretches.append([start, end])
-        done = end
-    return ((start, end) for start, end in stretches)
+        if stretches and start <= stretches[-1][1]:
+            start = stretches.pop()[0]
+        stretches.append((start, end))
+    return stretches
 
 
 def _comment_lines(code: Code, atoms: list[Atom]) -> Iterator[Line]:
@@ -126,7 +127,7 @@ class _Statements:
             return []
         words = [*start, *self._code.arguments(rest), *additions]
         parsed = parse_command(words)
-        return words if parsed and parsed[0].form else []
+        return words if len(words) > 1 and parsed and parsed[0].form else []
 
     def _start_of_argv(self, atom: Atom, rest: list[Atom]) -> list[str]:
         """The program that a literal or a name stands for, with the first arguments if it names a list."""

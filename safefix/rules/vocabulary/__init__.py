@@ -20,6 +20,9 @@ _UNIT = re.compile(rf"[^\W{_SYLLABLES}]+(?:[./\\][^\W{_SYLLABLES}]+)*|(?<=\s)--?
 _PLAIN_WORD = re.compile(r"(?<![\w/.@-])[^\W\d_]+(?![\w/])")
 _SAMPLE_WORDS = 40
 _WORDS_TO_A_SIGN = 12
+_NO_TAGS: frozenset[str] = frozenset()
+
+_Phrases = list[tuple[tuple[str, ...], frozenset[str]]]
 
 
 class Word(NamedTuple):
@@ -45,12 +48,9 @@ class Table:
                     tags[_units(phrase.strip())].update(names.split())
         for mark, names in _load("common")["marks"].items():
             tags[(mark,)].update(names.split())
-        self._by_start: dict[str, list[tuple[tuple[str, ...], frozenset[str]]]] = defaultdict(list)
-        for units in sorted(
-            filter(None, tags),
-            key=lambda units: (len(units), len("".join(units).replace("*", "")), "*" not in units[-1]),
-            reverse=True,
-        ):
+        self._opened: dict[str, _Phrases] = {}
+        self._by_start: dict[str, _Phrases] = defaultdict(list)
+        for units in sorted(filter(None, tags), key=_exactness, reverse=True):
             self._by_start[units[0][:3]].append((units, frozenset(tags[units])))
 
     def scan(self, text: str, start: int = 0, end: int | None = None) -> Iterator[Word]:
@@ -63,14 +63,22 @@ class Table:
             yield Word(matches[index].start(), matches[index + length - 1].end(), tags)
             index += length
 
+    def knows(self, word: str) -> bool:
+        return any(not rest for rest, _ in self._opened_by(_fold(word)))
+
     def _longest(self, units: list[str], index: int) -> tuple[int, frozenset[str]]:
-        for phrase, tags in self._by_start.get(units[index][:3], ()):
-            if not _fits(phrase[0], units[index]):
-                continue
-            here = units[index : index + len(phrase)]
-            if len(here) == len(phrase) and all(map(_fits, phrase, here)):
-                return len(phrase), tags
-        return 1, frozenset()
+        for rest, tags in self._opened_by(units[index]):
+            here = units[index + 1 : index + 1 + len(rest)]
+            if len(here) == len(rest) and all(map(_fits, rest, here)):
+                return 1 + len(rest), tags
+        return 1, _NO_TAGS
+
+    def _opened_by(self, unit: str) -> _Phrases:
+        """What must follow, and the tags, for each phrase that can start with a word."""
+        if unit not in self._opened:
+            candidates = self._by_start.get(unit[:3], ())
+            self._opened[unit] = [(phrase[1:], tags) for phrase, tags in candidates if _fits(phrase[0], unit)]
+        return self._opened[unit]
 
 
 @cache
@@ -85,15 +93,10 @@ def table_for(text: str) -> Table:
             if len(re.findall(letters, text)) > 1:
                 return table(language)
     words = _PLAIN_WORD.findall(re.sub(r"`[^`]*`", " ", text[:800]).lower())
-    sample = " ".join(words[:_SAMPLE_WORDS])
     signs = sum(word in table("en").signs for word in words) - sum(not word.isascii() for word in words)
     if len(words) <= _WORDS_TO_A_SIGN * signs:
         return table("en")
-
-    def known(language: str) -> int:
-        return sum(sample.count(" ", word.start, word.end) + 1 for word in table(language).scan(sample) if word.tags)
-
-    return table(max(LATIN, key=known))
+    return max(map(table, LATIN), key=lambda candidate: sum(map(candidate.knows, words[:_SAMPLE_WORDS])))
 
 
 @lru_cache(maxsize=256)
@@ -110,6 +113,10 @@ def _units(phrase: str) -> tuple[str, ...]:
     if phrase.replace("*", "").replace(" ", "").isalpha() and phrase.isascii():
         return tuple(phrase.split())
     return tuple(_fold(match[0]) + "*" * phrase.startswith("*", match.end()) for match in _UNIT.finditer(phrase))
+
+
+def _exactness(units: tuple[str, ...]) -> tuple[int, int, bool]:
+    return len(units), len("".join(units).replace("*", "")), "*" not in units[-1]
 
 
 def _fits(pattern: str, unit: str) -> bool:

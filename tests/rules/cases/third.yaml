@@ -1,6 +1,7 @@
 # Small projects and the rules that they state. Model-labelled. A case without `rules` must yield none.
 # Written after the reader was tuned on second.yaml, with indirect wording on purpose.
 - id: remedy-as-subject
+  misread: the instruction is only implied, so it is read as a hint
   files:
     SECURITY.md: Most findings go away after `npm audit fix --package-lock-only`, which is what we expect a contributor to submit.
   rules: [command npm audit fix --package-lock-only]
