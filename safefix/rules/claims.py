@@ -19,11 +19,17 @@ from safefix.rules.polarity import Stance, is_narrowed
 from safefix.rules.vocabulary import tags_of
 
 _DATED = re.compile(r"\b(?:19|20)\d\d-\d\d-\d\d\b|^\W*v?\d+\.\d+\.\d+\b")
+_COMMIT = re.compile(r"\W*(?:(?=[a-f]*\d)[0-9a-f]{7,40}\b|(?:chore|build|deps|ci)(?:\(\w+\))?: )")
+_NEARBY = 8
+_ALL_FLAGS = tools.OWN_FLAGS | tools.SHARED_FLAGS
 _SPEAKER = re.compile(r"(?m)^\W*(\w+)\W{0,3}:")
 
 
 class Claims:
-    def __init__(self, path: str, places: Places, home: frozenset[str]) -> None:
+    def __init__(self, path: str, places: Places, home: frozenset[str], statements: list[Statement]) -> None:
+        self._fixes = [
+            s for s in statements if s.token.has("fix") or (s.token.flag and s.token.flag.name in tools.OWN_FLAGS)
+        ]
         self._path = path
         self._places = places
         # A workspace's README speaks of commands that are run in that workspace.
@@ -43,6 +49,11 @@ class Claims:
         elif command := statement.token.command:
             yield from self._command(statement, command, source)
 
+    def _is_near_fix(self, statement: Statement) -> bool:
+        """Whether a fix command, or a flag that only a package manager has, stands close by in the same section."""
+        neighbours = (fix for fix in self._fixes if abs(fix.line - statement.line) <= _NEARBY)
+        return any(fix.passage.headings == statement.passage.headings for fix in neighbours)
+
     def _is_scoped(self, statement: Statement) -> bool:
         command = statement.token.command
         return bool(command and (self._places.selected(command) or "--workspaces=false" in map(str, command.flags)))
@@ -59,7 +70,9 @@ class Claims:
 
     def _flag(self, statement: Statement, flag: Flag, source: Source) -> Iterator[Claim | Hint]:
         clause = statement.clause
-        if statement.verdict not in (Stance.BAN, Stance.REQUIRE) or not _is_a_managers(flag, statement):
+        if statement.verdict not in (Stance.BAN, Stance.REQUIRE) or not _is_a_managers(
+            flag, statement, self._is_near_fix(statement)
+        ):
             return
         kind = RuleKind.FORBID_FLAG if statement.verdict is Stance.BAN else RuleKind.REQUIRE_FLAG
         is_selection = flag.name in tools.WORKSPACE_FLAGS and flag.value[:1].isalnum() and not flag.value.isupper()
@@ -94,7 +107,7 @@ class Claims:
             yield Hint(source, f"it mentions {command}, but neither prescribes nor bans it")
         elif any(re.search(r"[$<{]|^[A-Z_]+$", flag.value) for flag in command.flags if flag.name in tools.SCOPE_FLAGS):
             yield Hint(source, "part of the command is known only when it runs")
-        elif not is_carrier or clause.has("with", "without"):
+        elif not is_carrier or (clause.has("with", "without") and not clause.has("every")):
             command = replace(command, flags=tuple(dict.fromkeys((*command.flags, *_added_flags(clause)))))
             is_exact = is_placed and (passage.voice is not Voice.MESSAGE or bool(command.options))
             yield Claim(RuleKind.COMMAND, str(command), source, command.manager, True, is_exact)
@@ -119,9 +132,6 @@ class Claims:
                 yield Hint(source, f"its ban on {command} holds only in some cases")
             else:
                 yield Claim(RuleKind.FORBID_FIX, "", source, command.manager, True)
-
-
-_ALL_FLAGS = tools.OWN_FLAGS | tools.SHARED_FLAGS
 
 
 def reconciled(claims: list[Claim], names_safefix: bool) -> Iterator[Claim | Hint]:
@@ -159,10 +169,11 @@ def _is_a_record(passage: Passage) -> bool:
         tags_of(passage.lead.rpartition(". ")[2])
     ):
         return True
-    speaker = _SPEAKER.match(passage.text) if passage.voice is Voice.DOCUMENT else None
-    return bool(speaker and "speaker" in tags_of(speaker[1])) or bool(
-        passage.voice is Voice.DOCUMENT and _DATED.match(passage.text)
-    )
+    if passage.voice is not Voice.DOCUMENT:
+        return False
+    speaker = _SPEAKER.match(passage.text)
+    is_spoken = speaker and "speaker" in tags_of(speaker[1])
+    return bool(is_spoken or _DATED.match(passage.text) or _COMMIT.match(passage.text))
 
 
 def _is_foreign(passage: Passage) -> bool:
@@ -182,14 +193,10 @@ def _is_prescribed(statement: Statement) -> bool:
     # Words that no table holds may be a ban, which matters most where the command is a forced one.
     is_listed = statement.clause.has("colon") or (passage.is_item and statement.token.start == 0)
     is_labelled = is_listed and "--force" not in str(statement.token.command)
-    return (
-        is_alone
-        or is_labelled
-        or (statement.clause.has("security") and statement.clause.unknown_between(-1, len(statement.clause.tokens)) < 5)
-    )
+    return is_alone or is_labelled
 
 
-def _is_a_managers(flag: Flag, statement: Statement) -> bool:
+def _is_a_managers(flag: Flag, statement: Statement, is_near_fix: bool) -> bool:
     clause, passage = statement.clause, statement.passage
     if clause.has("fix", "installer"):
         return True
@@ -199,9 +206,7 @@ def _is_a_managers(flag: Flag, statement: Statement) -> bool:
         return True
     # Programs have a --force of their own, so that a comment must name the package manager.
     wanted = {"manager", "fix", "installer"} if passage.voice is not Voice.DOCUMENT else {"topic"}
-    return not clause.sentence_has("othertool") and (
-        statement.follows_fix or not wanted.isdisjoint(_tags_around(passage))
-    )
+    return not clause.sentence_has("othertool") and (is_near_fix or not wanted.isdisjoint(_tags_around(passage)))
 
 
 def _carries_a_flag(clause: Clause, statement: Statement) -> bool:

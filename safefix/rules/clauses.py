@@ -149,7 +149,7 @@ def _starts_clause(part: list[Token], joint: Token, rest: list[Token]) -> bool:
     following = list(takewhile(lambda token: not token.has(*_JOINTS), rest))
     if joint.has("colon") and any(token.has("mention") for token in part):
         return True
-    if not (_says_something(part) and _says_something(following)):
+    if not (_says_something(part, "present") and _says_something(following)):
         return False
     if _awaits_verb(part, joint, following):
         return False

@@ -21,15 +21,17 @@ class Exclusion:
 
 @dataclass(frozen=True)
 class Known:
-    """The workspaces that a clause can refer to without naming them."""
+    """What a clause can refer to without naming it."""
 
     everything: frozenset[str]
     last: frozenset[str]
     so_far: frozenset[str]
+    is_on_installing: bool
+    """Whether the text around it is."""
 
 
 def exclusion(clause: Clause, known: Known) -> Exclusion | None:
-    if is_past(clause) or clause.has("optional", "activity", "manner") or not _is_about_installing(clause):
+    if is_past(clause) or clause.has("optional", "activity", "manner") or not _is_about_installing(clause, known):
         return None
     if clause.is_condition:
         return None
@@ -45,7 +47,7 @@ def exclusion(clause: Clause, known: Known) -> Exclusion | None:
     return Exclusion(folders, is_firm and not is_rambling and not is_narrowed(clause)) if folders else None
 
 
-def _is_about_installing(clause: Clause) -> bool:
+def _is_about_installing(clause: Clause, known: Known) -> bool:
     governors = (clause.governor(place) for place in clause.places("manager"))
     if any(governor and governor.has("with", "gerund") for governor in governors):
         return False
@@ -56,7 +58,7 @@ def _is_about_installing(clause: Clause) -> bool:
     # "Excluded from the test run" says from what, whereas a plain "excluded" leaves that to the sentence.
     is_open = clause.table.is_verb_last or all(token.tags for token in clause.tokens[verbs[-1] :])
     is_open = is_open or clause.has("everywhere")
-    return clause.has(*_UPKEEP) or (is_open and clause.sentence_has(*_INSTALLING, *_UPKEEP))
+    return clause.has(*_UPKEEP) or (is_open and (known.is_on_installing or clause.sentence_has(*_INSTALLING, *_UPKEEP)))
 
 
 def _against(clause: Clause) -> tuple[int, bool] | None:
@@ -77,7 +79,7 @@ def _against(clause: Clause) -> tuple[int, bool] | None:
         return None if is_negated or clause.has("harm") else (verb, is_meant)
     # "So npm does not install X" tells an aim, and after a comma only a result.
     is_aim = clause.has("purpose") and any(not other.tokens[-1].has("comma") for other in clause.earlier[-1:])
-    return verb, is_meant or is_aim or clause.has("never", "prevent", "banned")
+    return verb, is_meant or is_aim or clause.has("never", "prevent", "banned") or clause.tokens[cue].has("anything")
 
 
 def _governs(clause: Clause, cue: int, verb: int) -> bool:

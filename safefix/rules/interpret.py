@@ -11,10 +11,8 @@ from safefix.rules.mentions import Mentions, Token, command_token
 from safefix.rules.names import Names
 from safefix.rules.passage import Passage, Voice
 from safefix.rules.polarity import Stance, is_narrowed, lacks_object, stance
-from safefix.rules.tools import OWN_FLAGS
-from safefix.rules.vocabulary import table, table_for
+from safefix.rules.vocabulary import table, table_for, tags_of
 
-_NEARBY = 8
 _MAX_QUOTE = 300
 
 
@@ -29,8 +27,6 @@ class Statement:
     verdict: Stance | Exclusion
     line: int
     quote: str
-    follows_fix: bool
-    """Whether a fix command or a flag of one stands shortly before it, under the same heading."""
 
 
 class Interpreter:
@@ -43,10 +39,12 @@ class Interpreter:
         """The commands and flags to which "it" may refer."""
         self._last: frozenset[str] = frozenset()
         self._age = 0
+        self._commands_at: set[int] = set()
         self._parsed: dict[str, list[list[Clause]]] = {}
 
     def statements(self, passages: list[Passage]) -> list[Statement]:
         end = 0
+        self._commands_at = {passage.line for passage in passages if passage.words}
         for passage in passages:
             # A comment on a later line of a code block speaks of what follows it.
             is_remark = passage.voice is Voice.DOCUMENT or (passage.voice is Voice.COMMENT and passage.line == end)
@@ -80,20 +78,27 @@ class Interpreter:
         else:
             parts = self._clauses(passage.text)
         so_far: frozenset[str] = frozenset()
+        previous = None
         self._last = subject = self._subject(passage)
         for number, sentence in enumerate(parts):
             self._age += 1
             if number and not any(clause.workspaces or clause.has("pronoun") for clause in parts[number - 1]):
                 self._last = subject
-            previous = None
             for written in sentence:
                 clause = _completed(written, previous)
-                is_first = number == 0 and previous is None
+                is_first = previous is None
+                if clause.tags >= {"withdrawn", "pronoun"} and not clause.has("mention"):
+                    self._withdraw(passage)
                 frames = list(self._frames(passage)) if is_first and _is_open(clause, passage) else []
                 self._commands_and_flags(passage, clause, frames)
                 self._workspaces(passage, clause, frames, so_far)
                 so_far |= clause.workspaces
                 previous = clause
+
+    def _withdraw(self, passage: Passage) -> None:
+        """After "that advice is obsolete", nothing that the passage has said so far holds."""
+        self._statements = [statement for statement in self._statements if statement.passage is not passage]
+        self._recent = []
 
     def _frames(self, passage: Passage) -> Iterator[Clause]:
         """What stands around an item and can decide for it: its row, its lead-in, its heading."""
@@ -152,7 +157,8 @@ class Interpreter:
 
     def _workspaces(self, passage: Passage, clause: Clause, frames: list[Clause], so_far: frozenset[str]) -> None:
         is_own = clause.has("pronoun") and clause.has("noun")
-        known = Known(self._names.folders, self._last or (self._home if is_own else frozenset()), so_far)
+        last = self._last or (self._home if is_own else frozenset())
+        known = Known(self._names.folders, last, so_far, clause.has("keepout") and self._is_on_installing(passage))
         found = exclusion(clause, known)
         for place in clause.places("workspace")[:1] if not found else ():
             token = replace(clause.tokens[place], workspaces=_listed(clause.tokens))
@@ -164,15 +170,19 @@ class Interpreter:
         if places := clause.places("workspace"):
             self._last = _listed(clause.tokens[places[-1] :: -1])
 
+    def _is_on_installing(self, passage: Passage) -> bool:
+        """By its other sentences, its heading, or the command that it is a comment on."""
+        texts = (passage.text, passage.lead, *passage.headings[-1:])
+        is_comment = passage.voice is Voice.COMMENT and bool(
+            self._commands_at & {passage.last_line + n for n in (0, 1, 2)}
+        )
+        return is_comment or any(tags_of(text) & {"install", "installed", "security", "upkeep"} for text in texts)
+
     def _statement(
         self, passage: Passage, deciding: Clause, token: Token, verdict: Stance | Exclusion, written: Clause
     ) -> Statement:
         line = passage.line + passage.text.count("\n", 0, token.start)
-        fixes = (
-            earlier for earlier in self._statements[-4:] if earlier.token.has("fix") or _is_own_flag(earlier.token)
-        )
-        follows_fix = any(fix.passage.headings == passage.headings and line - fix.line <= _NEARBY for fix in fixes)
-        return Statement(passage, deciding, token, verdict, line, _quote(passage, written), follows_fix)
+        return Statement(passage, deciding, token, verdict, line, _quote(passage, written))
 
 
 def _listed(tokens: list[Token]) -> frozenset[str]:
@@ -183,10 +193,6 @@ def _listed(tokens: list[Token]) -> frozenset[str]:
             break
         folders |= token.workspaces
     return frozenset(folders)
-
-
-def _is_own_flag(token: Token) -> bool:
-    return bool(token.flag and token.flag.name in OWN_FLAGS)
 
 
 def _is_open(clause: Clause, passage: Passage) -> bool:
@@ -205,22 +211,16 @@ def _speaks_of_flag(clause: Clause) -> bool:
 
 
 def _completed(clause: Clause, previous: Clause | None) -> Clause:
-    """Lends the verb of "A must be installed" to "but B must not be"."""
-    if (
-        not previous
-        or clause.has(*VERBS)
-        or not clause.has(*NEGATIONS)
-        or not all(token.tags for token in clause.tokens)
-    ):
+    """Lends the verb of "A must be installed" to "but B must not be", or to "and that must never happen"."""
+    if not previous or clause.has(*VERBS) or not clause.has(*NEGATIONS):
         return clause
-    verbs = [token for token in previous.tokens if token.has("install", "installed", "allowed")][-1:]
-    lent = [
-        replace(
-            verb, tags=verb.tags - {"install", "harm"} | {"must"} | ({"installed"} if verb.has("install") else set())
-        )
-        for verb in verbs
-    ]
-    return Clause([*clause.tokens, *lent], clause.table, clause.sentence) if lent else clause
+    is_short = previous.sentence is clause.sentence and all(token.tags for token in clause.tokens)
+    verbs = [token for token in previous.tokens if token.has("install", "installed", "allowed")]
+    if not verbs or not (is_short or clause.has("wish")):
+        return clause
+    lent = replace(verbs[-1], tags=frozenset({"must", "allowed" if verbs[-1].has("allowed") else "installed"}))
+    place = (clause.places("wish") or [len(clause.tokens) - 1])[0] + 1
+    return Clause([*clause.tokens[:place], lent, *clause.tokens[place:]], clause.table, clause.sentence)
 
 
 def _joined(frame: Clause, token: Token, as_rule: bool = False) -> tuple[Clause, int]:

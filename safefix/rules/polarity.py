@@ -25,7 +25,14 @@ def is_past(clause: Clause) -> bool:
     )
     is_subordinate = clause.has("because", "relative")
     withdrawn = clause.has("withdrawn") or (not is_subordinate and _is_withdrawn_later(clause))
-    return clause.has("past", "question") or withdrawn or (is_report and not clause.has("prevent", "not"))
+    # Slavic languages say "so that it is not installed" with a past form.
+    is_aim = clause.tokens[0].tags >= {"purpose", "intent"}
+    return (
+        (clause.has("past") and not is_aim)
+        or clause.has("question")
+        or withdrawn
+        or (is_report and not clause.has("prevent", "not"))
+    )
 
 
 def _is_withdrawn_later(clause: Clause) -> bool:
@@ -50,7 +57,9 @@ def stance(clause: Clause, place: int) -> Stance:
         return Stance.BAN
     is_negated = _is_negated(clause, place)
     is_flag = clause.tokens[place].has("flag")
-    if (governor and governor.has("without", "omit")) or (is_flag and clause.has("omit") and not clause.has("fix")):
+    if (governor and governor.has("without", "omit")) or (
+        is_flag and clause.has("omit", "keepout") and not clause.has("fix")
+    ):
         return _stance_on_absence(clause, is_negated or clause.has("never"), is_flag)
     if is_negated:
         return Stance.BAN
@@ -133,7 +142,12 @@ def _orders(clause: Clause, negation: int, place: int) -> bool:
     is_firm = token.has("never") or clause.has("must")
     if token.has("denies") and not is_firm:
         return token.has("present") and clause.has("use")
-    verbs = clause.places("use", "touch")
+    # "X must not install A" is about A.
+    verbs = clause.places("use", *(() if clause.has("workspace") else ("touch",)))
+    if any(at > negation for at in clause.places("install", "installed", "touch")) and clause.has("workspace"):
+        verbs = [verb for verb in verbs if verb > negation]
+        if not verbs:
+            return False
     if any(clause.unknown_between(negation, verb) <= (_NEAR if is_firm else 0) for verb in verbs):
         return True
     if clause.has("activity", "repair", "harm", "needs") or (clause.has("present") and not is_firm):
@@ -143,7 +157,7 @@ def _orders(clause: Clause, negation: int, place: int) -> bool:
 
 
 def _is_demanded(clause: Clause) -> bool:
-    if clause.has("always"):
+    if clause.has("always") or (clause.has("only") and clause.has("with")):
         return True
     return (clause.has("must", "needs") and clause.has("every", "fix", "present")) or (
         clause.has("use") and clause.has("every")
@@ -154,6 +168,8 @@ def _is_prescribed(clause: Clause, place: int) -> bool:
     # "Running X ..." opens a description, whereas "... by running X" closes an instruction.
     if clause.tokens[0].has("gerund") and not clause.has("allowed", "repair"):
         return False
+    if place and clause.tokens[place - 1].has("present"):
+        return True
     cues = clause.places("use", "repair", "allowed", "must", "always")
     return any(clause.unknown_between(cue, place) <= 2 * _NEAR for cue in cues)
 

@@ -39,7 +39,7 @@ class FileReader:
 
     def _claims(self, file: File, passages: list[Passage]) -> Iterator[Claim | Hint]:
         statements = Interpreter(Mentions(self._names, file.scripts), self._names, file.path).statements(passages)
-        claims = Claims(file.path, self._places, self._names.containing(file.path))
+        claims = Claims(file.path, self._places, self._names.containing(file.path), statements)
         found = [item for statement in statements for item in claims.of(statement)]
         yield from (item for item in found if isinstance(item, Hint))
         yield from reconciled(

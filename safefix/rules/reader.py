@@ -20,6 +20,7 @@ from safefix.system.shell_wrappers import ANCHORED
 from safefix.system.text import parse_json_object, read_bytes
 
 _MOST_MENTIONS = 500
+_LONGEST_LINE = 10_000
 
 
 def read_rules(projects: Sequence[Project], settings: Settings) -> RuleSet:
@@ -66,11 +67,10 @@ def _read_files(
     for path, data in tree.files():
         focus = screen.focus(path, data)
         if focus.lines and (text := without_own_report(data)) and not tree.is_ignored(path):
-            spaced = text.decode(errors="replace").replace("\u00a0", " ")
             if len(focus.lines) > _MOST_MENTIONS:
                 tree.skipped.append(f"{path} was not read: it has over {_MOST_MENTIONS} mentions, like a log")
             else:
-                relevant.append(File(path, spaced, focus.lines, focus.has_commands, scripts))
+                relevant.append(File(path, _as_text(path, text), focus.lines, focus.has_commands, scripts))
     if not relevant:
         return
     # Imported late: most projects have nothing to parse, and the guard runs before every command of an agent.
@@ -82,6 +82,12 @@ def _read_files(
             yield from list(reader.read(file))
         except RecursionError:
             tree.skipped.append(f"{file.path} was not read: it is nested too deeply")
+
+
+def _as_text(path: str, data: bytes) -> str:
+    """Without the lines that are too long to have been typed, such as embedded images."""
+    lines = data.decode(errors="replace").replace("\u00a0", " ").split("\n")
+    return "\n".join(line if len(line) < _LONGEST_LINE or path.endswith(".json") else "" for line in lines)
 
 
 def _scripts(root: Path, folder: str) -> Mapping[str, str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import count
 
 from safefix.model.project import ROOT, Workspace
 from safefix.rules import tools
@@ -45,7 +46,8 @@ _NEGATIONS = frozenset(
     }
 )
 _INSTALLING = frozenset({"install", "installed", "touch", "security"})
-_NEAR = 5
+_NEAR = 9
+_MOST_CHECKS = 500
 
 
 @dataclass(frozen=True)
@@ -106,14 +108,14 @@ class Screen:
         if not data.isascii():
             words = (word for word in _INSTALL_IN_OTHER_SCRIPTS if word[:1] in data)
             anchors += [place for word in words for place in _find(data, word)]
-        checked, is_said = -1, False
+        checked, is_said, checks = -1, False, count()
         for start, end in _stretches(anchors, 900 if is_document else 160):
             stretch = data[start:end].lower()
             for name in names.finditer(stretch):
                 place = start + name.start()
                 if not (_is_a_name(stretch, name, is_document) and _is_remark(data, place, is_document)):
                     continue
-                if place > checked:
+                if place > checked and next(checks) < _MOST_CHECKS:
                     is_said, checked = _may_keep_out(data, place, is_document), place + 40
                 if is_said:
                     yield place
@@ -184,11 +186,11 @@ def _may_keep_out(data: bytes, place: int, is_document: bool) -> bool:
 
     words = text.decode(errors="ignore")
     table = table_for(words)
-    for sentence in [words] if is_framed else words.split(". "):
+    for sentence in [words] if is_document else words.split(". "):
         tags = [word.tags for word in table.scan(sentence)]
         verbs = [index for index, word in enumerate(tags) if not word.isdisjoint(_INSTALLING)]
         cues = [index for index, word in enumerate(tags) if not word.isdisjoint(_NEGATIONS)]
-        reach = len(tags) if is_framed or not table.is_spaced else _NEAR * (1 + is_document)
+        reach = len(tags) if is_framed or not table.is_spaced else _NEAR
         if any("keepout" in word for word in tags) or any(abs(cue - verb) <= reach for cue in cues for verb in verbs):
             return True
     return False

@@ -91,7 +91,9 @@ class Code:
             )
             if atom.kind is Kind.MARK:
                 depth += (atom.text in OPENING) - (atom.text in CLOSING)
-                goes_on = after.startswith(("+", ".arg", ".concat", ".current_dir"))
+                goes_on = after.startswith(("+", ".arg", ".concat", ".current_dir")) or (
+                    not words and after.startswith(",")
+                )
                 ends_call = atom.text in CLOSING and (depth < 0 or (depth == 0 and atom.text == ")"))
                 if (ends_call and not goes_on) or atom.text in ";?" or (atom.text == "{" and before != "string"):
                     break

@@ -18,7 +18,7 @@ _RETIRED = re.compile(
     r"(?im)(?:^\W*status\W+|\bthis (?:document|page|guide|file|policy|decision) (?:is|has been|was) (?:now )?)"
     r"(?:supersed|deprecat|reject|withdrawn|obsolete|outdated|out of date|archived|proposed|draft|kept for)"
 )
-_HTML_COMMENT = re.compile(r"<!--(.*?)-->", re.DOTALL)
+_HTML_COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
 _STRUCK_OUT = re.compile(r"~~[^~]+~~|<(del|s|strike)>.*?</\1>|^\[[xX]\] .*", re.DOTALL)
 _TAG = re.compile(
     r"</?(?:a|b|i|p|em|br|div|kbd|li|ul|ol|td|tr|strong|span|details|summary|pre)\b[^>]*>|(?<=\])\([^)\s]*\)"

@@ -68,7 +68,7 @@ def commands(
     for command in simple_commands(text, folder, variables, file.scripts):
         line = min(first_line + command.line - 1, len(quotes))
         if parse_command(command.words):
-            place = _place(command.folder, "\n".join(lines[: command.line]), voice)
+            place = _place(command.folder, "\n".join(lines[max(0, command.line - 30) : command.line]), voice)
             yield Passage(quotes[line - 1].partition("\n")[0].strip(), line, voice, command.words, place)
         elif _PRINTER.fullmatch(command.program):
             message = _COLOUR.sub("", " ".join(word for word in command.words[1:] if not re.fullmatch(r"-\w+", word)))

@@ -23,7 +23,9 @@ _SHORT_STRING = r""" "[^"\\\n]*(?:\\.[^"\\\n]*)*" | '[^'\\\n]*(?:\\.[^'\\\n]*)*'
 _PYTHON_LITERAL = re.compile(
     rf"""\#[^\n]* | ("{{3}}.*?"{{3}} | '{{3}}.*?'{{3}}) | {_SHORT_STRING}""", re.DOTALL | re.VERBOSE
 )
-_LITERAL = re.compile(rf"//[^\n]* | (/\*.*?\*/ | `[^`\\]*(?:\\.[^`\\]*)*`) | {_SHORT_STRING}", re.DOTALL | re.VERBOSE)
+_LITERAL = re.compile(
+    rf"//[^\n]* | (/\*.*?(?:\*/|\Z) | `[^`\\]*(?:\\.[^`\\]*)*`) | {_SHORT_STRING}", re.DOTALL | re.VERBOSE
+)
 _TEST_MODULE = re.compile(r"#\[cfg\(test\)\]|#\[test\]|if \(import\.meta\.vitest\)")
 _STARTS_AS_COMMAND = re.compile(
     r"\s*(?:cd \S+ *(?:&&|;)|\w+=\S* |p?np[mx](?:\.cmd)? |yarn\S* |bunx? |uvx? |pip-audit |\$\w*(?i:npm))"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from safefix.rules.formats.shell import is_worth_parsing, script
 from safefix.rules.passage import File, Passage
 
-_BLOCK_COMMENT = re.compile(r"<#(.*?)#>", re.DOTALL)
+_BLOCK_COMMENT = re.compile(r"<#(.*?)(?:#>|\Z)", re.DOTALL)
 _HERE_STRING = re.compile(r"@([\"'])\n.*?\n\1@", re.DOTALL)
 _POWERSHELL = (
     (r"\\", "/"),

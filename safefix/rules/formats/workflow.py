@@ -9,6 +9,7 @@ import yaml
 from safefix.model.project import ROOT
 from safefix.rules.formats.comments import hash_comments
 from safefix.rules.formats.shell import ELSEWHERE, commands
+from safefix.rules.origins import is_upkeep
 from safefix.rules.passage import File, Passage, Voice
 
 _SHELL_KEYS = frozenset(
@@ -16,6 +17,7 @@ _SHELL_KEYS = frozenset(
 )
 _FOLDER_KEYS = ("working-directory", "working_directory", "workingDirectory", "dir")
 _EXPRESSION = re.compile(r"\$\{\{\s*(?:\w+\.)*([\w-]+)[^}]*\}\}|\{\{\s*\.(\w+)\s*\}\}")
+_RUNS_THINGS = re.compile(r"(?i)^\.|compose|task|pipeline|build|\bci\b")
 _MAX_MATRIX = 20
 
 
@@ -28,8 +30,8 @@ class _Scope:
 
 def workflow(file: File) -> Iterator[Passage]:
     yield from hash_comments(file.text)
-    # An action's steps run in the repositories that use it.
-    if file.path in ("action.yml", "action.yaml"):
+    # An action's steps run in the repositories that use it, and other YAML is data.
+    if file.path in ("action.yml", "action.yaml") or not (is_upkeep(file.path) or _RUNS_THINGS.search(file.path)):
         return
     try:
         # The loader in Python raises on deep nesting, where libyaml's would crash the interpreter.

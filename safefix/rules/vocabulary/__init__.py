@@ -20,6 +20,7 @@ _UNIT = re.compile(rf"[^\W{_SYLLABLES}]+(?:[./\\][^\W{_SYLLABLES}]+)*|(?<=\s)--?
 _PLAIN_WORD = re.compile(r"(?<![\w/.@-])[^\W\d_]+(?![\w/])")
 _SAMPLE_WORDS = 40
 _WORDS_TO_A_SIGN = 12
+_VERBS = ("use", "repair")
 _NO_TAGS: frozenset[str] = frozenset()
 
 _Phrases = list[tuple[tuple[str, ...], frozenset[str]]]
@@ -48,6 +49,7 @@ class Table:
                     tags[_units(phrase.strip())].update(names.split())
         for mark, names in _load("common")["marks"].items():
             tags[(mark,)].update(names.split())
+        self._endings = [(re.compile(pattern), tag) for tag, pattern in own.get("endings", {}).items()]
         self._opened: dict[str, _Phrases] = {}
         self._by_start: dict[str, _Phrases] = defaultdict(list)
         for units in sorted(filter(None, tags), key=_exactness, reverse=True):
@@ -60,6 +62,9 @@ class Table:
         index = 0
         while index < len(units):
             length, tags = self._longest(units, index)
+            if self._endings and not tags.isdisjoint(_VERBS):
+                last = matches[index + length - 1][0].lower()
+                tags = tags.union(tag for ending, tag in self._endings if ending.search(last))
             yield Word(matches[index].start(), matches[index + length - 1].end(), tags)
             index += length
 
