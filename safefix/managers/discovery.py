@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from safefix.managers.protocol import Manager
 
 
+class NoProjectError(InputError):
+    """Unlike a project that cannot be read."""
+
+
 @cache
 def kinds() -> dict[str, Kind]:
     """Every folder here is a manager."""
@@ -35,7 +39,7 @@ def find_projects(start: Path) -> tuple[Project, ...]:
     unlocked = [(kind, root) for kind, root in roots if kind.is_default and kind.ecosystem not in claimed]
     found = signed + unlocked
     if not found:
-        raise InputError(f"{here}: no project here or above it (looked for package.json and uv.lock)")
+        raise NoProjectError(f"{here}: no project here or above it (looked for package.json and uv.lock)")
     innermost = max((root for _, root in found), key=lambda root: len(root.parts))
     return tuple(kind.describe(root, _lockfile(kind, root)) for kind, root in found if root == innermost)
 

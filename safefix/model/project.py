@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = "."
 
@@ -46,8 +47,7 @@ class Scope:
     """Any of `dev`, `optional` and `peer`."""
 
 
-@dataclass(frozen=True)
-class Release:
+class Release(NamedTuple):
     name: str
     version: str
 

@@ -13,6 +13,7 @@ from safefix.pipeline.install import install
 from safefix.pipeline.proposal import Proposal, merge_plans
 from safefix.pipeline.saved_plan import save_plan
 from safefix.pipeline.session import Session, refuse
+from safefix.pipeline.updater import updater_notes
 from safefix.stages.estimate import MEASURING_BUDGET
 from safefix.stages.judge.limits import fails_only_on_its_bound, judge_limits
 
@@ -46,6 +47,8 @@ def conclude(session: Session, proposals: Sequence[Proposal], estimate: Estimate
         proposals = [proposal.explained() for proposal in proposals]
     plan, job, settings = merge_plans([proposal.plan for proposal in proposals]), session.job, session.site.settings
     session.note(*(note for proposal in proposals for note in proposal.resolution.notes))
+    for proposal in () if refusals else proposals:
+        session.note(*updater_notes(proposal.bench.situation.project, [file.path for file in proposal.plan.files]))
     if (
         job.approve is None
         and not plan.is_empty

@@ -9,7 +9,8 @@ from safefix.managers.discovery import find_projects, open_managers
 from safefix.managers.protocol import Manager
 from safefix.model.errors import InputError
 from safefix.model.finding import AdvisorySource, Finding
-from safefix.model.project import Project
+from safefix.model.graph import Graph
+from safefix.model.project import Files, Installed, Project
 from safefix.model.rule import RuleSet
 from safefix.model.settings import Settings
 from safefix.model.situation import Situation
@@ -50,12 +51,18 @@ class Audited:
 def survey(site: Site, manager: Manager, rules: RuleSet) -> Situation:
     files = manager.read_files()
     graph = manager.read_graph(files)
+    return situation_of(site, manager, rules, files, graph, manager.read_installed(graph))
+
+
+def situation_of(
+    site: Site, manager: Manager, rules: RuleSet, files: Files, graph: Graph, installed: Installed | None
+) -> Situation:
     own_rules = tuple(rule for rule in rules.rules if not rule.tools or rule.tools & manager.programs)
     return Situation(
         manager.project,
         files,
         graph,
-        manager.read_installed(graph),
+        installed,
         replace(rules, rules=own_rules),
         site.settings,
         _allowed(site),

@@ -2,7 +2,8 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from safefix.system import watchdog
@@ -46,3 +47,21 @@ def in_parallel(job: Callable[[Item], Result], items: Iterable[Item], workers: i
     if failures:
         raise failures[0]
     return [results[index] for index in range(total)]
+
+
+@contextmanager
+def meanwhile(chore: Callable[[], None]) -> Iterator[None]:
+    """Does work ahead of time, beside the block. A chore that fails is dropped: whoever needs it will try again."""
+
+    def work() -> None:
+        with suppress(Exception):
+            chore()
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    try:
+        yield
+    except Exception:
+        thread.join()
+        raise
+    thread.join()

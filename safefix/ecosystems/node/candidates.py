@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from safefix.ecosystems.node.catalog import Catalog
@@ -23,6 +24,7 @@ class Need(NamedTuple):
     """The overrides that hold below it."""
 
 
+@lru_cache(maxsize=1 << 16)
 def need_of(context: Override, name: str, spec: str) -> Need:
     below, rule = context.follow(name, spec)
     return Need(parse_spec(name, rule.value if rule else spec), below)

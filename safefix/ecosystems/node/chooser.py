@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from safefix.ecosystems.node.candidates import Candidates, Need, need_of
@@ -19,6 +20,8 @@ Burden = frozenset[Flaw]
 CLEAN: Burden = frozenset()
 _UNOBTAINABLE = Flaw("", "", 0, "")
 _MAX_DEPTH = 40
+# A later patch sometimes takes back a dependency that the first safe one brought in.
+_COMPARED = 4
 
 
 class Pick(NamedTuple):
@@ -103,12 +106,36 @@ class Chooser:
             lambda: Choice(pick, self.flaws(pick.release).union(*below(pick, context))),
         ).burden
 
+    def scout(self, starts: Iterable[str], context: Override, omit: frozenset[str]) -> None:
+        """Asks the catalog for what a plan will need, without the cost of laying it out."""
+        self.start_round()
+        pending = [(Pick(self.graph.packages[key].release, key), context) for key in starts if key in self.tainted]
+        seen = set(pending)
+        while pending:
+            for need, current in self._open_needs(*pending.pop(), omit):
+                pick = self.choose(need, current).pick
+                if pick and (pick.key is None or pick.key in self.tainted) and (pick, need.context) not in seen:
+                    seen.add((pick, need.context))
+                    pending.append((pick, need.context))
+
+    def _open_needs(self, pick: Pick, context: Override, omit: frozenset[str]) -> Iterator[tuple[Need, Pick | None]]:
+        if pick.key is None:
+            manifest = self._catalog.manifest(pick.release) or {}
+            for name, spec, kind in dependencies(manifest):
+                if self.drives(kind, name, None) and name not in bundled_names(manifest):
+                    yield need_of(context, name, spec), None
+            return
+        for edge in self.graph.packages[pick.key].edges:
+            target = self.graph.packages[edge.target] if edge.target in self.tainted else None
+            if target and not edge.kind.groups & omit and self.drives(edge.kind, edge.name, target.key):
+                yield need_of(context, edge.name, edge.spec), Pick(target.release, target.key)
+
     def pick_of(self, release: Release) -> Pick:
         return self._in_tree.get(release.name, {}).get(release) or Pick(release)
 
     def _remembered(self, key: object, in_cycle: Choice, compute: Callable[[], Choice]) -> Choice:
-        if key in self._final:
-            return self._final[key]
+        if known := self._final.get(key):
+            return known
         if key in self._provisional:
             self._catalog.misses += 1
             return self._provisional[key]
@@ -124,15 +151,7 @@ class Chooser:
         return choice
 
     def _below_locked(self, pick: Pick, context: Override) -> Iterator[Burden]:
-        for edge in self.graph.packages[pick.key or ""].edges:
-            target = self.graph.packages.get(edge.target or "")
-            if (
-                target
-                and target.key in self.tainted
-                and not target.is_local
-                and self.drives(edge.kind, edge.name, target.key)
-            ):
-                yield self.choose(need_of(context, edge.name, edge.spec), Pick(target.release, target.key)).burden
+        return (self.choose(*each).burden for each in self._open_needs(pick, context, frozenset()))
 
     def _below_new(self, pick: Pick, context: Override) -> Iterator[Burden]:
         manifest = self._catalog.manifest(pick.release) or {}
@@ -147,6 +166,8 @@ class Chooser:
                 yield burden - {_UNOBTAINABLE} if kind is EdgeKind.OPTIONAL else burden
 
     def _choose(self, need: Need, current: Pick | None) -> Choice:
+        if current and current.key and self.graph.packages[current.key].is_local:
+            return Choice(current, CLEAN)
         kept = Choice(current, self.burden(current, need.context) if current else frozenset({_UNOBTAINABLE}))
         if current and (not kept.burden or (need, current.release) in self.vetoed or self.is_fixed(current)):
             return kept
@@ -160,11 +181,16 @@ class Chooser:
         # `min` keeps the first of equals, so this is also the order of preference.
         options = [kept, *present]
         if not any(option.pick and not option.burden for option in options):
-            newer = self.candidates.newer(need.spec, current.release if current else None)
+            # A new dependent would be handed what the tree has, so nothing older than that is on offer.
+            oldest = current or (present[-1].pick if present else None)
+            newer = self.candidates.newer(need.spec, oldest.release if oldest else None)
             if newer is None:
                 # Hoping for the best keeps the search from fetching the ancestors too soon.
                 return Choice(current, CLEAN)
-            options += self._search(newer, need.context)
+            # The lowest version that `*` admits is an antique, so a newcomer starts on the latest line.
+            line = version_key(newer[-1].version).line if newer and not oldest else None
+            latest = self._search([r for r in newer if version_key(r.version).line == line], need.context)
+            options += latest if latest and not latest[0].burden else latest + self._search(newer, need.context)
         return min(
             (o for o in options if not _trades_badly(kept.burden, o.burden) or not current),
             key=lambda o: weight(o.burden),
@@ -180,6 +206,12 @@ class Chooser:
         manifest: Manifest = (self._catalog.manifest(release) or {}) if limits else {}
         return all(limit(manifest) for limit in limits)
 
+    def _newcomers(self, release: Release, context: Override) -> int:
+        """How many of its dependencies the tree cannot supply."""
+        declared = dependencies(self._catalog.manifest(release) or {})
+        specs = (need_of(context, name, spec).spec for name, spec, kind in declared if "peer" not in kind.groups)
+        return sum(not any(spec.accepts(r.name, r.version) for r in self._in_tree.get(spec.name, ())) for spec in specs)
+
     def _search(self, releases: list[Release], context: Override) -> list[Choice]:
         """The best among the versions that are neither deprecated nor for other engines, then the best of all."""
 
@@ -194,9 +226,10 @@ class Chooser:
             safest = [release for release, each in zip(releases, own, strict=True) if each == least]
         else:
             safest = releases
-        first = next(filter(self.candidates.is_preferred, safest), None)
-        if first and not choice(first).burden:
-            return [choice(first)]
+        lowest = list(islice(filter(self.candidates.is_preferred, safest), _COMPARED))
+        if lowest and not choice(lowest[0]).burden:
+            leanest = choice(min(lowest, key=lambda release: self._newcomers(release, context)))
+            return [choice(lowest[0]) if leanest.burden else leanest]
         preferred = [release for release in safest if self.candidates.is_preferred(release)]
         return [_lowest_best(each, choice) for each in (preferred, safest, releases[-1:]) if each]
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from safefix.ecosystems.node.candidates import Candidates, Need, need_of
-from safefix.ecosystems.node.chooser import Chooser
+from safefix.ecosystems.node.chooser import Chooser, Pick
 from safefix.ecosystems.node.overrides import Override, contexts_of
 from safefix.ecosystems.node.specs import Spec
 from safefix.ecosystems.node.versions import version_key
-from safefix.model.finding import Finding
+from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Edge, Graph, Origin, Package
 from safefix.model.plan import Obstacle, Reason, Remaining
 from safefix.model.project import Release, Scope
@@ -53,6 +53,7 @@ class Explainer:
         self._contexts = contexts_of(graph, overrides)
         self._dependents = graph.dependents(graph.reachable(scope))
         self._scope = scope
+        self._published: dict[str, list[Release]] = {}
         self._ranges: dict[tuple[Chooser, Need, Release], list[Release]] = {}
 
     def explain(self, findings: Sequence[Finding], obstacles: Mapping[str, Obstacle]) -> list[Remaining]:
@@ -62,6 +63,16 @@ class Explainer:
             return [self._explain(finding, obstacles) for finding in findings]
 
         return self._catalog.settle(attempt)
+
+    def prepare(self, advisories: AdvisorySource, tolerated: frozenset[tuple[str, str]]) -> None:
+        """Fetches and works out in advance what `explain` will need."""
+        copies: dict[Release, list[str]] = {}
+        for key in self._strict.tainted.intersection(self._graph.reachable(self._scope)):
+            if not self._graph.packages[key].is_local:
+                copies.setdefault(self._graph.packages[key].release, []).append(key)
+        found = advisories.lookup(copies)
+        findings = (Finding(each, *release, tuple(copies[release])) for release in found for each in found[release])
+        self.explain([finding for finding in findings if finding.identity not in tolerated], {})
 
     def _explain(self, finding: Finding, obstacles: Mapping[str, Obstacle]) -> Remaining:
         name = finding.package
@@ -73,8 +84,10 @@ class Explainer:
             return Remaining(
                 finding, Reason.UNKNOWN, f"Its versions are unknown: {self._catalog.unavailable.get(name)}."
             )
-        releases = [Release(name, version) for version in packument.packed if version_key(version).is_release]
-        safe = [r for r in releases if all(flaw.id != finding.advisory.id for flaw in self._catalog.flaws(r))]
+        if name not in self._published:
+            self._published[name] = [Release(name, each) for each in packument.packed if version_key(each).is_release]
+        flaws, wanted = self._catalog.flaws, finding.advisory.id
+        safe = [release for release in self._published[name] if wanted not in [flaw.id for flaw in flaws(release)]]
         newer = [release for release in safe if version_key(release.version) > version_key(finding.version)]
         if not newer:
             return self._without_newer(finding, copies, safe)
@@ -195,8 +208,9 @@ class Explainer:
         if obstacle := obstacles.get(lever.held.name) or obstacles.get(finding.package):
             return Remaining(finding, obstacle.reason, obstacle.advice)
         if self._cures(self._strict, finding, lever.need, lever.held):
-            before = {flaw[:2] for flaw in self._catalog.flaws(lever.held.release)} | {finding.identity}
-            brought = sorted({flaw.id for flaw in self._catalog.flaws(cure) if flaw[:2] not in before})
+            picks = Pick(lever.held.release, lever.held.key), self._strict.pick_of(cure)
+            before, after = ({flaw[:2] for flaw in self._strict.burden(pick, lever.need.context)} for pick in picks)
+            brought = sorted(f"{advisory} in {name}" for name, advisory in after - before)
             if brought:
                 return Remaining(
                     finding,

@@ -1,8 +1,8 @@
 """What a dependency asks for."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from safefix.ecosystems.node.versions import parse_range, parse_version, satisfies
 
@@ -10,8 +10,7 @@ _NAME = re.compile(r"(?:@[^/\\\s:?#%]+/)?(?![._@])[^/\\\s:?#%]+|@[^/\\\s:?#%]+/(
 _TAG = re.compile(r"[A-Za-z][\w.-]*(?<!\.tgz)(?<!\.tar\.gz)(?<!\.tar)")
 
 
-@dataclass(frozen=True, slots=True)
-class Spec:
+class Spec(NamedTuple):
     name: str
     """The package's real name, also behind an alias."""
     range: str | None

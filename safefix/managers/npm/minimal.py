@@ -1,155 +1,201 @@
-"""The smallest change that clears the most: choose versions, lay them out, learn from the result, and repeat."""
+"""The `minimal` strategy: safefix's own search, confirmed by one call to npm."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
+from safefix.ecosystems.node.archive_store import ArchiveStore
 from safefix.ecosystems.node.candidates import Candidates
-from safefix.ecosystems.node.chooser import Chooser
-from safefix.ecosystems.node.overrides import Override, contexts_of
-from safefix.managers.npm.draft import Draft, Layout, Node
-from safefix.managers.npm.graph import path_of
+from safefix.ecosystems.node.catalog import Catalog
+from safefix.ecosystems.node.explain import Citations, Explainer
+from safefix.ecosystems.node.machine import Machine
+from safefix.ecosystems.node.manifest import SECTIONS, cite, manifest_path, section_of, table, text_of
+from safefix.ecosystems.node.overrides import read_overrides
+from safefix.ecosystems.node.pins import find_pins, outgrown, rewritten
+from safefix.ecosystems.node.release_age import release_age
+from safefix.ecosystems.node.versions import lowest_allowed
+from safefix.managers.npm.cache import ContentCache
+from safefix.managers.npm.command import LEGACY_PEERS, install_flags
+from safefix.managers.npm.context import Context
+from safefix.managers.npm.entries import completed, entries_for, with_flags
+from safefix.managers.npm.graph import flags_of, path_of
 from safefix.managers.npm.lockfile import Entries
-from safefix.managers.npm.placement import Conflict, Move, Placer
-from safefix.model.errors import PlanError
-from safefix.model.graph import Graph
-from safefix.model.plan import Obstacle
-from safefix.model.project import Scope
-
-_MAX_LESSONS = 100
-_MAX_MENDING_PASSES = 30
-
-
-@dataclass(frozen=True)
-class Problem:
-    graph: Graph
-    entries: Entries
-    overrides: Override
-    scope: Scope
-    tolerated: frozenset[tuple[str, str]]
-    edited: frozenset[str] = frozenset()
-    with_peers: bool = True
-    hoists: bool = True
+from safefix.managers.npm.program import NpmError
+from safefix.managers.npm.reconcile import reconcile
+from safefix.managers.npm.resolve import resolve_in_copy
+from safefix.managers.npm.search import Problem, Search, Solution
+from safefix.managers.protocol import Request, Resolution
+from safefix.model.finding import Finding
+from safefix.model.plan import Obstacle, Reason, Remaining
+from safefix.model.project import ROOT, Files
+from safefix.system.parallel import meanwhile
 
 
-@dataclass(frozen=True)
-class Solution:
-    nodes: dict[str, Node]
-    """The whole new tree."""
-    moved: list[str]
-    """Names of the packages that moved for an advisory's sake."""
-    obstacles: dict[str, Obstacle]
+def own_flags(request: Request) -> tuple[str, ...]:
+    return install_flags(request.required_flags, request.graph, request.forbidden_flags)
 
 
-class Search:
-    def __init__(self, problem: Problem, candidates: Candidates) -> None:
-        self._problem, self._graph, self._catalog = problem, problem.graph, candidates.catalog
-        self._chooser = Chooser(problem.graph, candidates, problem.tolerated)
-        shrinkwrapped = [path for path, entry in problem.entries.items() if entry.get("hasShrinkwrap")]
-        contexts = contexts_of(problem.graph, problem.overrides)
-        self._layout = Layout.of(problem.graph, contexts, problem.overrides, shrinkwrapped)
-        self._starts = problem.graph.starts_of(problem.scope.workspaces)
-        self._needed = {path_of(key) for key in problem.graph.reachable(Scope(frozenset(problem.graph.starts)))}
-        self._obstacles: dict[str, Obstacle] = {}
+class MinimalPlanner:
+    def __init__(self, context: Context, scratch: Path) -> None:
+        self._context, self._scratch = context, scratch
+        self._catalog: Catalog | None = None
+        self._prepared: tuple[object, Explainer] | None = None
 
-    def solve(self) -> Solution:
-        for _ in range(_MAX_LESSONS):
-            placer, live = self._catalog.settle(self._lay_out)
-            if not self._learn(placer, live):
-                nodes = {
-                    path: node
-                    for path, node in placer.draft.nodes.items()
-                    if path in live or not (node.is_new or path in self._needed)
-                }
-                return Solution(nodes, sorted({move.new.name for move in placer.moves}), self._obstacles)
-            self._chooser.start_round(forget=True)
-        raise PlanError("the search for a consistent set of versions did not come to an end")
-
-    def _lay_out(self) -> tuple[Placer, set[str]]:
-        """Twice: packages that the first pass makes unnecessary would keep new ones from their places."""
-        self._chooser.start_round()
-        placer, live = self._pass(set())
-        dead = {path for path in self._needed - live if path in placer.draft.nodes}
-        is_crowded = any(node.is_new and path not in self._layout.nodes for path, node in placer.draft.nodes.items())
-        if dead and is_crowded and not placer.conflicts and not self._catalog.is_waiting:
-            tidy, tidy_live = self._pass(dead)
-            if not tidy.conflicts:
-                tidy.moves += placer.moves
-                return tidy, tidy_live
-        return placer, live
-
-    def _pass(self, without: set[str]) -> tuple[Placer, set[str]]:
-        problem = self._problem
-        draft = Draft(self._layout, without, hoists=problem.hoists)
-        placer = Placer(self._chooser, draft, problem.scope.omit, problem.edited, with_peers=problem.with_peers)
-        edited = (
-            [
-                key
-                for key, package in self._graph.packages.items()
-                if any(e.name in problem.edited for e in package.edges)
-            ]
-            if problem.edited
-            else []
-        )
-        targets = [
-            e.target for key in edited for e in self._graph.packages[key].edges if e.name in problem.edited and e.target
-        ]
-        placer.improve(
-            map(path_of, self._starts), self._chooser.tainted | self._chooser.with_ancestors([*without, *targets])
-        )
-        if self._catalog.is_waiting:
-            return placer, set(self._needed)
-        for _ in range(_MAX_MENDING_PASSES):
-            live = draft.reachable(self._graph.starts.values())
-            if not placer.mend(live) or placer.conflicts or self._catalog.is_waiting:
-                break
-        else:
-            raise PlanError("no layout satisfies every peer dependency")
-        live = draft.reachable(self._graph.starts.values())
-        for path in live:
-            if draft.nodes[path].is_new:
-                self._chooser.flaws(draft.nodes[path].pick.release)
-        return placer, set(live)
-
-    def _learn(self, placer: Placer, live: set[str]) -> bool:
-        """Returns whether the search must run again."""
-        if placer.conflicts:
-            for conflict in {conflict.release: conflict for conflict in placer.conflicts}.values():
-                self._avoid(conflict, placer.moves)
-            return True
-        return self._suspect_more(placer.draft, live) or self._veto_useless(placer)
-
-    def _avoid(self, conflict: Conflict, moves: list[Move]) -> None:
-        name = conflict.release.name
-        self._chooser.candidates.limits.setdefault(name, []).append(conflict.limit)
-        self._chooser.suspects.add(name)
-        self._obstacles.setdefault(name, conflict.obstacle)
-        for flaw in (flaw for move in moves if move.new.name == name for flaw in move.clears):
-            self._obstacles.setdefault(flaw.name, conflict.obstacle)
-
-    def _suspect_more(self, draft: Draft, live: set[str]) -> bool:
-        """New versions can lead to advisories through packages that the old tree never had."""
-        suspects = self._chooser.suspects
-        new = {path: draft.nodes[path] for path in live if draft.nodes[path].is_new}
-        found = {node.pick.release.name for node in new.values() if self._chooser.flaws(node.pick.release)} - suspects
-        learnt = set(found)
+    def plan(self, request: Request) -> Resolution:
+        """If npm rejects the result, the moves are halved until the ones at fault are found and left out."""
+        obstacles: dict[str, Obstacle] = {}
         while True:
-            suspects |= found
-            found = {n.pick.release.name for n in new.values() if any(e.name in suspects for e in n.edges)} - suspects
-            if not found:
-                return bool(learnt)
-            learnt |= found
+            frozen = request.frozen | obstacles.keys()
+            draft, moved = self._search(request, frozen)
+            try:
+                # npm keeps one core busy for seconds, which is time enough to work out why the rest is left.
+                with meanwhile(partial(self._prepare_reasons, draft, request)):
+                    confirmed = self._confirm(draft, request)
+            except NpmError as error:
+                culprit = self._culprit(request, frozen, moved, error)
+                obstacles[culprit] = Obstacle(Reason.MANAGER_FAILED, f"When {culprit} moves, {error}. Try a newer npm.")
+            else:
+                return replace(confirmed, obstacles={**draft.obstacles, **obstacles})
 
-    def _veto_useless(self, placer: Placer) -> bool:
-        """A move is useless if every vulnerable version that it leaves is kept in the tree by something else."""
-        in_scope = placer.draft.reachable(self._starts, self._problem.scope.omit)
-        nodes = (placer.draft.nodes[path] for path in in_scope)
-        left = {
-            flaw
-            for node in nodes
-            if not node.is_local and (node.is_new or node.pick.key in self._chooser.tainted)
-            for flaw in self._chooser.flaws(node.pick.release)
+    def _culprit(self, request: Request, frozen: frozenset[str], moved: list[str], error: NpmError) -> str:
+        # If npm fails on the untouched project too, no move is to blame.
+        if not moved or not self._is_accepted(self._as_draft(request, request.files, self._entries(request)), request):
+            raise error
+        suspects = moved
+        while len(suspects) > 1:
+            first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
+            held = frozenset(moved[moved.index(second[0]) :])
+            suspects = second if self._is_accepted(self._search(request, frozen | held)[0], request) else first
+        return suspects[0]
+
+    def _is_accepted(self, draft: Resolution, request: Request) -> bool:
+        try:
+            self._confirm(draft, request)
+        except NpmError:
+            return False
+        return True
+
+    def _confirm(self, draft: Resolution, request: Request) -> Resolution:
+        if request.draft or draft.files is request.files:
+            return draft
+        # The search has heeded engines already, and here npm would also hold the project's own against this machine.
+        words = ["install", *draft.flags, "--audit=false", "--engine-strict=false", "--save=true", "--prefer-offline"]
+        version = self._context.lockfile(request.files).version
+        resolved = resolve_in_copy(self._context, self._scratch, draft.files, [words], version)
+        name = self._context.lockfile_name
+        files, graph = reconcile(self._context, request.files, request.graph, {**draft.files, name: resolved[name]})
+        return replace(draft, files=files, graph=graph)
+
+    def _search(self, request: Request, frozen: frozenset[str]) -> tuple[Resolution, list[str]]:
+        context, settings, files = self._context, request.settings, request.files
+        entries, edited = self._entries(request), frozenset[str]()
+        if pins := find_pins(
+            files, request.scope.workspaces, bump_pins=settings.bump_pins, majors=settings.allow_major
+        ):
+            loose = rewritten(files, {pin: pin.loosened for pin in pins})
+            trial = self._solve(request, loose, entries, frozen, edited)
+            graph = context.graph_of(entries_for(self._catalog_for(request), trial.nodes, entries), loose)
+            moved_pins = outgrown(pins, loose, graph, request.graph)
+            files, edited = (
+                rewritten(files, moved_pins) if moved_pins else files,
+                frozenset(pin.name for pin in moved_pins),
+            )
+        solution = self._solve(request, files, entries, frozen, edited)
+        if not edited and not any(node.is_new for node in solution.nodes.values()):
+            return Resolution(request.files, request.graph, own_flags(request), solution.obstacles), []
+        draft = self._as_draft(request, files, entries_for(self._catalog_for(request), solution.nodes, entries))
+        return replace(draft, obstacles=solution.obstacles), sorted({*solution.moved, *edited})
+
+    def _solve(
+        self, request: Request, files: Files, entries: Entries, frozen: frozenset[str], edited: frozenset[str]
+    ) -> Solution:
+        context = self._context
+        is_as_read = files is request.files and entries is context.lockfile(files).entries
+        problem = Problem(
+            request.graph if is_as_read else context.graph_of(entries, files),
+            entries,
+            read_overrides(context.manifests(files)[ROOT]),
+            request.scope,
+            request.tolerated,
+            edited,
+            with_peers=LEGACY_PEERS not in own_flags(request) and not context.settings.is_on("legacy-peer-deps"),
+            hoists=context.settings.text("install-strategy") not in ("nested", "shallow"),
+        )
+        return Search(problem, self._candidates(request, frozen)).solve()
+
+    def _entries(self, request: Request) -> Entries:
+        lockfile = self._context.lockfile(request.files)
+        return (
+            lockfile.entries
+            if lockfile.version > 1
+            else completed(self._catalog_for(request), lockfile.entries, request.graph)
+        )
+
+    def _as_draft(self, request: Request, files: Files, entries: Entries) -> Resolution:
+        context, graph = self._context, self._context.graph_of(entries, files)
+        own = {
+            path_of(folder): {**entries.get(path_of(folder), {}), **{key: table(manifest, key) for key in SECTIONS}}
+            for folder, manifest in context.manifests(files).items()
         }
-        old = {node.pick.release for node in self._layout.nodes.values()}
-        useless = {(move.need, move.old) for move in placer.moves if move.old in old and move.clears <= left}
-        fresh = useless - self._chooser.vetoed
-        self._chooser.vetoed |= fresh
-        return bool(fresh)
+        packages = with_flags({**entries, **own}, flags_of(graph))
+        old = context.lockfile(request.files).document
+        document = {key: old[key] for key in ("name", "version") if key in old} | {
+            "lockfileVersion": 3,
+            "packages": packages,
+        }
+        return Resolution(
+            {**files, context.lockfile_name: json.dumps(document).encode()},
+            context.graph_of(packages, files) if request.draft else graph,
+            own_flags(request),
+        )
+
+    def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
+        return self._explainer(resolution, request).explain(findings, resolution.obstacles)
+
+    def _prepare_reasons(self, draft: Resolution, request: Request) -> None:
+        if not request.draft:
+            self._explainer(draft, request).prepare(request.advisories, request.tolerated)
+
+    def _explainer(self, resolution: Resolution, request: Request) -> Explainer:
+        files = resolution.files
+        manifests = {path: data for path, data in files.items() if path != self._context.lockfile_name}
+        tree = (
+            manifests,
+            {key: resolution.graph.packages[key].release for key in resolution.graph.reachable(request.scope)},
+        )
+        if self._prepared and self._prepared[0] == tree:
+            return self._prepared[1]
+        citations = Citations(
+            lambda owner, edge: cite(
+                files,
+                manifest_path(owner.key if manifest_path(owner.key) in files else ROOT),
+                (section_of(edge.kind), edge.name),
+            ),
+            lambda rule: cite(files, manifest_path(ROOT), rule.place),
+        )
+        overrides = read_overrides(self._context.manifests(files)[ROOT])
+        explainer = Explainer(
+            resolution.graph, request.scope, overrides, self._candidates(request, frozenset()), citations
+        )
+        self._prepared = tree, explainer
+        return explainer
+
+    def _catalog_for(self, request: Request) -> Catalog:
+        if self._catalog is None:
+            context = self._context
+            store = ArchiveStore(context.registry, context.root, self._scratch, ContentCache(context.cache).find)
+            self._catalog = Catalog(store, request.advisories, release_age(context.settings))
+        return self._catalog
+
+    def _candidates(self, request: Request, frozen: frozenset[str]) -> Candidates:
+        strict = self._context.settings.is_on("engine-strict")
+        return Candidates(self._catalog_for(request), self._machine_for(request.files), strict, frozen=frozen)
+
+    def _machine_for(self, files: Files) -> Machine:
+        """Where this machine's Node is not one that the project supports, the oldest that it does support counts."""
+        machine, node = self._context.machine, text_of(table(self._context.manifests(files)[ROOT], "engines"), "node")
+        if not node or machine.fits_engines({"engines": {"node": node}}):
+            return machine
+        return replace(machine, tools={**machine.tools, "node": ".".join(map(str, lowest_allowed(node)[:3]))})

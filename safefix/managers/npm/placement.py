@@ -44,12 +44,17 @@ class Placer:
         self._chooser, self._catalog, self.draft = chooser, chooser.candidates.catalog, draft
         self._omit, self._edited, self._with_peers = omit, edited, with_peers
         self._queue: deque[tuple[str, bool]] = deque()
-        self._visited: set[tuple[str, Node]] = set()
+        self._visited: set[tuple[str, Pick]] = set()
         self._interesting: set[str] = set()
         self._placed: dict[str, list[Pick]] = {}
         self._steps_left = 20 * len(draft.nodes) + 10_000
         self.moves: list[Move] = []
         self.conflicts: list[Conflict] = []
+
+    def expect(self, picks: Iterable[Pick]) -> None:
+        """New versions that an earlier pass came to need, and that can serve others at no cost."""
+        for pick in sorted(picks, key=lambda pick: version_key(pick.release.version), reverse=True):
+            self._placed.setdefault(pick.release.name, []).append(pick)
 
     def improve(self, starts: Iterable[str], interesting: set[str]) -> None:
         """Visits, below the starts, the old packages with those keys and all new ones."""
@@ -74,9 +79,9 @@ class Placer:
         while self._queue:
             path, improving = self._queue.popleft()
             node = self.draft.nodes.get(path)
-            if node is None or node.is_sealed or (path, node) in self._visited:
+            if node is None or node.is_sealed or (path, node.pick) in self._visited:
                 continue
-            self._visited.add((path, node))
+            self._visited.add((path, node.pick))
             if node.is_local and split_slot(path):
                 self._queue.extend((edge.target, improving) for edge in node.edges if edge.target)
                 continue

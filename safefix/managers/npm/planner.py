@@ -1,44 +1,25 @@
-"""npm's side of planning: its own commands in a scratch copy, and safefix's search confirmed by one call."""
+"""npm's side of planning: its own commands, run in a scratch copy."""
 
-import json
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
-from safefix.ecosystems.node.archive_store import ArchiveStore
-from safefix.ecosystems.node.candidates import Candidates
-from safefix.ecosystems.node.catalog import Catalog
-from safefix.ecosystems.node.explain import Citations, Explainer
-from safefix.ecosystems.node.machine import Machine
-from safefix.ecosystems.node.manifest import SECTIONS, cite, manifest_path, section_of, table, text_of
-from safefix.ecosystems.node.overrides import read_overrides
-from safefix.ecosystems.node.pins import find_pins, outgrown, rewritten
-from safefix.ecosystems.node.release_age import release_age
-from safefix.ecosystems.node.versions import lowest_allowed
-from safefix.managers.npm.cache import ContentCache
-from safefix.managers.npm.command import LEGACY_PEERS, install_flags, scope_flags, split_verb
+from safefix.managers.npm.command import scope_flags, split_verb
 from safefix.managers.npm.context import Context
-from safefix.managers.npm.entries import completed, entries_for, with_flags
 from safefix.managers.npm.flags import Use, read_words
-from safefix.managers.npm.graph import flags_of, path_of
-from safefix.managers.npm.lockfile import Entries
-from safefix.managers.npm.minimal import Problem, Search, Solution
-from safefix.managers.npm.program import NpmError
+from safefix.managers.npm.minimal import MinimalPlanner, own_flags
 from safefix.managers.npm.reconcile import reconcile
 from safefix.managers.npm.resolve import resolve_in_copy
 from safefix.managers.protocol import Request, Resolution
 from safefix.model.command import Action, Command
 from safefix.model.finding import Finding
-from safefix.model.plan import Obstacle, Reason, Remaining
-from safefix.model.project import ROOT, Files
+from safefix.model.plan import Remaining
 
 
 class NpmPlanner:
     def __init__(self, context: Context, scratch: Path) -> None:
         self._context, self._scratch = context, scratch
-        self._catalog: Catalog | None = None
-        self._flags: tuple[str, ...] | None = None
+        self._minimal = MinimalPlanner(context, scratch)
 
     def by_commands(self, commands: Sequence[Command], request: Request) -> Resolution:
         runs, flags = [], list[str]()
@@ -53,7 +34,7 @@ class NpmPlanner:
         return self._resolve(runs, tuple(dict.fromkeys(flags)), request)
 
     def native(self, request: Request) -> Resolution:
-        flags = self._own_flags(request)
+        flags = own_flags(request)
         scope = scope_flags(self._context.project, request.scope, self._context.settings)
         required = read_words(request.required_flags).spelled(Use.RESOLVE)
         return self._resolve([["audit", "fix", *scope, *flags, *required, "--audit=true"]], flags, request)
@@ -74,147 +55,8 @@ class NpmPlanner:
             )
         return Resolution(*reconcile(self._context, request.files, request.graph, resolved), flags)
 
-    def _own_flags(self, request: Request) -> tuple[str, ...]:
-        if self._flags is None:
-            self._flags = install_flags(request.required_flags, request.graph, request.forbidden_flags)
-        return self._flags
-
     def minimal(self, request: Request) -> Resolution:
-        """If npm rejects the result, the moves are halved until the ones at fault are found and left out."""
-        obstacles: dict[str, Obstacle] = {}
-        while True:
-            frozen = request.frozen | obstacles.keys()
-            draft, moved = self._search(request, frozen)
-            try:
-                confirmed = self._confirm(draft, request)
-            except NpmError as error:
-                culprit = self._culprit(request, frozen, moved, error)
-                obstacles[culprit] = Obstacle(Reason.MANAGER_FAILED, f"When {culprit} moves, {error}. Try a newer npm.")
-            else:
-                return replace(confirmed, obstacles={**draft.obstacles, **obstacles})
-
-    def _culprit(self, request: Request, frozen: frozenset[str], moved: list[str], error: NpmError) -> str:
-        # If npm fails on the untouched project too, no move is to blame.
-        if not moved or not self._is_accepted(self._as_draft(request, request.files, self._entries(request)), request):
-            raise error
-        suspects = moved
-        while len(suspects) > 1:
-            first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
-            held = frozenset(moved[moved.index(second[0]) :])
-            suspects = second if self._is_accepted(self._search(request, frozen | held)[0], request) else first
-        return suspects[0]
-
-    def _is_accepted(self, draft: Resolution, request: Request) -> bool:
-        try:
-            self._confirm(draft, request)
-        except NpmError:
-            return False
-        return True
-
-    def _confirm(self, draft: Resolution, request: Request) -> Resolution:
-        if request.draft or draft.files is request.files:
-            return draft
-        # The search has heeded engines already, and here npm would also hold the project's own against this machine.
-        words = ["install", *draft.flags, "--audit=false", "--engine-strict=false", "--save=true", "--prefer-offline"]
-        version = self._context.lockfile(request.files).version
-        resolved = resolve_in_copy(self._context, self._scratch, draft.files, [words], version)
-        name = self._context.lockfile_name
-        files, graph = reconcile(self._context, request.files, request.graph, {**draft.files, name: resolved[name]})
-        return replace(draft, files=files, graph=graph)
-
-    def _search(self, request: Request, frozen: frozenset[str]) -> tuple[Resolution, list[str]]:
-        context, settings, files = self._context, request.settings, request.files
-        entries, edited = self._entries(request), frozenset[str]()
-        if pins := find_pins(
-            files, request.scope.workspaces, bump_pins=settings.bump_pins, majors=settings.allow_major
-        ):
-            loose = rewritten(files, {pin: pin.loosened for pin in pins})
-            trial = self._solve(request, loose, entries, frozen, edited)
-            graph = context.graph_of(entries_for(self._catalog_for(request), trial.nodes, entries), loose)
-            moved_pins = outgrown(pins, loose, graph, request.graph)
-            files, edited = (
-                rewritten(files, moved_pins) if moved_pins else files,
-                frozenset(pin.name for pin in moved_pins),
-            )
-        solution = self._solve(request, files, entries, frozen, edited)
-        if not edited and not any(node.is_new for node in solution.nodes.values()):
-            return Resolution(request.files, request.graph, self._own_flags(request), solution.obstacles), []
-        draft = self._as_draft(request, files, entries_for(self._catalog_for(request), solution.nodes, entries))
-        return replace(draft, obstacles=solution.obstacles), sorted({*solution.moved, *edited})
-
-    def _solve(
-        self, request: Request, files: Files, entries: Entries, frozen: frozenset[str], edited: frozenset[str]
-    ) -> Solution:
-        context = self._context
-        is_as_read = files is request.files and entries is context.lockfile(files).entries
-        problem = Problem(
-            request.graph if is_as_read else context.graph_of(entries, files),
-            entries,
-            read_overrides(context.manifests(files)[ROOT]),
-            request.scope,
-            request.tolerated,
-            edited,
-            with_peers=LEGACY_PEERS not in self._own_flags(request) and not context.settings.is_on("legacy-peer-deps"),
-            hoists=context.settings.text("install-strategy") not in ("nested", "shallow"),
-        )
-        return Search(problem, self._candidates(request, frozen)).solve()
-
-    def _entries(self, request: Request) -> Entries:
-        lockfile = self._context.lockfile(request.files)
-        return (
-            lockfile.entries
-            if lockfile.version > 1
-            else completed(self._catalog_for(request), lockfile.entries, request.graph)
-        )
-
-    def _as_draft(self, request: Request, files: Files, entries: Entries) -> Resolution:
-        context, graph = self._context, self._context.graph_of(entries, files)
-        own = {
-            path_of(folder): {**entries.get(path_of(folder), {}), **{key: table(manifest, key) for key in SECTIONS}}
-            for folder, manifest in context.manifests(files).items()
-        }
-        packages = with_flags({**entries, **own}, flags_of(graph))
-        old = context.lockfile(request.files).document
-        document = {key: old[key] for key in ("name", "version") if key in old} | {
-            "lockfileVersion": 3,
-            "packages": packages,
-        }
-        return Resolution(
-            {**files, context.lockfile_name: json.dumps(document).encode()},
-            context.graph_of(packages, files) if request.draft else graph,
-            self._own_flags(request),
-        )
+        return self._minimal.plan(request)
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
-        files = resolution.files
-        citations = Citations(
-            lambda owner, edge: cite(
-                files,
-                manifest_path(owner.key if manifest_path(owner.key) in files else ROOT),
-                (section_of(edge.kind), edge.name),
-            ),
-            lambda rule: cite(files, manifest_path(ROOT), rule.place),
-        )
-        overrides = read_overrides(self._context.manifests(files)[ROOT])
-        explainer = Explainer(
-            resolution.graph, request.scope, overrides, self._candidates(request, frozenset()), citations
-        )
-        return explainer.explain(findings, resolution.obstacles)
-
-    def _catalog_for(self, request: Request) -> Catalog:
-        if self._catalog is None:
-            context = self._context
-            store = ArchiveStore(context.registry, context.root, self._scratch, ContentCache(context.cache).find)
-            self._catalog = Catalog(store, request.advisories, release_age(context.settings))
-        return self._catalog
-
-    def _candidates(self, request: Request, frozen: frozenset[str]) -> Candidates:
-        strict = self._context.settings.is_on("engine-strict")
-        return Candidates(self._catalog_for(request), self._machine_for(request.files), strict, frozen=frozen)
-
-    def _machine_for(self, files: Files) -> Machine:
-        """Where this machine's Node is not one that the project supports, the oldest that it does support counts."""
-        machine, node = self._context.machine, text_of(table(self._context.manifests(files)[ROOT], "engines"), "node")
-        if not node or machine.fits_engines({"engines": {"node": node}}):
-            return machine
-        return replace(machine, tools={**machine.tools, "node": ".".join(map(str, lowest_allowed(node)[:3]))})
+        return self._minimal.explain(findings, resolution, request)

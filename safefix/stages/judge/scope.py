@@ -129,7 +129,8 @@ def _names(folders: Collection[str]) -> str:
 
 
 def _with_weights(folders: Collection[str], reach: Reach) -> str:
-    return listed([f"{workspace_label(folder)} ({counted(reach.weights[folder], 'package')})" for folder in folders])
+    weights = {folder: f" ({counted(weight, 'package')})" for folder, weight in reach.weights.items() if weight}
+    return listed([workspace_label(folder) + weights.get(folder, "") for folder in folders])
 
 
 def _how_to_allow(folders: Collection[str]) -> str:

@@ -1,0 +1,78 @@
+"""What the benchmarks share: working copies of corpus projects, clean settings, and the registry's counters.
+
+A corpus folder holds one folder for each project, with `{registry}` in place of the registry's address.
+The registry must answer bulk audits, and `GET /-/stats/reset` with the bytes that it has served.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import requests
+
+SAFEFIX = (sys.executable, "-m", "safefix")
+
+
+@dataclass(frozen=True)
+class Run:
+    code: int
+    stdout: str
+    stderr: str
+    seconds: float
+
+
+def check_out(project: Path, destination: Path, registry: str) -> Path:
+    for file in project.rglob("*"):
+        if file.is_file():
+            copy = destination / file.relative_to(project)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(file.read_bytes().replace(b"{registry}", registry.rstrip("/").encode()))
+    return destination
+
+
+def environment(registry: str, cache: Path) -> dict[str, str]:
+    own = {"registry": registry, "cache": str(cache), "userconfig": os.devnull, "update_notifier": "false"}
+    inherited = {name: value for name, value in os.environ.items() if not name.lower().startswith("npm_config_")}
+    return inherited | {f"npm_config_{name}": value for name, value in own.items()}
+
+
+def run(argv: list[str], cwd: Path, env: dict[str, str]) -> Run:
+    started = time.perf_counter()
+    done = subprocess.run([shutil.which(argv[0]) or argv[0], *argv[1:]], cwd=cwd, env=env, capture_output=True, text=True)
+    return Run(done.returncode, done.stdout, done.stderr, time.perf_counter() - started)
+
+
+def served(registry: str) -> dict[str, int]:
+    """The bytes served since the last call."""
+    return dict(requests.get(registry.rstrip("/") + "/-/stats/reset", timeout=30).json())
+
+
+def locked_versions(project: Path) -> set[tuple[str, str]]:
+    """Read apart from safefix, so that it does not mark its own work."""
+    lockfile = json.loads((project / "package-lock.json").read_bytes())
+    if "packages" in lockfile:
+        entries = ((path, entry) for path, entry in lockfile["packages"].items() if "node_modules/" in path)
+        return {(e.get("name") or p.rpartition("node_modules/")[2], e["version"]) for p, e in entries if "version" in e}
+    versions, pending = set(), [lockfile]
+    while pending:
+        for name, entry in pending.pop().get("dependencies", {}).items():
+            versions.add((name, entry["version"]))
+            pending.append(entry)
+    return versions
+
+
+def advisories_in(versions: set[tuple[str, str]], registry: str) -> set[tuple[str, str]]:
+    asked: dict[str, list[str]] = {}
+    for name, version in versions:
+        asked.setdefault(name, []).append(version)
+    answer = requests.post(registry.rstrip("/") + "/-/npm/v1/security/advisories/bulk", json=asked, timeout=60).json()
+    return {(name, advisory["url"]) for name, advisories in answer.items() for advisory in advisories}
+
+
+def disk_usage(folder: Path) -> int:
+    return int(subprocess.run(["du", "-sk", folder], capture_output=True, text=True).stdout.split()[0]) * 1024

@@ -1,0 +1,1 @@
+"""`safefix doctor`: read-only checks, under a time limit."""

@@ -1,0 +1,123 @@
+"""Judges a typed command from the project's files and its installed tree alone: no request, no plan, no change."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from safefix.managers.discovery import NoProjectError, find_projects, open_managers
+from safefix.managers.protocol import Manager
+from safefix.model.command import Action, Command
+from safefix.model.errors import InputError
+from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
+from safefix.model.project import ROOT, Project
+from safefix.model.rule import RuleSet
+from safefix.model.situation import Situation
+from safefix.model.verdict import Refusal, RefusalCode
+from safefix.pipeline.survey import Site, situation_of, survey
+from safefix.settings.loader import load_settings
+from safefix.stages.judge.rules import judge_ban, judge_flags
+from safefix.stages.judge.scope import Select, judge_scope, reach_of
+
+_FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--directory", "--project")
+
+
+@dataclass(frozen=True)
+class Objection:
+    project: Project
+    command: Command
+    refusals: tuple[Refusal, ...]
+    unwanted: tuple[str, ...]
+    """The excluded or absent workspaces that it would install."""
+    scoped: str
+    """An install for the project's root that keeps to the scope. Empty if there is none."""
+
+
+def rule_refusals(rules: RuleSet, command: Command) -> list[Refusal]:
+    return [*judge_flags(rules, command), *(judge_ban(rules) if command.action is Action.FIX else ())]
+
+
+def objection_to(argv: Sequence[str], folder: Path, environ: Mapping[str, str]) -> Objection | None:
+    """`argv` starts with the name of a manager that safefix supports. Raises SafefixError where it cannot tell."""
+    for projects in _projects_near(argv, folder):
+        for project in (project for project in projects if project.manager == argv[0]):
+            (manager,) = open_managers([project], None, environ)
+            place = Path(os.path.relpath(folder.resolve(), project.root)).as_posix()
+            command = manager.parse_command(argv, place, ambient=True)
+            if command.action is not Action.OTHER and not command.dry_run:
+                return _judge(Site(project.root, projects, load_settings(project.root, {})), manager, command)
+    return None
+
+
+def _projects_near(argv: Sequence[str], folder: Path) -> Iterator[tuple[Project, ...]]:
+    """Those that an option points to, then the folder's own. The manager's parser says which of them is meant."""
+    words = [part for word in argv for part in (word.split("=", 1) if word.startswith("-") else [word])]
+    named = [value for option, value in zip(words, words[1:], strict=False) if option in _FOLDER_OPTIONS]
+    for start in (*(folder / os.path.expanduser(value) for value in reversed(named)), folder):
+        while start.is_dir():
+            try:
+                projects = find_projects(start)
+            except NoProjectError:
+                break
+            yield projects
+            root = projects[0].root
+            # A manager looks past a project of another ecosystem.
+            if root == root.parent or any(project.manager == argv[0] for project in projects):
+                break
+            start = root.parent
+
+
+def _judge(site: Site, manager: Manager, command: Command) -> Objection | None:
+    if unresolved := [word for word in command.unknown if word.startswith("-") and ("$" in word or "`" in word)]:
+        raise InputError(f"only the shell knows what {unresolved[0]} stands for")
+    situation, select = _situation(site, manager)
+    refusals, unwanted = _refusals(situation, command, select)
+    if not refusals:
+        return None
+    scoped = _scoped(manager, situation, command, select) if command.action is not Action.FIX else ""
+    return Objection(manager.project, command, tuple(refusals), unwanted, scoped)
+
+
+def _refusals(situation: Situation, command: Command, select: Select) -> tuple[list[Refusal], tuple[str, ...]]:
+    # Naming a workspace asks for it in an install. In a fix it only says where to look for advisories.
+    asked_for = frozenset() if command.action is Action.FIX else command.named_workspaces
+    reach = reach_of(situation, command, select, asked_for)
+    # Removing packages breaks no rule and fills no disk, and is how an excluded subtree is got rid of.
+    for_scope = [r for r in judge_scope(situation, command, reach) if r.code is not RefusalCode.PRUNES_INSTALLED]
+    return [*for_scope, *rule_refusals(situation.rules, command)], (reach.excluded + reach.absent if for_scope else ())
+
+
+def _situation(site: Site, manager: Manager) -> tuple[Situation, Select]:
+    rules = site.read_rules()
+    if manager.project.lockfile:
+        situation = survey(site, manager, rules)
+        if all(situation.graph.starts.get(folder) in situation.graph.packages for folder in situation.excluded):
+            return situation, manager.select
+    # No lockfile knows of the excluded workspaces, so the manifests have to do.
+    outline = situation_of(site, manager, rules, {}, _outline(manager.project), None)
+    return outline, lambda graph, scope: frozenset(graph.reachable(scope))
+
+
+def _outline(project: Project) -> Graph:
+    """The workspaces, and their need of each other."""
+    folders = {workspace.name: workspace.folder for workspace in project.workspaces if workspace.folder != ROOT}
+    packages = {}
+    for workspace in project.workspaces:
+        edges = tuple(Edge(name, "", EdgeKind.PROD, folders[name]) for name in workspace.dependencies & folders.keys())
+        packages[workspace.folder] = Package(workspace.folder, workspace.name, "", Origin.WORKSPACE, edges)
+    return Graph(packages, {folder: folder for folder in packages})
+
+
+def _scoped(manager: Manager, situation: Situation, command: Command, select: Select) -> str:
+    """The command itself with the scope's flags if that passes, or else the manager's own way to install the scope."""
+    if command.packages:
+        return ""
+    plain = shlex.split(manager.install_command(replace(situation.held, omit=situation.held.omit | command.scope.omit)))
+    flags = [word for word in plain[2:] if word not in command.argv]
+    for argv in ([*command.argv, *flags], *([plain] if manager.project.lockfile else [])):
+        candidate = manager.parse_command(argv, ROOT, ambient=True)
+        is_held = candidate.action is not Action.OTHER and candidate.named_workspaces <= situation.held.workspaces
+        if is_held and not candidate.unknown and not _refusals(situation, candidate, select)[0]:
+            return str(candidate)
+    return ""
