@@ -76,14 +76,14 @@ def make_package(spec: str, fields: Mapping[str, Any], files: Mapping[str, Conte
         **dict.fromkeys(_programs(manifest), f"#!/usr/bin/env node\nconsole.log({json.dumps(spec)});\n"),
         **files,
     }
-    return Package(manifest, {path: _bytes(item, f"{spec}/{path}") for path, item in contents.items()}, published)
+    return Package(manifest, {path: as_bytes(item, f"{spec}/{path}") for path, item in contents.items()}, published)
 
 
 def _programs(manifest: Mapping[str, Any]) -> list[str]:
     return [path.removeprefix("./") for path in manifest.get("bin", {}).values()]
 
 
-def _bytes(content: Content, seed: str) -> bytes:
+def as_bytes(content: Content, seed: str) -> bytes:
     if isinstance(content, int):
         return random.Random(seed).randbytes(content)
     return content.encode() if isinstance(content, str) else content

@@ -11,7 +11,7 @@ from typing import Any
 import nodesemver
 
 from scenarios.packages import Advisory, Content, Package, advisory_id, make_package
-from scenarios.server import Reply, Request, Server
+from scenarios.server import Reply, Request, Server, file_reply
 
 _BULK = "/-/npm/v1/security/advisories/bulk"
 _ABBREVIATED = "application/vnd.npm.install-v1+json"
@@ -22,7 +22,6 @@ _ABBREVIATED_FIELDS = frozenset(
     | {"peerDependencies", "peerDependenciesMeta"}
 )
 _METADATA = re.compile(r"/((?:@[^/]+/)?[^/]+)(?:/([^/]+))?/?")
-_RANGE = re.compile(r"bytes=(?:(\d+)-(\d*)|-(\d+))")
 _NOT_FOUND = Reply.json({"error": "Not found"}, 404)
 _LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
@@ -88,7 +87,7 @@ class Registry(Server):
         if request.is_audit:
             return self.audit_reply or self._audit(request)
         if request.path in self._archives:
-            return self._archive(self._archives[request.path].archive, request.headers.get("range", ""))
+            return file_reply(self._archives[request.path].archive, request, ranges=self.ranges)
         match = _METADATA.fullmatch(request.path)
         if not match or match[1] not in self.packages:
             return _NOT_FOUND
@@ -122,20 +121,6 @@ class Registry(Server):
         if not isinstance(asked, dict) or not all(isinstance(versions, list) for versions in asked.values()):
             return Reply.json({"error": "Expected {name: [versions]}"}, 400)
         return Reply.json(self.bulk(asked))
-
-    def _archive(self, data: bytes, wanted: str) -> Reply:
-        headers = {"Content-Type": "application/octet-stream"}
-        match = _RANGE.fullmatch(wanted)
-        if self.ranges:
-            headers["Accept-Ranges"] = "bytes"
-        if not self.ranges or not match:
-            return Reply(200, data, headers)
-        first, last, tail = match.groups()
-        start = int(first) if first else max(0, len(data) - int(tail))
-        part = data[start : int(last) + 1 if last else None]
-        if not part:
-            return Reply(416, headers={"Content-Range": f"bytes */{len(data)}"})
-        return Reply(206, part, {**headers, "Content-Range": f"bytes {start}-{start + len(part) - 1}/{len(data)}"})
 
     def _metadata(self, versions: Mapping[str, Package], abbreviated: bool) -> Reply:
         latest = _latest(versions)

@@ -1,6 +1,7 @@
 """A loopback HTTP server that logs its requests and can misbehave on demand."""
 
 import json
+import re
 import socket
 import struct
 import sys
@@ -26,7 +27,7 @@ class Request:
 
     @property
     def is_archive(self) -> bool:
-        return self.path.endswith(".tgz")
+        return self.path.endswith((".tgz", ".whl", ".tar.gz"))
 
     @property
     def is_audit(self) -> bool:
@@ -54,6 +55,20 @@ class Reply:
     @classmethod
     def redirect(cls, other: "Server", request: Request) -> "Reply":
         return cls(307, headers={"Location": other.url + request.path.lstrip("/")})
+
+
+def file_reply(data: bytes, request: Request, *, ranges: bool) -> Reply:
+    """The file, or the part of it that the request asks for."""
+    headers = {"Content-Type": "application/octet-stream", **({"Accept-Ranges": "bytes"} if ranges else {})}
+    match = re.fullmatch(r"bytes=(?:(\d+)-(\d*)|-(\d+))", request.headers.get("range", ""))
+    if not ranges or not match:
+        return Reply(200, data, headers)
+    first, last, tail = match.groups()
+    start = int(first) if first else max(0, len(data) - int(tail))
+    part = data[start : int(last) + 1 if last else None]
+    if not part:
+        return Reply(416, headers={"Content-Range": f"bytes */{len(data)}"})
+    return Reply(206, part, {**headers, "Content-Range": f"bytes {start}-{start + len(part) - 1}/{len(data)}"})
 
 
 @dataclass(frozen=True)
