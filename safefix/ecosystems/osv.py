@@ -1,11 +1,14 @@
 """OSV records, for any ecosystem."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from safefix.model.errors import InputError
 from safefix.model.finding import Advisory, Severity
+
+_RATINGS = ((9, Severity.CRITICAL), (7, Severity.HIGH), (4, Severity.MODERATE), (0.1, Severity.LOW), (0, Severity.INFO))
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,43 @@ def _advisory(record: Any, entry: Any, names: list[str]) -> Advisory:
     url = (
         f"https://github.com/advisories/{name}" if name.startswith("GHSA-") else f"https://osv.dev/vulnerability/{name}"
     )
-    return Advisory(name, severity_named(word), title[:200], url, aliases=tuple(n for n in names if n != name))
+    score = _score([*(entry.get("severity") or ()), *(record.get("severity") or ())])
+    severity = severity_named(word)
+    if severity is Severity.UNKNOWN and score is not None:
+        severity = next(rating for lowest, rating in _RATINGS if score >= lowest)
+    return Advisory(name, severity, title[:200], url, score=score or None, aliases=tuple(n for n in names if n != name))
+
+
+def _score(ratings: list[Any]) -> float | None:
+    """From the newest kind of CVSS vector that can be read."""
+    if not ratings:
+        return None
+    import cvss
+
+    for kind, scorer in (("CVSS_V4", cvss.CVSS4), ("CVSS_V3", cvss.CVSS3), ("CVSS_V2", cvss.CVSS2)):
+        for vector in (rating.get("score") for rating in ratings if rating.get("type") == kind):
+            with suppress(cvss.CVSSError):
+                return float(scorer(str(vector)).base_score)
+    return None
+
+
+def merge_aliases(advisories: Iterable[Advisory]) -> dict[str, Advisory]:
+    """Databases repeat each other. For every id and alias, the one advisory that stands for all with a name in common."""
+    groups: list[tuple[set[str], list[Advisory]]] = []
+    for advisory in advisories:
+        names = {advisory.id, *advisory.aliases}
+        joined = [group for group in groups if group[0] & names]
+        groups = [group for group in groups if not group[0] & names]
+        groups.append((names.union(*(own for own, _ in joined)), [advisory, *(a for _, own in joined for a in own)]))
+    merged: dict[str, Advisory] = {}
+    for names, members in groups:
+        main = min(members, key=lambda a: (not a.id.startswith("GHSA-"), a.id, a.severity is Severity.UNKNOWN))
+        rated = [each.severity for each in members if each.severity is not Severity.UNKNOWN]
+        severity = max(rated, key=lambda each: each.rank, default=Severity.UNKNOWN)
+        score = max((each.score for each in members if each.score), default=None)
+        one = replace(main, severity=severity, score=score, aliases=tuple(sorted(names - {main.id})))
+        merged |= dict.fromkeys(names, one)
+    return merged
 
 
 def _intervals(events: Any, order: Callable[[str], Any]) -> Iterator[Interval]:
