@@ -58,6 +58,8 @@ def _parser(words: Sequence[str], commands: Mapping[str, str]) -> argparse.Argum
             module = import_module(f"safefix.cli.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
+            if folder := os.environ.get("SAFEFIX_DEFAULT_DIR"):
+                command.set_defaults(folder=folder)
     return parser
 
 

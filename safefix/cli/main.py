@@ -21,6 +21,10 @@ COMMANDS = {
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     # Imported late: the guard runs before every command of an agent, and must start fast.
+    if words == ["guard"]:
+        from safefix.cli.guard import answer_stdin
+
+        return answer_stdin()
     from safefix.cli.dispatch import dispatch
 
     return dispatch(words, COMMANDS)

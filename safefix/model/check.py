@@ -8,6 +8,8 @@ from safefix.model.finding import Finding
 from safefix.model.report import Overview
 from safefix.model.rule import RuleSet, Source
 
+DEFAULT_SECONDS = 20.0
+
 
 class Topic(StrEnum):
     """What a check is about, in the order of the rows."""

@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 from safefix.managers.discovery import NoProjectError, find_projects, open_managers
@@ -53,7 +54,7 @@ def objection_to(argv: Sequence[str], folder: Path, environ: Mapping[str, str]) 
 def _projects_near(argv: Sequence[str], folder: Path) -> Iterator[tuple[Project, ...]]:
     """Those that an option points to, then the folder's own. The manager's parser says which of them is meant."""
     words = [part for word in argv for part in (word.split("=", 1) if word.startswith("-") else [word])]
-    named = [value for option, value in zip(words, words[1:], strict=False) if option in _FOLDER_OPTIONS]
+    named = [value for option, value in pairwise(words) if option in _FOLDER_OPTIONS]
     for start in (*(folder / os.path.expanduser(value) for value in reversed(named)), folder):
         while start.is_dir():
             try:

@@ -41,7 +41,8 @@ def find_updater(project: Project) -> Updater | None:
     if project.lockfile is None:
         return None
     tree, name = Tree(project.root, project.folders), project.lockfile.encode()
-    named, resets = [], []
+    named: list[Updater] = []
+    resets: list[Updater] = []
     for path, data in tree.files():
         if not _CODE.search(path) or _ON_A_SERVER.search(path):
             continue

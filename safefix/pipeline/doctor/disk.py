@@ -42,12 +42,14 @@ def interruption_check(root: Path) -> Check:
     phase, undo = unfinished_phase(root), safefix_command("undo", root)
     if phase is None:
         return Check(Topic.INTERRUPTED, Health.OK, "No fix was interrupted.")
-    if phase is Phase.CHANGING:
+    if phase is not Phase.FINISHED:
         message = "A fix was interrupted or is still running, so the installed tree may be half changed."
         return Check(Topic.INTERRUPTED, Health.WARNING, message, f"Unless it is still running, run {undo}.")
     # `undo` would go on to revert a fix that did finish.
-    message = "A fix was interrupted or is still running. The installed tree is whole, but its snapshot takes space."
-    return Check(Topic.INTERRUPTED, Health.WARNING, message, f"{safefix_command('audit --yes', root)} clears it away.")
+    message = "A fix was interrupted as it tidied up. The installed tree is whole, but its snapshot takes space."
+    return Check(
+        Topic.INTERRUPTED, Health.WARNING, message, f"{safefix_command('verify --repair --yes', root)} clears it away."
+    )
 
 
 def lockfile_checks(manager: Manager, situation: Situation) -> Iterator[Check]:

@@ -1,0 +1,47 @@
+"""What a blocked agent is told: why, by which rule, and what to run in its place."""
+
+import shlex
+import shutil
+from collections.abc import Iterator
+
+from safefix.hosts.launcher import safefix_argv, shell_line
+from safefix.model.command import Action
+from safefix.model.verdict import RefusalCode
+from safefix.pipeline.doctor.remedies import quoted_folder
+from safefix.pipeline.offline import Objection
+from safefix.report.sanitize import clipped, plain
+
+_MOST_SOURCES = 2
+_LONGEST_QUOTE = 200
+
+
+def explain(objection: Objection) -> str:
+    return "\n".join(map(plain, ["safefix blocked this command.", *_reasons(objection), *_alternatives(objection)]))
+
+
+def _reasons(objection: Objection) -> Iterator[str]:
+    for refusal in objection.refusals:
+        yield refusal.message
+        for source in refusal.sources[:_MOST_SOURCES]:
+            yield f"  {source}" + (f' says: "{clipped(source.text, _LONGEST_QUOTE)}"' if source.text else "")
+
+
+def _alternatives(objection: Objection) -> Iterator[str]:
+    safefix = "safefix" if shutil.which("safefix") else shell_line(safefix_argv())
+    project, command = objection.project, objection.command
+    root = quoted_folder(project.root)
+    if any(refusal.code is RefusalCode.FIX_FORBIDDEN for refusal in objection.refusals):
+        yield f"Run `{safefix} doctor {root}` to see the advisories, and report them to the user."
+        return
+    if command.action is Action.FIX and project.lockfile:
+        yield f"Run `{safefix} audit {root}` in its place: it shows a fix within the rules, and `--yes` applies it."
+    elif objection.scoped and project.lockfile:
+        yield f"Run `{safefix} run -C {root} --yes -- {objection.scoped}` in its place."
+    elif objection.scoped:
+        yield f"Run `cd {root} && {objection.scoped}` in its place. `{safefix} rules {root}` shows the rules."
+    else:
+        yield f"Name the workspace that it is for, in an install. `{safefix} rules {root}` shows the rules."
+    if objection.unwanted and project.lockfile:
+        allow = " ".join(f"--allow {shlex.quote(folder)}" for folder in objection.unwanted)
+        start = quoted_folder(project.root / command.folder)
+        yield f"Only if the user wants that installed: `{safefix} run -C {start} {allow} -- {command}`."

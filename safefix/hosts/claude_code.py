@@ -1,0 +1,97 @@
+"""The edits that add the guard to Claude Code's settings, or take it out."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from safefix.hosts.edits import Edit, Setup, content_of
+from safefix.hosts.launcher import safefix_argv, shell_line
+from safefix.hosts.reversal import before_install
+from safefix.model.errors import InputError
+from safefix.system.json_spans import KeyPath, span_of, with_strings
+from safefix.system.text import Style, decode, parse_json_object
+
+_EVENT = "PreToolUse"
+_OURS = re.compile(r"""(?:.*[\s/\\"'])?safefix(?:\.exe)?["']? guard\s*""")
+_EMPTY = b"{}\n"
+
+
+def settings_file(project: Path | None) -> Path:
+    if project is None:
+        return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"), "settings.json")
+    if not project.is_dir():
+        raise InputError(f"{project}: not a folder")
+    # The hook names this machine's Python, so it does not belong in the file that a team shares.
+    return project / ".claude" / "settings.local.json"
+
+
+def install(path: Path) -> Setup:
+    before = content_of(path)
+    data = before if before and before.strip() else _EMPTY
+    settings, text, style = _parse(data, path), decode(data, str(path)), Style.of(data)
+    command = shell_line([*safefix_argv(), "guard"])
+    if places := _places(settings):
+        text = with_strings(text, {("hooks", _EVENT, group, "hooks", at, "command"): command for group, at in places})
+    else:
+        entry = {"matcher": "Bash|PowerShell", "hooks": [{"type": "command", "command": command, "timeout": 30}]}
+        text = _with_entry(text, settings, entry, style)
+    problems = [f"{path}: disableAllHooks is set, so the guard will not run"] if settings.get("disableAllHooks") else []
+    return Setup([Edit(path, before, style.encode(text))], problems)
+
+
+def uninstall(path: Path) -> Setup:
+    present = content_of(path)
+    data = before_install(path, present)
+    if data and data.strip() and (places := _places(settings := _parse(data, path))):
+        groups = settings["hooks"][_EVENT]
+        for group, at in reversed(places):
+            del groups[group]["hooks"][at]
+            if not groups[group]["hooks"]:
+                del groups[group]
+        if not groups:
+            del settings["hooks"][_EVENT]
+        if not settings["hooks"]:
+            del settings["hooks"]
+        data = Style.of(data).dump_json(settings)
+    return Setup([Edit(path, present, data)])
+
+
+def _parse(data: bytes, path: Path) -> dict[str, Any]:
+    settings = parse_json_object(data, str(path))
+    hooks = settings.get("hooks", {})
+    if not isinstance(hooks, dict) or not isinstance(hooks.get(_EVENT, []), list):
+        raise InputError(f'{path}: "hooks" must be an object, with a list in "{_EVENT}"')
+    return settings
+
+
+def _places(settings: dict[str, Any]) -> list[tuple[int, int]]:
+    """The group and the position of each hook that is the guard."""
+    return [
+        (index, at)
+        for index, group in enumerate(settings.get("hooks", {}).get(_EVENT, []))
+        if isinstance(group, dict) and isinstance(group.get("hooks"), list)
+        for at, hook in enumerate(group["hooks"])
+        if isinstance(hook, dict) and _OURS.fullmatch(str(hook.get("command")))
+    ]
+
+
+def _with_entry(text: str, settings: dict[str, Any], entry: object, style: Style) -> str:
+    """First in the innermost container that is already there, which changes no other line."""
+    path: KeyPath
+    addition: object
+    if _EVENT in settings.get("hooks", {}):
+        path, addition = ("hooks", _EVENT), [entry]
+    elif "hooks" in settings:
+        path, addition = ("hooks",), {_EVENT: [entry]}
+    else:
+        path, addition = (), {"hooks": {_EVENT: [entry]}}
+    span, indent = span_of(text, path), style.indent or "  "
+    assert span is not None
+    inner = json.dumps(addition, indent=indent, ensure_ascii=False)[1:-1].replace(
+        "\n", style.newline + indent * len(path)
+    )
+    rest = text[span.end :]
+    is_empty = rest.lstrip()[0] in "]}"
+    return text[: span.end] + (inner + rest.lstrip() if is_empty else f"{inner.rstrip()},{rest}")

@@ -1,0 +1,96 @@
+"""Finds the package manager's commands in a shell line, and has each one judged."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from safefix.model.errors import InputError, SafefixError
+from safefix.system.deadline import finishes_within
+from safefix.system.shell import SimpleCommand, simple_commands
+from safefix.system.text import parse_json_object, read_bytes
+
+MANAGERS = ("npm", "pnpm", "uv")
+# Hermes gives up on a hook after 30 seconds, and later versions then block the command.
+_SECONDS = 20
+_LAUNCHERS = ("npx", "pnpx", "bunx")
+_TOP_OF_REPOSITORY = re.compile(r"(?:\$\(|`)git rev-parse --show-toplevel[)`]")
+_PRESENT_FOLDER = re.compile(r"^(?:\$\(pwd\)|`pwd`|\$PWD\b|\$\{PWD\})")
+
+
+class Verdict(NamedTuple):
+    reason: str = ""
+    """Why the line is blocked, and what to run in its place."""
+    doubt: str = ""
+    """Why some of it could not be judged."""
+
+
+def judge_line(line: str, folder: str) -> Verdict:
+    verdicts: list[Verdict] = []
+    if not finishes_within(_SECONDS, lambda: verdicts.extend(_verdicts(line, Path(folder)))):
+        verdicts.append(Verdict(doubt=f"judging it took more than {_SECONDS} seconds"))
+    return max(verdicts, key=lambda verdict: (bool(verdict.reason), bool(verdict.doubt)), default=Verdict())
+
+
+def _verdicts(line: str, start: Path) -> Iterator[Verdict]:
+    variables = {name: value for name, value in os.environ.items() if name not in ("PWD", "OLDPWD")}
+    commands = simple_commands(line, ".", variables, lambda folder: _scripts(_resolve(start, folder)))
+    seen = set()
+    for command in commands:
+        argv = _manager_call(command)
+        if argv and (identity := (argv, command.folder, *command.environment.items())) not in seen:
+            seen.add(identity)
+            yield (verdict := _judge(command, argv, start))
+            if verdict.reason:
+                return
+
+
+def _manager_call(command: SimpleCommand) -> tuple[str, ...]:
+    program, words = command.program, list(command.words[1:])
+    if program in _LAUNCHERS:
+        while words and words[0].startswith("-"):
+            words.pop(0)
+        program = words.pop(0) if words else ""
+    program = program.partition("@")[0]
+    is_safefix = words[:2] == ["run", "safefix"]
+    return (program, *words) if program in MANAGERS and not is_safefix else ()
+
+
+def _judge(command: SimpleCommand, argv: tuple[str, ...], start: Path) -> Verdict:
+    # Imported late: a line that only mentions a manager needs none of this.
+    from safefix.hosts.advice import explain
+    from safefix.pipeline.offline import objection_to
+
+    folder = _resolve(start, command.folder)
+    if folder is None:
+        return Verdict(doubt=f"only the shell knows the folder {command.folder}")
+    try:
+        objection = objection_to(argv, folder, {**os.environ, **command.environment})
+    except (SafefixError, OSError) as error:
+        return Verdict(doubt=str(error))
+    return Verdict(explain(objection)) if objection else Verdict()
+
+
+def _resolve(start: Path, folder: str) -> Path | None:
+    """None where only running something would tell."""
+    top = next((each for each in (start, *start.parents) if os.path.lexists(each / ".git")), None)
+    folder = _PRESENT_FOLDER.sub(".", folder)
+    if top and (match := _TOP_OF_REPOSITORY.match(folder)):
+        start, folder = top, f".{folder[match.end() :]}"
+    if "$" in folder or "`" in folder:
+        return None
+    if os.name == "nt":
+        # Git Bash writes C:\ as /c/.
+        folder = re.sub(r"^/([A-Za-z])(?:/|$)", r"\1:/", folder)
+    return Path(os.path.normpath(start / os.path.expanduser(folder)))
+
+
+def _scripts(folder: Path | None) -> Mapping[str, str]:
+    places = (folder, *folder.parents) if folder and os.path.isdir(folder) else ()
+    manifest = next((file for place in places if os.path.isfile(file := place / "package.json")), None)
+    try:
+        scripts = parse_json_object(read_bytes(manifest), str(manifest)).get("scripts") if manifest else None
+    except InputError:
+        return {}
+    return {name: text for name, text in scripts.items() if isinstance(text, str)} if isinstance(scripts, dict) else {}

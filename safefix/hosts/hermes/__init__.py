@@ -1,0 +1,1 @@
+"""Hermes Agent seen from outside: its profiles, and setting the plugin up in them."""

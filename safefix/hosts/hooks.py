@@ -1,0 +1,58 @@
+"""The hook formats of Hermes and Claude Code. An unrelated command gets its answer with no further import."""
+
+import json
+import os
+import re
+
+_SHELL_TOOLS = ("terminal", "Bash", "PowerShell")
+_CLAUDE_EVENT = "PreToolUse"
+# Yarn and Bun are not judged, but their scripts can call the others.
+_NAMES_A_MANAGER = r"(?<![a-z0-9_])(?:p?npm|uv|yarn|bun)(?![a-z0-9_/-])"
+
+
+def answer(request: bytes) -> tuple[str, str]:
+    """The reply, and a warning. With no reply, the host goes on as if there were no guard."""
+    is_claude = False
+    try:
+        event = _parse(request)
+        name = event.get("hook_event_name")
+        is_claude = name == _CLAUDE_EVENT or (name is None and event.get("tool_name") != "terminal")
+        is_ours = name in (None, _CLAUDE_EVENT, "pre_tool_call") and event.get("tool_name") in _SHELL_TOOLS
+        reason, doubt = _judge(event) if is_ours else ("", "")
+    except Exception as error:
+        reason, doubt = "", str(error) or type(error).__name__
+    if reason:
+        denial = {"hookEventName": _CLAUDE_EVENT, "permissionDecision": "deny", "permissionDecisionReason": reason}
+        return json.dumps({"hookSpecificOutput": denial} if is_claude else {"decision": "block", "reason": reason}), ""
+    if not doubt:
+        return "", ""
+    from safefix.report.sanitize import plain
+
+    warning = plain(f"safefix guard: warning: the command was let through unchecked: {doubt}")
+    # Never "allow", which would skip the host's own permission prompt.
+    return json.dumps({"systemMessage": warning}) if is_claude else "", warning
+
+
+def _parse(request: bytes) -> dict[str, object]:
+    try:
+        try:
+            event = json.loads(request)
+        except UnicodeDecodeError:
+            event = json.loads(request.decode("cp1252", errors="replace"))
+    except ValueError:
+        event = None
+    if not isinstance(event, dict):
+        raise ValueError("standard input does not hold a hook's JSON object")
+    return event
+
+
+def _judge(event: dict[str, object]) -> tuple[str, str]:
+    arguments = event.get("tool_input")
+    if not isinstance(arguments, dict) or not isinstance(command := arguments.get("command"), str):
+        raise ValueError("the hook's JSON has no tool_input.command")
+    if not re.search(_NAMES_A_MANAGER, command.lower()):
+        return "", ""
+    from safefix.hosts.guard import judge_line
+
+    folders = (os.path.expanduser(str(folder or "")) for folder in (event.get("cwd"), arguments.get("workdir")))
+    return judge_line(command, os.path.abspath(os.path.join(*folders)))
