@@ -4,6 +4,8 @@ The tree is a monorepo filled with copies of the text files under DIR (by defaul
 with a few rules among them. `--project DIR` times a real project as it is.
 """
 
+# safefix: ignore-file
+
 import argparse
 import itertools
 import os

@@ -10,19 +10,16 @@ from safefix.model.rule import Hint, RuleKind, Source
 from safefix.rules import tools
 from safefix.rules.clauses import Clause
 from safefix.rules.commands import Flag, Invocation
+from safefix.rules.context import is_a_record, is_foreign, is_in_product, tags_around
 from safefix.rules.exclusions import Exclusion
 from safefix.rules.interpret import Statement
-from safefix.rules.origins import works_on_others
-from safefix.rules.passage import Claim, Passage, Voice
+from safefix.rules.passage import Claim, Voice
 from safefix.rules.places import Places
 from safefix.rules.polarity import Stance, is_narrowed
 from safefix.rules.vocabulary import tags_of
 
-_DATED = re.compile(r"\b(?:19|20)\d\d-\d\d-\d\d\b|^\W*v?\d+\.\d+\.\d+\b")
-_COMMIT = re.compile(r"\W*(?:(?=[a-f]*\d)[0-9a-f]{7,40}\b|(?:chore|build|deps|ci)(?:\(\w+\))?: )")
 _NEARBY = 8
 _ALL_FLAGS = tools.OWN_FLAGS | tools.SHARED_FLAGS
-_SPEAKER = re.compile(r"(?m)^\W*(\w+)\W{0,3}:")
 
 
 class Claims:
@@ -37,12 +34,12 @@ class Claims:
         self._folder = folder if folder in home and name.lower().startswith("readme") else ROOT
 
     def of(self, statement: Statement) -> Iterator[Claim | Hint]:
-        if statement.verdict is Stance.PAST or _is_a_record(statement.passage):
+        if statement.verdict is Stance.PAST or is_a_record(statement.passage):
             return
         source = Source(self._path, statement.line, statement.quote)
         if isinstance(statement.verdict, Exclusion):
             yield from self._exclusion(statement, statement.verdict, source)
-        elif (works_on_others(self._path) or _is_foreign(statement.passage)) and not self._is_scoped(statement):
+        elif is_foreign(self._path, statement.passage) and not self._is_scoped(statement):
             return
         elif statement.token.flag:
             yield from self._flag(statement, statement.token.flag, source)
@@ -93,9 +90,9 @@ class Claims:
     def _command(self, statement: Statement, written: Invocation, source: Source) -> Iterator[Claim | Hint]:
         passage, clause = statement.passage, statement.clause
         is_scoped = any(flag.name in tools.SCOPE_FLAGS for flag in written.flags) or written.folder != ROOT
-        is_at_home = passage.folder == ROOT and not is_scoped and "bare" not in _tags_around(passage)
+        is_at_home = passage.folder == ROOT and not is_scoped and "bare" not in tags_around(passage)
         settled = self._places.settle(written, self._folder if is_at_home else passage.folder)
-        if not settled or (written.form and written.form.is_general and "security" not in _tags_around(passage)):
+        if not settled or (written.form and written.form.is_general and "security" not in tags_around(passage)):
             return
         command, is_placed = settled
         is_carrier = _carries_a_flag(clause, statement)
@@ -105,6 +102,8 @@ class Claims:
             return
         elif not _is_prescribed(statement):
             yield Hint(source, f"it mentions {command}, but neither prescribes nor bans it")
+        elif is_in_product(self._path, passage) and {flag.name for flag in command.options} <= {"--force"}:
+            yield Hint(source, f"nothing says that {command} is meant for this project")
         elif any(re.search(r"[$<{]|^[A-Z_]+$", flag.value) for flag in command.flags if flag.name in tools.SCOPE_FLAGS):
             yield Hint(source, "part of the command is known only when it runs")
         elif not is_carrier or (clause.has("with", "without") and not clause.has("every")):
@@ -128,7 +127,7 @@ class Claims:
                 for v in sorted(values)
             )
         elif command.form and command.manager in self._places.managers:
-            if _has_caveat(clause) or command.folder != ROOT:
+            if _has_caveat(statement) or command.folder != ROOT:
                 yield Hint(source, f"its ban on {command} holds only in some cases")
             else:
                 yield Claim(RuleKind.FORBID_FIX, "", source, command.manager, True)
@@ -139,8 +138,11 @@ def reconciled(claims: list[Claim], names_safefix: bool) -> Iterator[Claim | Hin
     prescribed = [claim for claim in claims if claim.kind is RuleKind.COMMAND]
     words = {word for claim in prescribed for word in re.findall(r"--\S+", claim.value)}
     exact = {claim.value for claim in prescribed if claim.is_exact}
+    is_a_survey = len({claim.tool for claim in prescribed}) > 2
     for claim in claims:
-        if claim.kind is RuleKind.FORBID_FIX and (
+        if claim.kind is RuleKind.COMMAND and is_a_survey:
+            yield Hint(claim.source, "the file lists the commands of many package managers")
+        elif claim.kind is RuleKind.FORBID_FIX and (
             names_safefix or any(other.tool == claim.tool for other in prescribed)
         ):
             yield Hint(claim.source, "it bans the fix, but the same file prescribes another way to fix")
@@ -150,35 +152,6 @@ def reconciled(claims: list[Claim], names_safefix: bool) -> Iterator[Claim | Hin
             )
         elif not (claim.beside and (claim.value in words or "--force" in claim.beside) and claim.beside - words):
             yield claim
-
-
-def _tags_around(passage: Passage) -> frozenset[str]:
-    names = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", passage.context)
-    texts = (passage.text, passage.lead, names, *passage.verdicts, *passage.headings)
-    return frozenset().union(*(tags_of(text) for text in texts if text))
-
-
-def _is_a_record(passage: Passage) -> bool:
-    """Whether it stands in a changelog's section, a lesson, a report or a chat."""
-    if any(
-        _DATED.search(heading) or not {"genre", "withdrawn"}.isdisjoint(tags_of(heading))
-        for heading in passage.headings
-    ):
-        return True
-    if passage.lead.endswith((":", "：")) and not {"quoted", "withdrawn"}.isdisjoint(
-        tags_of(passage.lead.rpartition(". ")[2])
-    ):
-        return True
-    if passage.voice is not Voice.DOCUMENT:
-        return False
-    speaker = _SPEAKER.match(passage.text)
-    is_spoken = speaker and "speaker" in tags_of(speaker[1])
-    return bool(is_spoken or _DATED.match(passage.text) or _COMMIT.match(passage.text))
-
-
-def _is_foreign(passage: Passage) -> bool:
-    tags = _tags_around(passage)
-    return "foreign" in tags and "ours" not in tags_of(passage.context or passage.text)
 
 
 def _is_prescribed(statement: Statement) -> bool:
@@ -206,7 +179,7 @@ def _is_a_managers(flag: Flag, statement: Statement, is_near_fix: bool) -> bool:
         return True
     # Programs have a --force of their own, so that a comment must name the package manager.
     wanted = {"manager", "fix", "installer"} if passage.voice is not Voice.DOCUMENT else {"topic"}
-    return not clause.sentence_has("othertool") and (is_near_fix or not wanted.isdisjoint(_tags_around(passage)))
+    return not clause.sentence_has("othertool") and (is_near_fix or not wanted.isdisjoint(tags_around(passage)))
 
 
 def _carries_a_flag(clause: Clause, statement: Statement) -> bool:
@@ -223,9 +196,15 @@ def _carries_a_flag(clause: Clause, statement: Statement) -> bool:
     return False
 
 
-def _has_caveat(clause: Clause) -> bool:
-    conditions = (other for other in clause.sentence if other.tags >= {"if", "caveat"})
-    return clause.has("caveat", "instead", "bare", "without", "only", "except", "workspace") or any(conditions)
+def _has_caveat(statement: Statement) -> bool:
+    """A ban on the whole fix stops safefix, so that any qualification of it counts."""
+    clause = statement.clause
+    if clause.has("caveat", "instead", "bare", "without", "only", "except", "workspace"):
+        return True
+    is_local = any("limit" in tags_of(heading) for heading in statement.passage.headings[-1:])
+    is_qualified = clause.names_something_after("inside", "with")
+    is_conditional = any(other.tags >= {"if", "caveat"} for other in clause.sentence)
+    return is_conditional or ((is_local or is_qualified) and not clause.has("here"))
 
 
 def _added_flags(clause: Clause) -> Iterator[Flag]:

@@ -57,6 +57,13 @@ class Clause:
         count = sum(not token.tags for token in self.tokens[min(first, second) + 1 : max(first, second)])
         return count if self.table.is_spaced else (count + 1) // 2
 
+    def names_something_after(self, *prepositions: str) -> bool:
+        """As "on the kiosks" does. "To" is left out, since it also opens an aim."""
+        start = 0 if self.tokens[0].has(*prepositions) else min(self.places(*NEGATIONS, "mention"), default=0)
+        places = (at for at in self.places(*prepositions) if at >= start and not self.tokens[at].has("subject", "aim"))
+        objects = (next((t for t in self.tokens[at + 1 :] if not t.has("article")), None) for at in places)
+        return self.table.is_spaced and any(token and not token.tags for token in objects)
+
     def governor(self, place: int, *passed: str) -> Token | None:
         """The word that a mention hangs on, past the rest of its list: before it, or after it where verbs come last."""
         side = self.tokens[place + 1 :] if self.table.is_verb_last else reversed(self.tokens[:place])
@@ -89,8 +96,10 @@ def _ends_sentence(text: str, token: Token, following: Token) -> bool:
             and not following.has("stop", "close")
             and not (is_abbreviation and not text[following.start].isupper())
         )
-    if "\n" not in text[token.end : following.start] or not text[following.start].isupper():
+    if "\n" not in text[token.end : following.start]:
         return False
+    if not text[following.start].isupper():
+        return token.has("fix", "installer", "othertool") and following.has("fix", "installer", "othertool")
     # Comments often end a sentence with the line. A line that was only wrapped is about as long as the next.
     line = text[text.rfind("\n", 0, token.start) + 1 : token.end]
     is_short = len(line) + following.end - following.start + 10 < len(text[following.start :].partition("\n")[0])

@@ -40,11 +40,16 @@ def exclusion(clause: Clause, known: Known) -> Exclusion | None:
     excepted = frozenset().union(*(_governed_by(other, "except") for other in (clause, *clause.sentence)))
     if against := _against(clause):
         verb, is_firm = against
-        folders = _objects(clause, verb, known) - excepted or (known.everything - excepted if excepted else frozenset())
+        is_general = excepted and not _has_other_object(clause, verb)
+        folders = _objects(clause, verb, known) - excepted or (
+            known.everything - excepted if is_general else frozenset()
+        )
     else:
         folders, is_firm = _left_over(clause, known, excepted)
     is_rambling = clause.unknown_between(-1, len(clause.tokens)) > _LONGEST_RULE
-    return Exclusion(folders, is_firm and not is_rambling and not is_narrowed(clause)) if folders else None
+    is_about_a_source = not clause.has(*_AWAY) and clause.names_something_after("source")
+    is_clear = is_firm and not (is_rambling or is_about_a_source or is_narrowed(clause))
+    return Exclusion(folders, is_clear) if folders else None
 
 
 def _is_about_installing(clause: Clause, known: Known) -> bool:
@@ -106,18 +111,22 @@ def _governed_by(clause: Clause, tag: str) -> frozenset[str]:
 
 
 def _objects(clause: Clause, verb: int, known: Known) -> frozenset[str]:
-    if clause.has("others"):
+    if clause.has("others") and all(at > clause.places("others")[0] for at in clause.places("workspace")):
         return known.everything - known.so_far if known.so_far else frozenset()
     if not clause.has("workspace"):
         is_plain = clause.has(*_INSTALLING) or (clause.has("keepout") and clause.has("everywhere", "must", "security"))
         return known.last if is_plain and lacks_object(clause) else frozenset()
     named = [at for at in clause.places("workspace") if not _is_location(clause, at) and _is_near(clause, verb, at)]
-    following = clause.tokens[verb + 1 : verb + 2]
-    has_other_object = any(not token.tags or token.has("article", "topic", "desktop") for token in following)
+    has_other_object = _has_other_object(clause, verb)
     is_passive = not clause.tokens[verb].has("install") and (clause.table.is_spaced or not has_other_object)
     after = [at for at in named if at > verb]
     before = [at for at in named if at < verb and (is_passive or not has_other_object or clause.has("prevent"))]
     return frozenset(folder for at in after or before for folder in clause.tokens[at].workspaces)
+
+
+def _has_other_object(clause: Clause, verb: int) -> bool:
+    following = clause.tokens[verb + 1 : verb + 2]
+    return any(not token.tags or token.has("article", "topic", "desktop") for token in following)
 
 
 def _is_near(clause: Clause, verb: int, place: int) -> bool:
@@ -149,4 +158,9 @@ def _left_over(clause: Clause, known: Known, excepted: frozenset[str]) -> tuple[
         is_rule = clause.sentence_has("must", "intent") and clause.has(*_INSTALLING)
         return clause.workspaces if is_rule else frozenset(), is_rule
     is_beside = any(clause.unknown_between(only, place) == 0 for place in clause.places("workspace"))
-    return known.everything - clause.workspaces if is_rule and is_beside else frozenset(), is_rule
+    # "Of apps/*, only A may be installed" says nothing of the rest.
+    groups = [token.workspaces for token in clause.tokens[:only] if token.has("group")]
+    wanted = frozenset().union(*(token.workspaces for token in clause.tokens if token.workspaces not in groups))
+    return (
+        groups[0] if groups else known.everything
+    ) - wanted if is_rule and is_beside and wanted else frozenset(), is_rule

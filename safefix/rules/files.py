@@ -22,6 +22,7 @@ _DATA = """7z a avif bin bmp br bz2 class csv dat db dll dmg doc docx dylib eot 
 _DATA_SUFFIXES = frozenset(_DATA.split())
 _NOT_PROSE = re.compile(r"^\.?safefix\.toml$|-lock\.ya?ml$|\.\d$|(?i:^(?:licen[cs]e|copying|copyright|notice|authors))")
 _READ_JSON = re.compile(r"^(?:package|tasks|project|deno|opencode|cli|.*settings.*|.*permissions.*)\.json$")
+_STRAY_NULS = 2
 _MINIFIED_LINE = 1000
 _CODE = (".js", ".mjs", ".cjs")
 
@@ -131,7 +132,7 @@ def _as_utf8(data: bytes) -> bytes:
     data = data[len(mark) :]
     if encoding != "utf-8":
         data = data.decode(encoding, errors="replace").encode()
-    if b"\0" in data[:4096]:
+    if data.count(b"\0", 0, 4096) > _STRAY_NULS:
         return b""
     if not data.isascii():
         data = legacy.as_utf8(data)

@@ -212,7 +212,7 @@ def _speaks_of_flag(clause: Clause) -> bool:
 
 def _completed(clause: Clause, previous: Clause | None) -> Clause:
     """Lends the verb of "A must be installed" to "but B must not be", or to "and that must never happen"."""
-    if not previous or clause.has(*VERBS) or not clause.has(*NEGATIONS):
+    if not previous or previous.has("activity") or clause.has(*VERBS) or not clause.has(*NEGATIONS):
         return clause
     is_short = previous.sentence is clause.sentence and all(token.tags for token in clause.tokens)
     verbs = [token for token in previous.tokens if token.has("install", "installed", "allowed")]
@@ -235,6 +235,8 @@ def _joined(frame: Clause, token: Token, as_rule: bool = False) -> tuple[Clause,
 
 
 def _framed(frames: list[Clause], token: Token, own: Stance) -> tuple[Clause, Stance] | None:
+    """The nearest frame that decides. A doubt holds only if none does."""
+    doubt = None
     for frame in frames:
         joined, place = _joined(frame, token)
         verdict = stance(joined, place)
@@ -243,11 +245,12 @@ def _framed(frames: list[Clause], token: Token, own: Stance) -> tuple[Clause, St
         is_record = verdict is Stance.PAST and (own is Stance.NEUTRAL or frame.has("past", "withdrawn"))
         if is_record or (verdict in (Stance.BAN, Stance.REQUIRE) and is_about_it):
             return joined, verdict
-        if frame.has("reported") or (frame.has("harm") and not frame.has("if", "use", "repair")):
-            return joined, Stance.UNCLEAR
-        if verdict is Stance.USE:
-            return joined, verdict
-    return None
+        is_warning = frame.has("harm") and not frame.has("if", "use", "repair")
+        if is_warning or frame.has("reported") or (frame.tokens[0].has("not") and own is Stance.NEUTRAL):
+            doubt = doubt or (joined, Stance.UNCLEAR)
+        elif verdict is Stance.USE:
+            return doubt or (joined, verdict)
+    return doubt
 
 
 def _quote(passage: Passage, clause: Clause) -> str:

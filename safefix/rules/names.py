@@ -12,6 +12,7 @@ from safefix.system.globs import normalise, select_workspaces
 class Names:
     def __init__(self, workspaces: Sequence[Workspace]) -> None:
         self._members = [workspace for workspace in workspaces if workspace.folder != ROOT]
+        self.project = next((w.name.rpartition("/")[2] for w in workspaces if w.folder == ROOT), "")
         self.folders = frozenset(workspace.folder for workspace in self._members)
         self._exact = {w.name: w.folder for w in self._members} | {folder: folder for folder in self.folders}
         self._parents = {folder.rpartition("/")[0] for folder in self.folders}

@@ -22,12 +22,13 @@ _SILENT_FILE = re.compile(
 )
 _RECORD_DOCUMENT = re.compile(
     r"(?:^|[^a-z])(?:change_?log|changes|history|news|release_?notes|whats_?new|post_?mortem|transcript|worklog|devlog"
-    r"|tutorial|lesson|cheat_?sheet|log|output|report|progress|(?:19|20)\d\d_\d\d(?:_\d\d)?)(?:[^a-z]|$)"
+    r"|tutorial|lesson|lecture|seminar|homework|handout|retro|meeting|cheat_?sheet|log|output|report|progress|(?:19|20)\d\d_\d\d(?:_\d\d)?)(?:[^a-z]|$)"
 )
 _DOCUMENT = re.compile(r"^[^.]*$|\.(?:md|mdx|markdown|rst|txt|adoc)$")
 _UPKEEP_FOLDER = re.compile(
     r"(?:^|/)\.?(?:scripts?|tools?|tooling|xtask|tasks|bin|ci|hack|dev|devtools|build"
-    r"|maint\w*|ops|github|husky|mage\w*)/"
+    r"|maint\w*|ops|github|husky|skript\w*|nastroje|herramientas|outils|werkzeuge"
+    r"|ferramentas|mage\w*)/"
 )
 _FOR_OTHERS = re.compile(
     r"scanner|remediat|analy[sz]er|reporter|fixer|(?:^|/)(?:\w+[-_])?(?:ecosystem|generator|skill|prompt|manager|locale)s/"

@@ -1,7 +1,7 @@
 """What the steps of the rule reader hand to each other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from safefix.model.project import ROOT
@@ -29,6 +29,11 @@ class File:
     has_commands: bool
     """Whether it may hold a fix command."""
     scripts: Scripts
+    problems: list[str] = field(default_factory=list)
+
+    def note_invalid(self, language: str) -> None:
+        if self.has_commands:
+            self.problems.append(f"{self.path} is not valid {language}, so only its comments were read")
 
 
 @dataclass(frozen=True)

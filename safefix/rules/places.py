@@ -13,7 +13,7 @@ from safefix.rules.names import Names
 from safefix.system.shell_wrappers import ANCHORED, enter
 
 _FOREIGN = re.compile(
-    r"(?i)^/elsewhere|^/tmp/|^\.\.|^\$\{?\d|customer|tenant|target|clone_|_clone|scaffold|te?mp_?dir|user_?(?:dir|repo|proj)|(?:my|your)[-_]"
+    r"(?i)^/elsewhere|^/tmp/|^\.\.|^\$\{?\d|customer|tenant|target|clone_|_clone|scaffold|te?mp_?dir|user_?(?:dir|repo|proj)|(?:my|your)[-_/]|<"
 )
 _ROOT_NAME = re.compile(r"(?i)^[/~]|root|repo|clone|checkout|workspace|toplevel|pwd|curdir|here")
 
@@ -27,6 +27,8 @@ class Places:
     def settle(self, command: Invocation, folder: str) -> tuple[Invocation, bool] | None:
         """The command as it would be typed at the root, and whether its folder is certain. None if it is not ours."""
         typed = enter(folder, command.folder.replace("\\", "/"))
+        if posixpath.basename(typed) in (self._root.name, self._names.project) and not self._has_manifest(typed):
+            typed = ROOT
         if _FOREIGN.search(typed) and not self._has_manifest(typed):
             return None
         folder, is_certain = self._inside(typed)
@@ -55,7 +57,7 @@ class Places:
 
     def _inside(self, folder: str) -> tuple[str, bool]:
         if not ANCHORED.match(folder) and "$" not in folder:
-            return (ROOT if folder == self._root.name and not self._has_manifest(folder) else folder), True
+            return folder, True
         # Of "$ROOT/web" or "/srv/app/web", the part that exists here.
         parts = folder.split("/")
         tails = ("/".join(parts[start:]) for start in range(1, len(parts)))

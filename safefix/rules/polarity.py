@@ -159,7 +159,7 @@ def _orders(clause: Clause, negation: int, place: int) -> bool:
 def _is_demanded(clause: Clause) -> bool:
     if clause.has("always") or (clause.has("only") and clause.has("with")):
         return True
-    return (clause.has("must", "needs") and clause.has("every", "fix", "present")) or (
+    return (clause.has("must", "needs") and (clause.has("every", "present") or clause.sentence_has("fix"))) or (
         clause.has("use") and clause.has("every")
     )
 
@@ -183,9 +183,13 @@ def is_narrowed(clause: Clause) -> bool:
     conditions = [
         other for other in clause.sentence[max(0, at - 1) : at + 2] if other.has("if") and not other.has("caveat")
     ]
-    return any(
-        other.has("limit") or not other.has("topic", "flag", "repair", "reported", "here") for other in conditions
-    )
+    return any(other.has("limit") or not _is_any_fix(other) for other in conditions)
+
+
+def _is_any_fix(condition: Clause) -> bool:
+    """Whether a condition only names the occasion, as "when you update dependencies" does."""
+    is_activity = condition.has("topic") and not condition.has("present", "past", "harm")
+    return is_activity or condition.has("security", "flag", "repair", "reported", "here")
 
 
 def lacks_object(clause: Clause) -> bool:

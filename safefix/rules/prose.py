@@ -9,10 +9,11 @@ from safefix.model.project import Workspace
 from safefix.model.rule import Hint, Rule
 from safefix.rules import directives, formats
 from safefix.rules.claims import Claims, reconciled
+from safefix.rules.context import is_a_lesson
 from safefix.rules.interpret import Interpreter
 from safefix.rules.mentions import Mentions
 from safefix.rules.names import Names
-from safefix.rules.passage import Claim, File, Passage
+from safefix.rules.passage import Claim, File, Passage, Voice
 from safefix.rules.places import Places
 
 _CALLS_SAFEFIX = re.compile(r"safefix (?:audit|run)|`safefix`|(?i:run|use) safefix")
@@ -38,6 +39,8 @@ class FileReader:
             yield from self._claims(file, [passage for passage in passages if not directives.directive(passage)])
 
     def _claims(self, file: File, passages: list[Passage]) -> Iterator[Claim | Hint]:
+        if any(passage.voice is Voice.DOCUMENT for passage in passages) and is_a_lesson(file):
+            return
         statements = Interpreter(Mentions(self._names, file.scripts), self._names, file.path).statements(passages)
         claims = Claims(file.path, self._places, self._names.containing(file.path), statements)
         found = [item for statement in statements for item in claims.of(statement)]

@@ -80,13 +80,14 @@ def _read_files(
     for file in relevant:
         try:
             yield from list(reader.read(file))
+            tree.skipped += file.problems
         except RecursionError:
             tree.skipped.append(f"{file.path} was not read: it is nested too deeply")
 
 
 def _as_text(path: str, data: bytes) -> str:
     """Without the lines that are too long to have been typed, such as embedded images."""
-    lines = data.decode(errors="replace").replace("\u00a0", " ").split("\n")
+    lines = data.decode(errors="replace").replace("\u00a0", " ").replace("\0", "").split("\n")
     return "\n".join(line if len(line) < _LONGEST_LINE or path.endswith(".json") else "" for line in lines)
 
 

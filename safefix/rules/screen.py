@@ -66,7 +66,9 @@ class Screen:
         self._names = (
             _any_of({*short, *held, *parents, *(parent[:-1] + "\\" for parent in parents)}) if members else None
         )
-        self._anchors = _encoded(("nstal", "orkspace", *parents))
+        self._anchors = _encoded(
+            ("nstal", "orkspace", *parents, *(verb for name in managers for verb in tools.OWN_VERBS.get(name, ())))
+        )
         self._aliases = _encoded((*aliases, *(word for name in managers for word in tools.UPGRADE_WORDS.get(name, ()))))
         self._managers = _encoded({"npm", *managers})
         self._readmes = {f"{workspace.folder}/README.md" for workspace in members}

@@ -30,6 +30,8 @@ FIX_FORMS = (
 )
 UPGRADE_WORDS = {"uv": ("uv lock", "uv sync", "--upgrade"), "yarn": ("yarn up",)}
 """By which the general upgrades are found, in a project of that manager."""
+OWN_VERBS = {"uv": ("sync",)}
+"""What a manager's users say in place of "install"."""
 ECOSYSTEMS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "yarn-audit-fix"), NODE),
     **dict.fromkeys(("uv", "pip-audit"), PYTHON),
@@ -75,9 +77,10 @@ SHARED_FLAGS = frozenset({"--force", "--workspace", "--filter", "--production", 
 FLAG_PATTERN = "--(?:{})(?![a-z-])".format("|".join(sorted(flag[2:] for flag in OWN_FLAGS | SHARED_FLAGS)))
 
 OUTPUT = re.compile(
-    r"(?im)to address (?:all )?issues[^\n]*, run:|fix available via|to fix them, or|^\W*npm (?:err!|warn|error|notice) "
-    r"|\b(?:added|removed|changed|audited) \d+ packages?|packages? (?:are|is) looking for funding|# npm audit report"
-    r"|^\W*(?:found )?\d+ (?:\w+ severity )?vulnerabilit(?:y|ies)(?: found| \(|\s*$)|^\W*\d{4}-\d\d-\d\d[T ]\d\d:\d\d"
+    r"(?im)to address (?:all )?issues[^\n]*, run:|fix available via|to fix them, or|for details, or run"
+    r"|^\W*npm (?:err!|warn|error|notice) |\b(?:added|removed|changed|audited) \d+ packages?|# npm audit report"
+    r"|packages? (?:are|is) looking for funding|^\W*(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\d\d:\d\d:\d\d)"
+    r"|^\W*(?:found )?\d+ (?:\w+ severity )?vulnerabilit(?:y|ies)(?: found| \(|\s*$)"
     r"|^safefix rules [·|] |^(?:Documented|Constraint|Generic) {2,}\S|^Refused \([a-z-]+\): "
 )
 """What package managers, CI and safefix print, by which a pasted log is known."""

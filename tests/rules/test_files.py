@@ -80,6 +80,12 @@ def test_a_file_over_the_limit_is_reported(read):
     assert rules.skipped == ("big.md was not read: larger than the limit of 2.0 MB",)
 
 
+def test_a_workflow_that_does_not_parse_is_reported_and_its_comments_still_count(read):
+    rules = read({"ci.yml": "# Never install apps/desktop.\njobs:\n\t- run: npm audit fix\n"})
+    assert rules.excluded == {"apps/desktop"}
+    assert rules.skipped == ("ci.yml is not valid YAML, so only its comments were read",)
+
+
 def test_a_file_that_is_all_mentions_is_reported(read):
     assert read({"a.md": BAN * 501}).skipped == ("a.md was not read: it has over 500 mentions, like a log",)
 

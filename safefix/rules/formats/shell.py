@@ -86,4 +86,4 @@ def _place(folder: str, text_before: str, voice: Voice) -> str:
         return ELSEWHERE
     if folder == ROOT or not _CLONE.search(text_before):
         return folder
-    return f"$CLONE/{folder}" if voice is Voice.SAMPLE else ELSEWHERE
+    return f"$CLONE/{folder}" if voice is Voice.SAMPLE and not folder.startswith("..") else ELSEWHERE

@@ -37,6 +37,7 @@ def workflow(file: File) -> Iterator[Passage]:
         # The loader in Python raises on deep nesting, where libyaml's would crash the interpreter.
         documents = list(yaml.compose_all(file.text, yaml.BaseLoader)) if file.has_commands else []
     except (yaml.YAMLError, RecursionError):
+        file.note_invalid("YAML")
         return
     seen: set[int] = set()
     for document in documents:

@@ -96,7 +96,9 @@ def table_for(text: str) -> Table:
     if not text.isascii():
         for language, letters in _SCRIPTS:
             if len(re.findall(letters, text)) > 1:
-                return table(language)
+                # A Japanese heading may have no kana.
+                candidates = map(table, ("zh", "ja") if language == "zh" else (language,))
+                return max(candidates, key=lambda own: sum(w.end - w.start for w in own.scan(text[:80]) if w.tags))
     words = _PLAIN_WORD.findall(re.sub(r"`[^`]*`", " ", text[:800]).lower())
     signs = sum(word in table("en").signs for word in words) - sum(not word.isascii() for word in words)
     if len(words) <= _WORDS_TO_A_SIGN * signs:

@@ -219,6 +219,7 @@
     README.md: The `plugins/*` packages download models and are therefore excluded from every routine install.
   rules: [exclude plugins/ocr, exclude plugins/tts]
 - id: exclusion-keeps-from
+  misread: neither clause names both the workspace and an install
   workspaces: [apps/desktop, web]
   files:
     src/update.ts: |
