@@ -40,6 +40,8 @@ def exclusion(clause: Clause, known: Known) -> Exclusion | None:
     excepted = frozenset().union(*(_governed_by(other, "except") for other in (clause, *clause.sentence)))
     if against := _against(clause):
         verb, is_firm = against
+        # "The rest are skipped" describes one command, and would exclude a great deal.
+        is_firm = is_firm and (not clause.has("others") or clause.has("never", "must", "banned", "allowed"))
         is_general = excepted and not _has_other_object(clause, verb)
         folders = _objects(clause, verb, known) - excepted or (
             known.everything - excepted if is_general else frozenset()

@@ -88,6 +88,9 @@ class Mentions:
 
     def _code(self, text: str, match: re.Match[str]) -> list[Token]:
         code = match["code"].strip()
+        if code == "node_modules":
+            # Left to the vocabulary, whose phrases hold it.
+            return []
         if folders := self._named(code):
             return [_workspaces(*match.span(), folders, code)]
         inner = [] if code == "-f" else list(self._scan(text, *match.span("code"), in_code=True))

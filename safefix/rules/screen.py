@@ -8,7 +8,7 @@ from itertools import count
 from safefix.model.project import ROOT, Workspace
 from safefix.rules import tools
 
-_DOCUMENT = re.compile(r"(?i)\.(?:md[xc]?|markdown|re?st|te?xt|a(?:scii)?doc)$|(?:^|/)\.?[^./]+$")
+_DOCUMENT = re.compile(r"(?i).*\.(?:md[xc]?|markdown|re?st|te?xt|a(?:scii)?doc)|\.?[^.]+")
 _FIX = re.compile(rb"udit(?:[^a-z].{0,160}?)?\bfix(?![a-z])", re.DOTALL)
 _TOOL = re.compile(rb"(?i)npm|yarn|\bbun\b|\buv\b|pip.audit|audit fix")
 _FLAG = re.compile(tools.FLAG_PATTERN.encode())
@@ -74,7 +74,7 @@ class Screen:
         self._readmes = {f"{workspace.folder}/README.md" for workspace in members}
 
     def focus(self, path: str, data: bytes) -> Focus:
-        is_document = bool(_DOCUMENT.search(path))
+        is_document = bool(_DOCUMENT.fullmatch(path.rpartition("/")[2]))
         text = data.lower() if is_document else data
         commands = list(self._commands(text))
         places = {*commands, *_find(text, b"safefix:"), *self._flags(data, is_document)}
@@ -110,6 +110,8 @@ class Screen:
         if not data.isascii():
             words = (word for word in _INSTALL_IN_OTHER_SCRIPTS if word[:1] in data)
             anchors += [place for word in words for place in _find(data, word)]
+        if not anchors:
+            return
         checked, is_said, checks = -1, False, count()
         for start, end in _stretches(anchors, 900 if is_document else 160):
             stretch = data[start:end].lower()

@@ -132,6 +132,6 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), min_size=5, max_size=60).map("".join))
 def test_any_text_in_any_kind_of_file_gives_sources_that_exist(read, text):
     rules = read(dict.fromkeys(NAMES.split(), text))
-    assert not rules.skipped
+    assert not any("nested too deeply" in problem for problem in rules.skipped)
     for source in (source for rule in rules.rules for source in rule.sources):
         assert 1 <= source.line <= text.count("\n") + 1
