@@ -51,6 +51,8 @@ class Catalog:
         """Counts the questions left open, so that a caller can tell whether an answer of its own is final."""
         self.revision = 0
         """Counts the audits that overturned a guess."""
+        self.implicated: set[str] = set()
+        """Names found to lead to advisories, though the tree does not show it."""
         self.unavailable: dict[str, str] = {}
 
     def settle(self, ask: Callable[[], Answer]) -> Answer:

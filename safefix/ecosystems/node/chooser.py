@@ -57,7 +57,9 @@ class Chooser:
                 )
         self._catalog.audit({package.release for package in published})
         self.tainted = self.with_ancestors(p.key for p in published if self.flaws(p.release))
-        self.suspects = {graph.packages[key].name for key in self.tainted} | candidates.frozen
+        self.suspects = (
+            {graph.packages[key].name for key in self.tainted} | candidates.frozen | self._catalog.implicated
+        )
         """Names worth looking into below a version that is only being considered. The rest are taken to be clean."""
         self.vetoed: set[tuple[Need, Release]] = set()
         self._final: dict[object, Choice] = {}
@@ -128,7 +130,12 @@ class Chooser:
         for edge in self.graph.packages[pick.key].edges:
             target = self.graph.packages[edge.target] if edge.target in self.tainted else None
             if target and not edge.kind.groups & omit and self.drives(edge.kind, edge.name, target.key):
-                yield need_of(context, edge.name, edge.spec), Pick(target.release, target.key)
+                need = need_of(context, edge.name, edge.spec)
+                # An edited pin or override no longer admits what is locked.
+                yield (
+                    need,
+                    Pick(target.release, target.key) if target.is_local or need.spec.accepts(*target.release) else None,
+                )
 
     def pick_of(self, release: Release) -> Pick:
         return self._in_tree.get(release.name, {}).get(release) or Pick(release)

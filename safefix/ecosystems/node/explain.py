@@ -220,7 +220,8 @@ class Explainer:
             return Remaining(
                 finding,
                 Reason.NOT_ATTEMPTED,
-                f"{cure} is in range and clears it, but this plan does not move it (try --strategy minimal).",
+                f"{cure} is in range and clears it, but this plan does not move it "
+                f"(try --strategy minimal --only {finding.package}).",
             )
         age = self._catalog.age
         young = next(filter(self._catalog.is_too_young, (cure, first_safe)), None)

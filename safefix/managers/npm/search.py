@@ -140,6 +140,7 @@ class Search:
             suspects |= found
             found = {n.pick.release.name for n in new.values() if any(e.name in suspects for e in n.edges)} - suspects
             if not found:
+                self._catalog.implicated |= learnt
                 return bool(learnt)
             learnt |= found
 

@@ -1,0 +1,201 @@
+"""The minimal planner's choices, each confirmed by the real npm."""
+
+import json
+import os
+import random
+import shutil
+
+import pytest
+
+
+def test_the_lowest_safe_version_that_is_neither_deprecated_nor_for_another_node(world):
+    world.vulnerable("--package-lock-only")
+    world.publish("vul@1.0.1", deprecated="broken")
+    world.publish("vul@1.0.2", engines={"node": ">=999"})
+    for version in ("1.0.3", "1.0.4", "1.1.0"):
+        world.publish(f"vul@{version}")
+    # Only asking about the candidate reveals this one.
+    world.advise("vul", "1.0.3")
+    world.fix()
+    assert world.locked() == {"vul": "1.0.4"}
+
+
+def test_engines_are_a_preference_unless_strict(world):
+    world.publish("vul@1.0.0")
+    world.lock({"vul": "^1.0.0"})
+    world.release_fix(engines={"node": ">=999"})
+    world.write({".npmrc": "engine-strict=true"})
+    assert world.left()["reason"] == "engine"
+    world.write({".npmrc": "before=2019-01-01"})
+    assert world.left()["reason"] == "too-young"
+    world.write({".npmrc": ""})
+    world.fix()
+
+
+def test_a_version_already_in_the_tree_is_reused(world):
+    world.publish("vul@1.0.0")
+    world.publish("parent@1.0.0", dependencies={"vul": "^1.0.0"})
+    world.lock({"parent": "^1.0.0"})
+    world.release_fix()
+    world.publish("vul@1.5.0")
+    world.sandbox.install("--package-lock-only", "--save-exact", "alias@npm:vul@1.5.0")
+    world.fix()
+    assert world.locked() == {"alias": "1.5.0", "parent": "1.0.0", "vul": "1.5.0"}
+
+
+def test_it_climbs_as_many_ancestors_as_it_takes_and_no_higher_version(world):
+    def release(version):
+        for name, child in (("vul", None), ("c", "vul"), ("b", "c"), ("a", "b")):
+            world.publish(f"{name}@{version}", dependencies={child: version} if child else {})
+
+    release("1.0.0")
+    world.publish("bystander@1.0.0")
+    world.lock({"a": "^1.0.0", "bystander": "^1.0.0"})
+    for patch in range(1, 14):
+        release(f"1.0.{patch}")
+    world.publish("bystander@1.9.0")
+    world.advise("vul", "<1.0.5")
+    world.registry.requests.clear()
+    world.fix()
+    assert world.locked() == {**dict.fromkeys(("a", "b", "c", "vul"), "1.0.5"), "bystander": "1.0.0"}
+    assert not any("bystander" in request.path for request in world.registry.requests)
+    world.assert_npm_agrees()
+
+
+def test_an_advisory_is_brought_in_only_for_a_better_trade(world):
+    for name in ("good", "bad"):
+        world.publish(f"{name}@1.0.0")
+    world.lock({"good": "^1.0.0", "bad": "^1.0.0"})
+    for name, old, new in (("good", "critical", "low"), ("bad", "low", "critical")):
+        world.publish(f"under-{name}@1.0.0")
+        world.advise(f"under-{name}", "*", new)
+        world.release_fix(name, severity=old, dependencies={f"under-{name}": "^1.0.0"})
+    plan = world.fix(exits=1)["plan"]
+    assert world.locked() == {"bad": "1.0.0", "good": "1.0.1", "under-good": "1.0.0"}
+    assert [finding["package"] for finding in plan["introduced"]] == ["under-good"]
+    assert "brings in" in next(each["advice"] for each in plan["remaining"] if each["package"] == "bad")
+
+
+def test_no_copy_is_added_while_another_parent_keeps_the_vulnerable_one(world):
+    world.publish("vul@1.0.0")
+    world.publish("holder@1.0.0", dependencies={"vul": "1.0.0"})
+    world.lock({"vul": "^1.0.0", "holder": "^1.0.0"})
+    world.release_fix()
+    world.publish("holder@2.0.0", dependencies={"vul": "^1.0.1"})
+    left = world.left()
+    assert world.locked() == {"holder": "1.0.0", "vul": "1.0.0"}
+    assert left["reason"] == "needs-major"
+    assert "--allow-major holder" in left["advice"]
+    assert world.expect(0, "audit", "--fail-on", "fixable")["status"] == "planned"
+
+    explanation = world.expect(1, "why", left["id"])
+    assert explanation["copies"][0]["dependency_paths"] == [["app", "vul"], ["app", "holder", "vul"]]
+    assert "--allow-major holder" in " ".join(world.safefix("why", "vul", "--format", "text").stdout.split())
+    assert world.expect(0, "why", "holder")["findings"] == []
+    assert "stranger" in world.expect(2, "why", "stranger")["error"]
+
+
+def test_uninstalled_workspaces_are_fixed_in_the_lockfile_only_on_request(world):
+    world.monorepo("-w", "web")
+    world.release_fix("heavy")
+    assert [finding["package"] for finding in world.fix()["out_of_scope"]] == ["heavy"]
+    assert world.locked()["heavy"] == "1.0.0"
+    world.fix("--include-uninstalled")
+    assert (world.locked()["heavy"], world.version_at("node_modules/heavy")) == ("1.0.1", None)
+
+
+def test_a_fix_that_does_not_fit_names_the_part_that_does(world):
+    sizes = {"huge": (400_000, "critical"), "severe": (60_000, "high"), "mild": (60_000, "low")}
+    for name in sizes:
+        world.publish(f"{name}@1.0.0")
+    world.install(dict.fromkeys(sizes, "^1.0.0"))
+    for name, (size, severity) in sizes.items():
+        world.release_fix(name, severity=severity, files={"blob": size})
+    instead = world.refused("audit", "--yes", "--max-download", "100kB")["download-limit"]["instead"]
+    assert instead == "safefix audit --yes --max-download 100kB --only severe"
+    remaining = world.expect(1, *instead.split()[1:])["plan"]["remaining"]
+    assert {each["package"]: each["reason"] for each in remaining} == {"huge": "not-selected", "mild": "not-selected"}
+
+
+def test_a_saved_plan_is_gated_again_and_goes_stale(world, tmp_path):
+    world.vulnerable()
+    plan, manifest = str(tmp_path / "plan.json"), (world.root / "package.json").read_bytes()
+    world.expect(1, "audit", "--yes", "--save-plan", plan)
+    world.publish("vul@1.0.2")
+    assert "low-disk" in world.refused("apply", plan, "--min-free", "100%")
+    world.write({"package.json": manifest + b"\n"})
+    assert "stale-plan" in world.refused("apply", plan)
+    world.write({"package.json": manifest})
+    assert world.expect(0, "apply", plan)["status"] == "applied"
+    assert world.version_at("node_modules/vul") == "1.0.1"
+    assert "stale-plan" in world.refused("apply", plan)
+
+
+def test_auto_takes_the_plan_that_clears_most_and_says_why_the_documented_one_lost(world):
+    world.monorepo()
+    world.release_fix("heavy")
+    world.edit_json("package.json", lambda m: m.update(scripts={"fix": "npm audit fix --workspace web"}))
+    report = world.expect(1, "audit")
+    assert report["plan"]["strategy"] == "minimal"
+    assert "fixes more" in report["alternatives"][0]["outcome"]
+    assert world.expect(1, "audit", "--exclude", "apps/*")["plan"]["strategy"] == "documented"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in for npm is a shell script")
+def test_when_npm_crashes_on_one_change_the_others_go_through(world, tmp_path):
+    names = ("a", "b", "cursed", "d")
+    for name in names:
+        world.publish(f"{name}@1.0.0")
+    world.lock(dict.fromkeys(names, "^1.0.0"))
+    for name in names:
+        world.release_fix(name)
+    # Real crashes need trees of a thousand packages.
+    npm = tmp_path / "bin" / "npm"
+    npm.parent.mkdir()
+    crash = "echo \"npm error Cannot read properties of null (reading 'edgesOut')\" >&2; exit 1"
+    npm.write_text(
+        f'#!/bin/sh\nif grep -qs cursed-1.0.1 package-lock.json; then {crash}; fi\nexec {shutil.which("npm")} "$@"\n'
+    )
+    npm.chmod(0o755)
+    report = world.fix(exits=1, env={"PATH": f"{npm.parent}{os.pathsep}{os.environ['PATH']}"})
+    (left,) = report["plan"]["remaining"]
+    assert (left["package"], left["reason"]) == ("cursed", "manager-failed")
+    assert "crashed" in left["advice"]
+    assert world.locked() == {"a": "1.0.1", "b": "1.0.1", "cursed": "1.0.0", "d": "1.0.1"}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SAFEFIX_TEST_SEEDS", 3))))
+def test_on_generated_trees_npm_accepts_the_plan_and_it_leaves_no_more_than_before(world, seed):
+    chance = random.Random(seed)
+    names = [f"p{index}" for index in range(14)]
+
+    def spec(newest_minor):
+        return f"{chance.choice(['^', '^', '~', ''])}{chance.choice([1, 1, 2])}.{chance.randint(0, newest_minor)}.0"
+
+    def release(minor):
+        for index, name in enumerate(names):
+            for major in (1, 2):
+                below = chance.sample(names[index + 1 : 12], min(max(0, 11 - index), chance.randint(0, 3)))
+                peers = {names[13]: f">=1.{chance.randint(0, minor)}.0"} if index < 12 and chance.random() < 0.2 else {}
+                dependencies = {child: spec(minor) for child in below}
+                world.publish(f"{name}@{major}.{minor}.0", dependencies=dependencies, peerDependencies=peers)
+
+    release(0)
+    world.write({"web/package.json": {"name": "web", "dependencies": {n: spec(0) for n in chance.sample(names, 3)}}})
+    world.lock({name: spec(0) for name in names[:3]}, devDependencies={names[4]: spec(0)}, workspaces=["web"])
+    for minor in (1, 2, 3):
+        release(minor)
+    for name in chance.sample(names[3:], 6):
+        minor = chance.randint(1, 3)
+        world.advise(name, f"<1.{minor}.0 || >=2.0.0 <2.{minor}.0", chance.choice(["low", "high"]))
+    report = world.safefix("audit", "--yes", "--strategy", "minimal").json
+    assert report["status"] in ("applied", "planned", "clean"), report["error"]
+    world.assert_npm_agrees()
+
+    asked = {}
+    for path, version in world.locked().items():
+        asked.setdefault(path.rpartition("/")[2], []).append(version)
+    left = set(world.registry.bulk(asked))
+    assert left == {each["package"] for each in report["plan"]["remaining"]}
+    assert len(left) <= len({finding["package"] for finding in report["findings"]})
+    assert "unknown" not in json.dumps([each["reason"] for each in report["plan"]["remaining"]])
