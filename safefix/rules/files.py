@@ -86,8 +86,9 @@ class Tree:
             if not entry.is_file(follow_symlinks=False):
                 return None
             with open(entry.path, "rb", buffering=0) as file:
-                is_too_large = os.fstat(file.fileno()).st_size > MAX_BYTES
-                data = _as_utf8(file.read(4096) if is_too_large else file.readall())
+                size = os.fstat(file.fileno()).st_size
+                is_too_large = size > MAX_BYTES
+                data = _as_utf8(file.read(4096 if is_too_large else size))
         except OSError as error:
             problem = error.strerror
         else:

@@ -11,6 +11,7 @@ from safefix.rules import tools
 _DOCUMENT = re.compile(r"(?i).*\.(?:md[xc]?|markdown|re?st|te?xt|a(?:scii)?doc)|\.?[^.]+")
 _FIX = re.compile(rb"udit(?:[^a-z].{0,160}?)?\bfix(?![a-z])", re.DOTALL)
 _TOOL = re.compile(rb"(?i)npm|yarn|\bbun\b|\buv\b|pip.audit|audit fix")
+_TOPIC = re.compile(rb"(?i)depend|deps|pa[ck]+[aeo]|paque|lock ?file|instal|vulnerab|advisor|--(?:legacy|ignore|omit)")
 _FLAG = re.compile(tools.FLAG_PATTERN.encode())
 _INSTALL = re.compile(
     rb"instal|npm|yarn|audit|pull|bring|brought|drag|resolv|fetch|download|expand|advisor|vulnerab"
@@ -101,7 +102,8 @@ class Screen:
             return
         for match in _FLAG.finditer(data):
             around = _around(data, match.start(), is_document)
-            is_ours = is_document or match[0].decode() in tools.OWN_FLAGS or _TOOL.search(around)
+            is_on_topic = is_document and (not around.isascii() or _TOPIC.search(around))
+            is_ours = is_on_topic or match[0].decode() in tools.OWN_FLAGS or _TOOL.search(around)
             if is_ours and _is_remark(data, match.start(), is_document) and not _tags(around).isdisjoint(_STANCES):
                 yield match.start()
 
