@@ -35,7 +35,11 @@ class Edit:
             yield from (f"  {line[0]} {line[1:]}" for line in lines)
 
     def apply(self) -> None:
-        if content_of(self.path) != self.before:
+        present = content_of(self.path)
+        # Profiles can share one file through a link.
+        if present == self.after:
+            return
+        if present != self.before:
             raise InputError(f"{self.path}: changed while safefix was waiting; run the command again")
         if self.after is not None:
             self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -60,7 +60,12 @@ def program_name(word: str) -> str:
 
 
 def enter(folder: str, target: str) -> str:
-    return posixpath.normpath(target if ANCHORED.match(target) else posixpath.join(folder, target))
+    path = target if ANCHORED.match(target) else posixpath.join(folder, target)
+    # A `..` after `~` leaves the home folder, and must not cancel it.
+    if path.startswith("~"):
+        home, _, below = path.partition("/")
+        return f"{home}/{posixpath.normpath(below)}".removesuffix("/.")
+    return posixpath.normpath(path)
 
 
 def unwrap(words: Sequence[str]) -> tuple[list[str], dict[str, str], str]:

@@ -14,8 +14,9 @@ from . import host
 _DOCTOR = "hermes_cli.doctor"
 _SECONDS, _GRACE_SECONDS = 15, 10
 _ATTACHED = "_safefix_section"
-_ROWS = {"ok": ("check_ok", "+"), "note": ("check_info", "-"), "warning": ("check_warn", "!")}
-_FAILED_ROW = ("check_fail", "x")
+# Hermes's function for each kind of row, and the mark to use without it. It has none for a note.
+_ROWS = {"ok": ("check_ok", "+"), "note": ("", "i"), "warning": ("check_warn", "!")}
+_FAILED_ROW, _REMEDY_ROW = ("check_fail", "x"), ("check_info", "  ->")
 
 Row = dict[str, Any]
 
@@ -91,7 +92,7 @@ class _Section:
                 source = f" ({row['source']['file']}:{row['source']['line']})" if row.get("source") else ""
                 self._say(*_ROWS.get(row["status"], _FAILED_ROW), row["message"] + source)
                 if row["remedy"]:
-                    self._say(*_ROWS["note"], row["remedy"])
+                    self._say(*_REMEDY_ROW, row["remedy"])
             if problems and not isinstance(issues, list):
                 print(f"\n  safefix found {len(problems)} issue(s) that Hermes's summary does not count.\n")
 
@@ -101,7 +102,8 @@ class _Section:
         try:
             self._names[function](text)
         except Exception:
-            print(f"  {mark} {text}".encode("ascii", "replace").decode())
+            encoding = sys.stdout.encoding or "ascii"
+            print(f"  {mark} {text}".encode(encoding, "replace").decode(encoding))
 
 
 def _for_hermes(text: str) -> str:

@@ -1,0 +1,3 @@
+from tests.hosts.fixtures import here, hermes_home, installed_once, shop
+
+__all__ = ["here", "hermes_home", "installed_once", "shop"]
