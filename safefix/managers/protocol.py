@@ -51,7 +51,7 @@ class Resolution:
 
 
 class Planner(Protocol):
-    """Works in a scratch copy and runs no project code. Raises PlanError."""
+    """Works in a scratch copy and runs no project code. Raises PlanError, or RefusedError where it would have to."""
 
     def by_commands(self, commands: Sequence[Command], request: Request) -> Resolution: ...
 
@@ -84,6 +84,8 @@ class Cost:
     exact: bool
     unknown: tuple[str, ...] = ()
     script_downloads: tuple[ScriptDownload, ...] = ()
+    builds: tuple[str, ...] = ()
+    """Names of the packages that cannot be installed without running their build code."""
 
 
 @dataclass(frozen=True)

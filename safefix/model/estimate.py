@@ -78,6 +78,8 @@ class Estimate:
     script_downloads: tuple[ScriptDownload, ...] = ()
     hypothetical: bool = False
     """Nothing is installed here: the figures are for a machine that has the scope installed, and gate nothing."""
+    builds: tuple[str, ...] = ()
+    """Names of the packages that cannot be installed without running their build code."""
 
     @property
     def project(self) -> Usage | None:
@@ -125,4 +127,5 @@ def merge_estimates(estimates: Iterable[Estimate]) -> Estimate:
         usages=merge_usages(usage for part in parts for usage in part.usages),
         script_downloads=tuple(script for part in parts for script in part.script_downloads),
         hypothetical=any(part.hypothetical for part in parts),
+        builds=tuple(name for part in parts for name in part.builds),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from safefix.model.project import Release
 from safefix.model.rule import Source
@@ -44,6 +44,14 @@ class Advisory:
 class AdvisorySource(Protocol):
     def lookup(self, releases: Collection[Release]) -> Mapping[Release, tuple[Advisory, ...]]:
         """The advisories of each release that has any. Raises AuditError rather than guess."""
+
+
+@runtime_checkable
+class PartialSource(Protocol):
+    """An advisory source that may have to pass over some packages."""
+
+    def gaps(self) -> list[str]:
+        """A sentence, without its full stop, for each part of what was looked up that it could not speak for."""
 
 
 @dataclass(frozen=True)

@@ -68,5 +68,10 @@ class Installed:
     """Packages that installed ones load although the lockfile does not ask for them: an older install's, not extras."""
 
 
+def without_suffix(folder: str) -> str:
+    """The folder that a subtree such as `ml[gpu]` shares with others."""
+    return folder.rpartition("[")[0] if folder.endswith("]") else folder
+
+
 def workspace_label(folder: str) -> str:
     return "the root" if folder == ROOT else folder

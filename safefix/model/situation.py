@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from safefix.model.graph import Graph
-from safefix.model.project import Files, Installed, Project, Scope
+from safefix.model.project import ROOT, Files, Installed, Project, Scope, without_suffix
 from safefix.model.report import Overview
 from safefix.model.rule import RuleSet
 from safefix.model.settings import Settings
@@ -23,7 +23,9 @@ class Situation:
 
     @property
     def excluded(self) -> frozenset[str]:
-        return (self.rules.excluded & self.project.folders) - self.allowed
+        named = (self.rules.excluded & self.project.folders) - self.allowed
+        # A member's extras and groups are kept out with it.
+        return named | {f for f in self.project.folders if without_suffix(f) in named - {ROOT}} - self.allowed
 
     @property
     def held(self) -> Scope:

@@ -1,5 +1,6 @@
 """Why a plan may not be applied."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -33,3 +34,10 @@ class Refusal:
     """A command to run in its place."""
     override: str = ""
     """How to lift it, such as switching off a misread rule."""
+
+
+class RefusedError(Exception):
+    """Ends a run with these refusals."""
+
+    def __init__(self, refusals: Iterable[Refusal]) -> None:
+        self.refusals = tuple(refusals)

@@ -78,6 +78,7 @@ def audit_all(session: Session, situations: Sequence[tuple[Manager, Situation]])
         alternatives=tuple(row for each in audits for row in _unplanned_alternatives(each)),
         exit_code=exit_for(findings, (), settings),
     )
+    session.warn(*(gap for each in audits for gap in each.gaps))
     session.warn(*ignore_warnings(settings.ignores, results, date.today()))
     session.note(*(note for _, situation in situations for note in _kept_workspaces(situation)))
     return audits

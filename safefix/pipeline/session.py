@@ -15,7 +15,7 @@ from safefix.model.report import Report, Status
 from safefix.model.rule import RuleSet
 from safefix.model.situation import Situation
 from safefix.model.units import listed
-from safefix.model.verdict import Refusal, RefusalCode
+from safefix.model.verdict import Refusal, RefusalCode, RefusedError
 from safefix.pipeline.survey import Site, survey
 from safefix.stages.estimate import planning_usages
 from safefix.stages.judge.limits import judge_room_to_plan
@@ -40,13 +40,6 @@ class Job:
     invocation: Invocation = field(default_factory=Invocation)
     progress: Progress = no_progress
     save_plan: Path | None = None
-
-
-class RefusedError(Exception):
-    """Ends a run with these refusals."""
-
-    def __init__(self, refusals: Iterable[Refusal]) -> None:
-        self.refusals = tuple(refusals)
 
 
 def refuse(refusals: Iterable[Refusal]) -> None:

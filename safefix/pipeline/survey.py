@@ -8,7 +8,7 @@ from pathlib import Path
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.managers.protocol import Manager
 from safefix.model.errors import InputError
-from safefix.model.finding import AdvisorySource, Finding
+from safefix.model.finding import AdvisorySource, Finding, PartialSource
 from safefix.model.graph import Graph
 from safefix.model.project import Files, Installed, Project
 from safefix.model.rule import RuleSet
@@ -46,6 +46,8 @@ class Audited:
     situation: Situation
     index: AdvisorySource
     audit: Audit
+    gaps: tuple[str, ...] = ()
+    """A sentence for each part that the audit could not speak for."""
 
 
 def survey(site: Site, manager: Manager, rules: RuleSet) -> Situation:
@@ -80,7 +82,8 @@ def _allowed(site: Site) -> frozenset[str]:
 
 
 def run_audit(manager: Manager, situation: Situation) -> Audited:
-    index = AdvisoryIndex(manager.advisory_source(situation.settings))
+    source = manager.advisory_source(situation.settings)
+    index = AdvisoryIndex(source)
     on_disk = situation.installed.packages if situation.installed else {}
     result = audit(situation, situation.graph, on_disk, index, date.today())
     ignored = located(manager, situation, [each.finding for each in result.ignored])
@@ -89,7 +92,8 @@ def run_audit(manager: Manager, situation: Situation) -> Audited:
         located(manager, situation, result.out_of_scope),
         tuple(replace(each, finding=finding) for each, finding in zip(result.ignored, ignored, strict=True)),
     )
-    return Audited(manager, situation, index, result)
+    gaps = source.gaps() if isinstance(source, PartialSource) else []
+    return Audited(manager, situation, index, result, tuple(f"{gap}." for gap in gaps))
 
 
 def located(manager: Manager, situation: Situation, findings: Sequence[Finding]) -> tuple[Finding, ...]:

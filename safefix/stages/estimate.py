@@ -36,7 +36,9 @@ def estimate(
         *(_snapshot_demand(root, footprint) for footprint in installer.footprints(target, installed)),
     ]
     usages = usages_of(demands, settings)
-    return Estimate(cost.download_bytes, cost.net_bytes, cost.exact, cost.unknown, usages, cost.script_downloads)
+    return Estimate(
+        cost.download_bytes, cost.net_bytes, cost.exact, cost.unknown, usages, cost.script_downloads, builds=cost.builds
+    )
 
 
 def hypothetical_estimate(installer: Installer, forward: Target, backward: Target, settings: Settings) -> Estimate:

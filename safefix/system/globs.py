@@ -19,7 +19,7 @@ def matches(path: str, pattern: str) -> bool:
 
 
 def select_workspaces(workspaces: Iterable[Workspace], wanted: str) -> frozenset[str]:
-    """The folders that a folder, a parent folder, a package name or a glob stands for."""
+    """The folders that a folder, a parent folder, a package name, an extra, a group or a glob stands for."""
     everything, pattern = list(workspaces), normalise(wanted)
     exact = frozenset(w.folder for w in everything if w.folder == pattern)
     named = frozenset(w.folder for w in everything if w.name == wanted)
@@ -27,6 +27,7 @@ def select_workspaces(workspaces: Iterable[Workspace], wanted: str) -> frozenset
     return (
         exact
         or named
+        or frozenset(w.folder for w in members if w.folder.endswith((f"[{wanted}]", f"[group:{wanted}]")))
         or frozenset(
             w.folder
             for w in members

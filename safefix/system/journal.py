@@ -48,17 +48,23 @@ class Journal:
         try:
             saved = tuple(
                 Saved(
-                    inner_path(item["path"]),
-                    None if item["backup"] is None else inner_path(item["backup"]),
-                    inner_path(item["home"]),
+                    _stored_path(item["path"]),
+                    None if item["backup"] is None else _stored_path(item["backup"]),
+                    _stored_path(item["home"]),
                     tuple(item["digests"]),
                 )
                 for item in record["saved"]
             )
-            listings = {inner_path(folder): list(names) for folder, names in record["listings"].items()}
-            return cls(tuple(map(inner_path, record["stores"])), saved, listings)
+            listings = {_stored_path(folder): list(names) for folder, names in record["listings"].items()}
+            return cls(tuple(map(_stored_path, record["stores"])), saved, listings)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: damaged journal ({error}); remove it and run 'safefix verify'") from error
+
+
+def _stored_path(text: object) -> str:
+    """Absolute for a tree outside the project, which a rollback only touches while its snapshot lies in it."""
+    is_absolute = isinstance(text, str) and Path(text).is_absolute() and ".." not in Path(text).parts
+    return str(text) if is_absolute else inner_path(text)
 
 
 def unfinished_phase(root: Path) -> Phase | None:

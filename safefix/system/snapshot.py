@@ -8,7 +8,7 @@ from pathlib import Path
 
 from safefix.model.errors import InputError
 from safefix.system import watchdog
-from safefix.system.disk import is_link
+from safefix.system.disk import is_link, nearest_existing
 from safefix.system.files import copy_ownership, digest, move_over, partial_name, remove
 from safefix.system.journal import Journal, Saved
 from safefix.system.state import STATE_FOLDER
@@ -107,7 +107,8 @@ def _check_stays_inside(root: Path, journal: Journal) -> None:
     """
     stores = [root / store for store in journal.stores if Path(store).name == HOME_STORE]
     own = [root.resolve(), *(store.parent.resolve() for store in stores if store.is_dir())]
-    folders = {root / folder for folder in journal.listings} | {(root / item.path).parent for item in journal.saved}
+    folders = {root / folder for folder in journal.listings}
+    folders |= {nearest_existing((root / item.path).parent) for item in journal.saved if (root / item.home).exists()}
     folders |= {(root / item.backup).parent for item in journal.saved if item.backup}
     folders |= {root / item.path for item in journal.saved if item.digests}
     for folder in folders:

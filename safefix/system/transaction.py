@@ -15,7 +15,7 @@ from safefix.system.state import drop_empty_state_folder, make_state_folder
 
 @dataclass(frozen=True)
 class Footprint:
-    """What an install may touch in one installed tree. Paths are relative to the project."""
+    """What an install may touch in one installed tree. Paths are relative to the project, or absolute outside it."""
 
     home: str
     """The tree's top folder, such as `node_modules`. If it is absent, a rollback removes it whole."""

@@ -82,7 +82,9 @@ class _Examination:
     def _audit(self, manager: Manager, situation: Situation) -> None:
         name = manager.project.manager
         with self._failing_as(Topic.AUDIT, name):
-            audit = self.audits[name] = run_audit(manager, situation).audit
+            audited = run_audit(manager, situation)
+            audit = self.audits[name] = audited.audit
+            self._add(name, (Check(Topic.OUT_OF_SCOPE, Health.NOTE, gap) for gap in audited.gaps))
             self._add(name, audit_checks(situation, audit))
             if audit.findings:
                 self._add(name, updater_checks(situation))

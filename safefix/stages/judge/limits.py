@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from safefix.model.estimate import Estimate, Usage
 from safefix.model.invocation import Invocation
 from safefix.model.settings import Settings
-from safefix.model.units import KB, MB, format_size
+from safefix.model.units import KB, MB, format_size, listed
 from safefix.model.verdict import Refusal, RefusalCode
 
 _SAFE_REMAINDER = 100 * MB
@@ -31,6 +31,10 @@ def judge_limits(estimate: Estimate, settings: Settings, invocation: Invocation)
             else invocation.with_options("--max-download", _rounded(estimate.total_download_bytes, up=True))
         )
         refusals.append(Refusal(RefusalCode.DOWNLOAD_LIMIT, message, (), describe_cost(estimate), instead, override))
+    if estimate.builds and not settings.allow_build:
+        message = f"Installing {listed(list(estimate.builds))} would run build code."
+        override = f"If you trust that code, run `{invocation.with_options('--allow-build', replace=False)}`."
+        refusals.append(Refusal(RefusalCode.RUNS_PROJECT_CODE, message, override=override))
     return refusals
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from safefix.model.command import Action, Command
 from safefix.model.graph import Graph
 from safefix.model.plan import Target
-from safefix.model.project import Scope, workspace_label
+from safefix.model.project import Scope, without_suffix, workspace_label
 from safefix.model.rule import RuleKind
 from safefix.model.situation import Situation
 from safefix.model.units import counted, listed
@@ -34,7 +34,7 @@ class Reach:
 
 
 def resulting_scope(situation: Situation, command: Command) -> Scope:
-    if situation.installed is None or command.action is Action.CLEAN_INSTALL:
+    if situation.installed is None or command.prunes or command.action is Action.CLEAN_INSTALL:
         return command.scope
     held = situation.installed.scope
     # A fix is not a request for the groups that this tree does without.
@@ -104,7 +104,7 @@ def judge_left_alone(
 
 def _excluded(situation: Situation, folders: Collection[str], message: str) -> Refusal:
     by_folder = {rule.value: rule for rule in situation.rules.of_kind(RuleKind.EXCLUDE)}
-    rules = [by_folder[folder] for folder in folders]
+    rules = list(dict.fromkeys(by_folder.get(folder) or by_folder[without_suffix(folder)] for folder in folders))
     sources = tuple(dict.fromkeys(source for rule in rules for source in rule.sources))
     override = f"{_how_to_allow(folders)} {how_to_disable(rules)}".strip()
     return Refusal(RefusalCode.EXCLUDED_WORKSPACE, message, sources, instead="safefix audit", override=override)
