@@ -1,5 +1,6 @@
 """Turns a resolved lockfile into the tree to install, and the changes to show."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -139,7 +140,34 @@ def _changes(
             version = (before and before.version) or None
             found = tuple(clears.get((key, version or ""), ()))
             changes.append(Change(key, named.name, version, after.version if after else None, key in touched, found))
-    return tuple(changes)
+    return _paired(changes) if graph.keys_hold_versions else tuple(changes)
+
+
+def _paired(changes: Sequence[Change]) -> tuple[Change, ...]:
+    """Joins each version that goes to the nearest newer one that comes. One that only changes its key is no change."""
+    leaving = [change for change in changes if change.old and not change.new]
+    coming = [change for change in changes if change.new and not change.old]
+    rekeyed = {(c.name, c.old) for c in leaving} & {(c.name, c.new) for c in coming}
+    arrivals: dict[str, list[Change]] = {}
+    for change in sorted(coming, key=lambda c: (not c.on_disk, _numbers(c.new))):
+        if (change.name, change.new) not in rekeyed:
+            arrivals.setdefault(change.name, []).append(change)
+    joined, taken = [change for change in changes if bool(change.old) == bool(change.new)], set()
+    for change in leaving:
+        options = arrivals.get(change.name, [])
+        newer = (each for each in options if _numbers(each.new) > _numbers(change.old))
+        if (change.name, change.old) in rekeyed and not change.clears:
+            continue
+        if successor := next(newer, options[-1] if options else None):
+            taken.add(successor.path)
+            change = replace(successor, old=change.old, clears=change.clears)
+        joined.append(change)
+    joined += (change for options in arrivals.values() for change in options if change.path not in taken)
+    return tuple(sorted(joined, key=lambda change: change.path))
+
+
+def _numbers(version: str | None) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]{1,16}", version or "")]
 
 
 def explained(

@@ -4,12 +4,12 @@ import platform
 import shutil
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from safefix.ecosystems.node.manifest import Manifest, strings, table
-from safefix.ecosystems.node.versions import satisfies
+from safefix.ecosystems.node.versions import lowest_allowed, satisfies
 from safefix.model.errors import SafefixError
 from safefix.system import process
 
@@ -52,6 +52,12 @@ class Machine:
         return all(
             _allows(strings(manifest[key]), self.traits[key]) for key in ("os", "cpu", "libc") if manifest.get(key)
         )
+
+    def supporting(self, node: str) -> "Machine":
+        """Where this machine's Node is outside a project's range, the oldest inside it counts."""
+        if not node or self.fits_engines({"engines": {"node": node}}):
+            return self
+        return replace(self, tools={**self.tools, "node": ".".join(map(str, lowest_allowed(node)[:3]))})
 
     def fits_engines(self, manifest: Manifest) -> bool:
         for engine, spec in table(manifest, "engines").items():

@@ -58,15 +58,18 @@ def find_pins(files: Files, folders: Iterable[str], *, bump_pins: bool, majors: 
         for name, spec, kind in dependencies(root, with_dev=True)
         if any(rule.name == name and rule.value == spec for rule in rules)
     ]
-    pins = []
-    for folder, place, name, spec in dict.fromkeys(
-        [*declared, *twins, *((ROOT, r.place, r.name, r.value) for r in rules)]
-    ):
-        asked = parse_spec(name, spec)
-        is_major = name in majors or asked.name in majors
-        if asked.range and (is_major or (bump_pins and _SIMPLE.fullmatch(asked.range))):
-            pins.append(Pin(folder, place, name, spec, is_major))
-    return pins
+    written = dict.fromkeys([*declared, *twins, *((ROOT, r.place, r.name, r.value) for r in rules)])
+    return [pin for each in written if (pin := pin_of(*each, bump_pins=bump_pins, majors=majors))]
+
+
+def pin_of(
+    folder: str, place: KeyPath, name: str, spec: str, *, bump_pins: bool, majors: Collection[str]
+) -> Pin | None:
+    """None unless the options let this range change."""
+    asked = parse_spec(name, spec)
+    is_major = name in majors or asked.name in majors
+    may_change = asked.range and (is_major or (bump_pins and _SIMPLE.fullmatch(asked.range)))
+    return Pin(folder, place, name, spec, is_major) if may_change else None
 
 
 def _rules(context: Override) -> Iterator[Override]:

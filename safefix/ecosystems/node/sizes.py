@@ -50,6 +50,12 @@ class Sizer:
         in_parallel(self._glimpse, absent)
         self._download_within(absent, budget)
 
+    def tar_bytes(self, package: Package) -> int | None:
+        """The length of a measured archive once it is decompressed, where its trailer has told."""
+        file = self._store.on_hand(package)
+        glimpse = _glimpse_file(file) if file else self._glimpses.get(archive_id(package), _Glimpse())
+        return glimpse.tar_bytes if (glimpse.tar_bytes or 0) >= (glimpse.archive_bytes or 0) // 2 else None
+
     def _archive_bytes(self, package: Package) -> int | None:
         return self._glimpses.get(archive_id(package), _Glimpse()).archive_bytes
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from safefix.ecosystems.node.words import Use
 from safefix.managers.npm.command import scope_flags, split_verb
 from safefix.managers.npm.context import Context
-from safefix.managers.npm.flags import Use, read_words
+from safefix.managers.npm.flags import read_words
 from safefix.managers.npm.minimal import MinimalPlanner, own_flags
 from safefix.managers.npm.reconcile import reconcile
 from safefix.managers.npm.resolve import resolve_in_copy

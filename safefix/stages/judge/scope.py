@@ -48,7 +48,7 @@ def reach_of(situation: Situation, command: Command, select: Select, permitted: 
     permitted = permitted | situation.allowed | situation.held.workspaces
     # A workspace that a permitted one depends on comes with it.
     unwanted = graph.workspaces_among(has) - graph.workspaces_among(
-        select(graph, Scope(permitted & scope.workspaces, scope.omit))
+        graph.reachable(Scope(permitted & scope.workspaces, scope.omit))
     )
     added = frozenset(key for key in has - had if not graph.packages[key].is_local)
     weights = {folder: len(select(graph, Scope(frozenset({folder}), scope.omit)) & added) for folder in unwanted}
