@@ -7,38 +7,38 @@ from typing import TYPE_CHECKING
 from safefix.ecosystems.node.manifest import strings
 from safefix.ecosystems.node.workspaces import declared_manager, describe, find_root
 from safefix.managers.kind import Kind
+from safefix.managers.pnpm.names import LOCKFILE, WORKSPACE_FILE
 from safefix.model.errors import InputError
 from safefix.model.project import Project
-from safefix.system.text import decode, read_bytes
+from safefix.system.text import read_bytes
 
 if TYPE_CHECKING:
     from safefix.managers.protocol import Manager
 
-_LOCKFILES = ("pnpm-lock.yaml",)
-_WORKSPACE_FILE = "pnpm-workspace.yaml"
-
 
 def _patterns(root: Path) -> tuple[str, Sequence[str]]:
-    if not (root / _WORKSPACE_FILE).is_file():
-        return _WORKSPACE_FILE, ()
-    import yaml
+    if not (root / WORKSPACE_FILE).is_file():
+        return WORKSPACE_FILE, ()
+    from safefix.managers.pnpm.yaml_text import parse_mapping
 
-    try:
-        document = yaml.load(decode(read_bytes(root / _WORKSPACE_FILE), _WORKSPACE_FILE), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{_WORKSPACE_FILE}: not valid YAML: {error}") from error
-    return _WORKSPACE_FILE, strings(document.get("packages")) if isinstance(document, dict) else ()
+    listed = parse_mapping(read_bytes(root / WORKSPACE_FILE), WORKSPACE_FILE).get("packages") or []
+    if strings(listed) != listed:
+        raise InputError(f'{WORKSPACE_FILE}: "packages" must be a list of folders')
+    # Unlike in npm, a negation holds wherever it stands.
+    return WORKSPACE_FILE, sorted(listed, key=lambda pattern: pattern.startswith("!"))
 
 
 def _open(project: Project, environ: Mapping[str, str]) -> "Manager":
-    raise InputError(f"this is a pnpm project ({project.lockfile}), which safefix cannot fix")
+    from safefix.managers.pnpm.manager import PnpmManager
+
+    return PnpmManager(project, environ)
 
 
 KIND = Kind(
     "pnpm",
     "node",
-    _LOCKFILES,
-    find_root=lambda start: find_root(start, _LOCKFILES, _patterns),
+    (LOCKFILE,),
+    find_root=lambda start: find_root(start, (LOCKFILE,), _patterns),
     describe=lambda root, lockfile: describe(root, "pnpm", lockfile, _patterns),
     open=_open,
     is_declared=lambda root: declared_manager(root) == "pnpm",

@@ -1,0 +1,50 @@
+"""What pnpm calls its files and folders."""
+
+import hashlib
+import re
+
+from safefix.model.project import ROOT
+
+LOCKFILE = "pnpm-lock.yaml"
+WORKSPACE_FILE = "pnpm-workspace.yaml"
+MODULES = "node_modules"
+VIRTUAL_STORE = f"{MODULES}/.pnpm"
+HOISTED = f"{VIRTUAL_STORE}/{MODULES}"
+MODULES_RECORD = f"{MODULES}/.modules.yaml"
+CURRENT_LOCKFILE = f"{VIRTUAL_STORE}/lock.yaml"
+_HASH_LENGTH = 32
+
+
+def modules_of(folder: str) -> str:
+    return MODULES if folder == ROOT else f"{folder}/{MODULES}"
+
+
+def package_id(snapshot: str) -> str:
+    """A snapshot's key, less the peers and the patch that it names in brackets."""
+    if not snapshot.endswith(")"):
+        return snapshot
+    depth = 0
+    for index in range(len(snapshot) - 1, 0, -1):
+        depth += (snapshot[index] == ")") - (snapshot[index] == "(")
+        if depth == 0 and snapshot[index - 1] != ")":
+            return snapshot[:index]
+    return snapshot
+
+
+def snapshot_of(alias: str, reference: str) -> str | None:
+    """The snapshot that a dependency refers to. None for a link."""
+    if reference.startswith("link:"):
+        return None
+    names_its_package = reference.startswith("@") or re.match(r"[^:(@]*@", reference)
+    return reference if names_its_package else f"{alias}@{reference}"
+
+
+def entry_name(snapshot: str, max_length: int) -> str:
+    """A snapshot's folder in the virtual store."""
+    name = re.sub(r'[\\/:*?"<>|#]', "+", snapshot)
+    if "(" in name:
+        name = re.sub(r"\)\(|\(|\)", "_", name.removesuffix(")"))
+    if len(name) > max_length or (name != name.lower() and not name.startswith("file+")):
+        digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:_HASH_LENGTH]
+        return f"{name[: max(0, max_length - _HASH_LENGTH - 1)]}_{digest}"
+    return name

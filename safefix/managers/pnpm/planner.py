@@ -1,0 +1,200 @@
+"""pnpm's side of planning: its own commands in a scratch copy, and safefix's search confirmed by one call."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+
+from safefix.ecosystems.node.archive_store import ArchiveStore
+from safefix.ecosystems.node.candidates import Candidates
+from safefix.ecosystems.node.catalog import Catalog
+from safefix.ecosystems.node.explain import Citations, Explainer
+from safefix.ecosystems.node.manifest import manifest_path, table, text_of
+from safefix.ecosystems.node.release_age import ReleaseAge
+from safefix.managers.pnpm import pins
+from safefix.managers.pnpm.command import Call, selection
+from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.declared import Written
+from safefix.managers.pnpm.draft import Draft, with_importers_of
+from safefix.managers.pnpm.lockfile import REWRITE
+from safefix.managers.pnpm.names import LOCKFILE
+from safefix.managers.pnpm.program import PnpmError
+from safefix.managers.pnpm.ranges import Ranges
+from safefix.managers.pnpm.resolve import RESOLVE_AGAIN, Resolver, dump
+from safefix.managers.pnpm.search import Search
+from safefix.managers.pnpm.step import mismatches
+from safefix.managers.pnpm.walk import Terms
+from safefix.managers.protocol import Request, Resolution
+from safefix.model.command import Action, Command
+from safefix.model.errors import InputError
+from safefix.model.finding import AdvisorySource, Finding
+from safefix.model.plan import Obstacle, Reason, Remaining
+from safefix.model.project import ROOT, Files, Scope
+
+_DEFAULT_AGE_MINUTES = 1440
+_AS_FIX = "pnpm's own fix writes open overrides, or installs every workspace. It is planned as an update within range."
+
+
+class PnpmPlanner:
+    def __init__(self, context: Context, scratch: Path) -> None:
+        self._context, self._scratch = context, scratch
+        self._catalogs: dict[AdvisorySource, Catalog] = {}
+        self._resolvers: dict[bytes, Resolver] = {}
+
+    def by_commands(self, commands: Sequence[Command], request: Request) -> Resolution:
+        files, notes = request.files, list[str]()
+        for command in commands:
+            call = Call.read(command.argv)
+            chosen = selection(call, self._context.project, command.folder, self._context.settings)[0]
+            if call.action is Action.FIX:
+                files = self._update_vulnerable(files, chosen & request.scope.workspaces, request)
+                notes.append(_AS_FIX)
+            elif self._needs_resolving(call, files):
+                files = self._run_for(files, call.for_planning(), chosen, request)
+        return self._resolution(files, request, notes)
+
+    def native(self, request: Request) -> Resolution:
+        return self._resolution(self._update_vulnerable(request.files, request.scope.workspaces, request), request)
+
+    def _needs_resolving(self, call: Call, files: Files) -> bool:
+        if call.verb not in ("install", "ci", "prune") or call.words.is_on("fix-lockfile"):
+            return True
+        problem = next(mismatches(self._context.lockfile(files), self._context.declared(files)), None)
+        if problem and (call.verb != "install" or call.words.is_on("frozen-lockfile")):
+            raise InputError(f"{LOCKFILE} is out of step with {problem}. {REWRITE}")
+        return problem is not None
+
+    def _update_vulnerable(self, files: Files, folders: frozenset[str], request: Request) -> Files:
+        needed = request.graph.reachable(Scope(folders, request.scope.omit))
+        names = sorted({finding.package for finding in request.findings if any(p in needed for p in finding.paths)})
+        return self._run_for(files, ["update", *names, "--no-save"], folders, request) if names else files
+
+    def _run_for(self, files: Files, words: list[str], chosen: frozenset[str], request: Request) -> Files:
+        """Never with a filter, under which pnpm 10 installs in spite of `--lockfile-only`.
+
+        The command runs on every workspace, and what it did to those that are not chosen is taken back.
+        """
+        context, resolver = self._context, self._resolver(request)
+        if words[0] in ("install", "dedupe") or not context.project.workspaces[1:]:
+            return resolver.run(files, words)
+        done = resolver.run(files, [*words, "--recursive", "--config.include-workspace-root=true"])
+        if not (others := context.project.folders - chosen):
+            return done
+        restored = {**done, **{manifest_path(folder): files[manifest_path(folder)] for folder in others}}
+        was, now = context.declared(files), context.declared(restored)
+        used = {written for (folder, _), written in now.ranges.items() if folder in chosen}
+        unused = {w: was.catalogs[key].spec for key, w in now.catalogs.items() if key in was.catalogs and w not in used}
+        lockfile = with_importers_of(context.lockfile(done), context.lockfile(files), others)
+        for (catalog, name), written in now.catalogs.items():
+            if written in unused and (old := table(table(context.lockfile(files).document, "catalogs"), catalog)):
+                table(table(lockfile.document, "catalogs"), catalog).update({name: old[name]} if name in old else {})
+        return resolver.run({**pins.rewritten(restored, unused), LOCKFILE: dump(lockfile)}, RESOLVE_AGAIN)
+
+    def _resolution(self, files: Files, request: Request, notes: Sequence[str] = ()) -> Resolution:
+        if files == request.files:
+            return Resolution(request.files, request.graph, notes=tuple(notes))
+        return Resolution(files, self._context.read_graph(files), notes=(*notes, *self._resolver(request).notes()))
+
+    def minimal(self, request: Request) -> Resolution:
+        """If pnpm rejects the result, the moves are halved until the ones at fault are found and left out."""
+        obstacles: dict[str, Obstacle] = {}
+        while True:
+            frozen = request.frozen | obstacles.keys()
+            draft, moved = self._search(request, frozen)
+            try:
+                confirmed = self._confirm(draft, request)
+            except PnpmError as error:
+                if not self._is_accepted(Resolution(dict(request.files), request.graph), request):
+                    raise
+                culprit = self._culprit(request, frozen, moved)
+                obstacles[culprit] = Obstacle(Reason.MANAGER_FAILED, f"When {culprit} moves, {error}.")
+            else:
+                return replace(confirmed, obstacles={**draft.obstacles, **obstacles})
+
+    def _culprit(self, request: Request, frozen: frozenset[str], moved: list[str]) -> str:
+        def fails_up_to(index: int) -> bool:
+            return not self._is_accepted(self._search(request, frozen.union(moved[index + 1 :]))[0], request)
+
+        return moved[bisect_left(range(len(moved) - 1), True, key=fails_up_to)]
+
+    def _is_accepted(self, draft: Resolution, request: Request) -> bool:
+        try:
+            self._confirm(draft, request)
+        except PnpmError:
+            return False
+        return True
+
+    def _confirm(self, draft: Resolution, request: Request) -> Resolution:
+        if request.draft or draft.files is request.files:
+            return draft
+        resolved = self._resolver(request).run(draft.files, RESOLVE_AGAIN)
+        return self._resolution({**draft.files, LOCKFILE: resolved[LOCKFILE]}, request)
+
+    def _search(self, request: Request, frozen: frozenset[str]) -> tuple[Resolution, list[str]]:
+        context, catalog, old = self._context, self._catalog(request), self._context.lockfile(request.files)
+        declared = context.declared(request.files)
+        pinned = pins.find_pins(declared, request.scope, request.settings)
+        loose = pins.rewritten(request.files, {written: pin.loosened for written, pin in pinned.items()})
+        graph = context.graph_of(old, loose) if pinned else request.graph
+        ranges, may_override = Ranges(context, catalog, graph, declared), pins.can_override(declared)
+        terms = Terms(
+            graph, request.scope, context.declared(loose).rules, ranges, may_override and request.settings.bump_pins
+        )
+        search = Search(terms, self._candidates(request, frozen), request.tolerated)
+        wiring = search.solve()
+        if not wiring.moves:
+            return Resolution(request.files, request.graph, obstacles=search.obstacles), []
+        files = pins.with_new_overrides(
+            pins.rewritten(request.files, pins.outgrown(pinned, declared, wiring)), declared, wiring
+        )
+        lockfile = Draft(old, context.layout, wiring, catalog).lockfile(declared, context.declared(files))
+        draft = Resolution({**files, LOCKFILE: dump(lockfile)}, context.graph_of(lockfile, files), (), search.obstacles)
+        return draft, sorted({move.old.name for move in wiring.moves} - frozen)
+
+    def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
+        declared = self._context.declared(resolution.files)
+        citations = Citations(
+            lambda owner, edge: declared.cite(
+                declared.ranges.get((owner.key, edge.name)) or Written(manifest_path(ROOT), (), edge.name, "")
+            ),
+            lambda rule: declared.cite(declared.written_for(rule)),
+        )
+        graph = Ranges(self._context, self._catalog(request), resolution.graph, declared).filled(request.scope)
+        explainer = Explainer(graph, request.scope, declared.rules, self._candidates(request, frozenset()), citations)
+        may_override = pins.can_override(declared) and not request.settings.bump_pins
+        hint = " --bump-pins overrides it, if a compatible version is safe."
+        return [
+            replace(each, advice=each.advice + hint) if may_override and each.reason is Reason.HELD_BY_PARENT else each
+            for each in explainer.explain(findings, resolution.obstacles)
+        ]
+
+    def _resolver(self, request: Request) -> Resolver:
+        return self._resolvers.setdefault(
+            request.files[LOCKFILE], Resolver(self._context, self._scratch, request.files)
+        )
+
+    def _catalog(self, request: Request) -> Catalog:
+        if request.advisories not in self._catalogs:
+            store = ArchiveStore(self._context.registry, self._context.root, self._scratch, lambda _: None)
+            self._catalogs[request.advisories] = Catalog(store, request.advisories, self._release_age)
+        return self._catalogs[request.advisories]
+
+    @cached_property
+    def _release_age(self) -> ReleaseAge | None:
+        settings = self._context.settings
+        minutes = settings.number("minimum-release-age")
+        if minutes is None and self._context.major >= 11:
+            minutes = _DEFAULT_AGE_MINUTES
+        if not minutes:
+            return None
+        wait = timedelta(minutes=min(minutes, 10**8))
+        exempt = tuple(settings.values("minimum-release-age-exclude"))
+        return ReleaseAge(f"minimumReleaseAge={minutes:.0f}", datetime.now(UTC) - wait, wait, exempt)
+
+    def _candidates(self, request: Request, frozen: frozenset[str]) -> Candidates:
+        context = self._context
+        node = text_of(table(context.declared(request.files).manifests[ROOT], "engines"), "node")
+        strict = context.settings.is_on("engine-strict")
+        return Candidates(self._catalog(request), context.machine.supporting(node), strict, frozen=frozen)

@@ -1,0 +1,142 @@
+"""YAML as pnpm reads it, with the place of each value, so that one can be cited or edited in place."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from safefix.model.errors import InputError
+from safefix.system.json_spans import KeyPath, Span
+from safefix.system.text import check_is_whole, decode
+
+MAX_NESTING = 50
+# Numbers stay text: `1.10` is a version.
+_WORDS = {"": None, "~": None, "null": None, "true": True, "True": True, "false": False, "False": False}
+_NO_KEY = object()
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+@dataclass
+class _Open:
+    value: Any
+    key: Any = _NO_KEY
+
+    @property
+    def step(self) -> Any:
+        return len(self.value) if isinstance(self.value, list) else self.key
+
+    def add(self, value: Any) -> None:
+        if isinstance(self.value, list):
+            self.value.append(value)
+        elif self.key is _NO_KEY:
+            self.key = value if isinstance(value, str) else "?"
+        elif self.key == "<<":
+            for merged in value if isinstance(value, list) else [value]:
+                self.value.update({**merged, **self.value} if isinstance(merged, dict) else {})
+            self.key = _NO_KEY
+        else:
+            self.value[self.key], self.key = value, _NO_KEY
+
+
+def parse_mapping(data: bytes, label: str) -> dict[str, Any]:
+    """The last document of a file: from pnpm 11, a lockfile may begin with one for pnpm's own packages."""
+    text = decode(data, label)
+    try:
+        document = _build(text, None)
+    except (yaml.YAMLError, ValueError) as error:
+        check_is_whole(text, label)
+        mark = getattr(error, "problem_mark", None)
+        place, cause = f":{mark.line + 1}" if mark else "", getattr(error, "problem", None) or str(error)
+        raise InputError(f"{label}{place}: not valid YAML: {cause.splitlines()[0]}") from error
+    if document is not None and not isinstance(document, dict):
+        raise InputError(f"{label}: expected a YAML mapping")
+    return document or {}
+
+
+def spans(text: str) -> dict[KeyPath, Span]:
+    """Of a valid document. An alias stands where its anchor does, and a block mapping where its first key does."""
+    found: dict[KeyPath, Span] = {}
+    _build(text, found)
+    return found
+
+
+def _build(text: str, found: dict[KeyPath, Span] | None) -> Any:
+    """From the parser's events: the library's own builder recurses in C, and deep nesting would crash it."""
+    stack = [_Open([None])]
+    anchors: dict[str, tuple[Any, Span]] = {}
+    for event in yaml.parse(text, _LOADER):
+        if isinstance(event, yaml.CollectionEndEvent):
+            closed = stack.pop()
+            stack[-1].add(closed.value)
+        elif isinstance(event, yaml.NodeEvent):
+            value = _value(event, stack[-1], anchors)
+            if found is not None or event.anchor:
+                _note_place(event, value, stack, anchors, {} if found is None else found)
+            if not isinstance(event, yaml.CollectionStartEvent):
+                stack[-1].add(value)
+            elif len(stack) > MAX_NESTING:
+                raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
+            else:
+                stack.append(_Open(value))
+    return next((document for document in reversed(stack[0].value) if document is not None), None)
+
+
+def _value(event: Any, holder: _Open, anchors: Mapping[str, tuple[Any, Span]]) -> Any:
+    if isinstance(event, yaml.ScalarEvent):
+        is_text = event.style or event.value not in _WORDS or holder.step is _NO_KEY
+        return event.value if is_text else _WORDS[event.value]
+    if isinstance(event, yaml.AliasEvent):
+        if event.anchor not in anchors:
+            raise ValueError(f"the alias *{event.anchor} has no anchor")
+        return anchors[str(event.anchor)][0]
+    return {} if isinstance(event, yaml.MappingStartEvent) else []
+
+
+def _note_place(
+    event: Any, value: Any, stack: list[_Open], anchors: dict[str, tuple[Any, Span]], found: dict[KeyPath, Span]
+) -> None:
+    span = Span(event.start_mark.line + 1, event.start_mark.index, event.end_mark.index)
+    if isinstance(event, yaml.AliasEvent):
+        span = anchors[str(event.anchor)][1]
+    elif event.anchor:
+        anchors[event.anchor] = value, span
+    found[tuple(each.step for each in stack[1:])] = span
+
+
+def with_scalars(text: str, values: Mapping[KeyPath, str]) -> str:
+    """The text with some values replaced, in the quotes that they had."""
+    places = spans(text)
+    edits = {places[path]: value for path, value in values.items() if path in places}
+    for span, value in sorted(edits.items(), key=lambda edit: -edit[0].start):
+        anchor, written = re.split(r"(?s)\A((?:&\S+\s+)?)", text[span.start : span.end], maxsplit=1)[1:]
+        text = text[: span.start] + anchor + _scalar(value, written[:1]) + text[span.end :]
+    return text
+
+
+def with_entries(text: str, section: str, entries: Mapping[str, str], newline: str) -> str:
+    """The text with entries added to a top-level mapping, which is made if it is not there."""
+    pairs = [f"{_scalar(key)}: {_scalar(value)}" for key, value in entries.items()]
+    span = spans(text).get((section,))
+    if span is None:
+        gap = newline * (2 - text.endswith("\n")) if text.strip() else ""
+        return text + gap + newline.join([f"{section}:", *(f"  {pair}" for pair in pairs), ""])
+    if text[span.start : span.end].endswith("{"):
+        return f"{text[: span.end]}{', '.join(pairs)}, {text[span.end :]}"
+    indent = text[text.rfind("\n", 0, span.end) + 1 : span.end]
+    if indent.strip():
+        return text[: span.start] + "".join(f"{newline}  {pair}" for pair in pairs) + text[span.end :]
+    # Before the first entry, and before any comment that explains it.
+    start = span.end - len(indent)
+    while text[(above := text.rfind("\n", 0, start - 1) + 1) : start].lstrip().startswith("#"):
+        start = above
+    return text[:start] + "".join(f"{indent}{pair}{newline}" for pair in pairs) + text[start:]
+
+
+def _scalar(value: str, quote: str = "") -> str:
+    if quote == "'":
+        return "'" + value.replace("'", "''") + "'"
+    is_plain = re.fullmatch(r"[\w^~][\w^~@>/+.-]*", value) and not re.fullmatch(r"[\d_]*\.?\d*", value)
+    return value if is_plain and value not in _WORDS and quote != '"' else json.dumps(value, ensure_ascii=False)

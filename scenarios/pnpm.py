@@ -1,0 +1,30 @@
+"""Sets a sandbox up for pnpm."""
+
+import shutil
+from collections.abc import Mapping
+
+from scenarios.sandbox import Result, Sandbox
+
+MISSING = None if shutil.which("pnpm") else "pnpm is not on the PATH"
+"""The reason to skip, if there is one."""
+
+
+class Pnpm:
+    """pnpm in a sandbox, with its store, cache and settings inside it. safefix sees the same ones."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.sandbox, self.store = sandbox, sandbox.cache / "pnpm-store"
+        folders = {"XDG_CACHE_HOME": sandbox.cache, "PNPM_HOME": sandbox.home / "pnpm"}
+        folders |= {"XDG_CONFIG_HOME": sandbox.home / ".config", "XDG_STATE_HOME": sandbox.home / ".state"}
+        folders |= dict.fromkeys(("npm_config_store_dir", "pnpm_config_store_dir"), self.store)
+        sandbox.env |= {name: str(folder) for name, folder in folders.items()}
+
+    def __call__(self, *words: str, cwd: str = ".", env: Mapping[str, str] | None = None, check: bool = True) -> Result:
+        result = self.sandbox.run("pnpm", *words, cwd=cwd, env=env)
+        if check and result.code:
+            raise AssertionError(f"pnpm {' '.join(words)}: {result}")
+        return result
+
+    def install(self, *words: str) -> Result:
+        """Locks every workspace, and installs those that the words select, with scripts off."""
+        return self("install", "--no-frozen-lockfile", "--ignore-scripts", *words)
