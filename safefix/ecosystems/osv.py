@@ -93,7 +93,7 @@ def _score(ratings: list[Any]) -> float | None:
 
 
 def merge_aliases(advisories: Iterable[Advisory]) -> dict[str, Advisory]:
-    """Databases repeat each other. For every id and alias, the one advisory that stands for all with a name in common."""
+    """Databases repeat each other. By id and alias, the one advisory that stands for all that share a name."""
     groups: list[tuple[set[str], list[Advisory]]] = []
     for advisory in advisories:
         names = {advisory.id, *advisory.aliases}

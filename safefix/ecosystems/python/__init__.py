@@ -1,0 +1,1 @@
+"""Python packages, whichever manager installs them."""

@@ -1,0 +1,117 @@
+"""The versions that an index offers, through the simple repository API or from a folder."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from html.parser import HTMLParser
+from pathlib import Path
+from urllib.parse import unquote
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from safefix.ecosystems.python.versions import floor_of, parse_range, parse_version
+from safefix.model.errors import InputError, NetworkError, PlanError
+from safefix.system.connection import public_address
+from safefix.system.http import Client
+from safefix.system.text import parse_json_object, read_bytes
+
+_ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
+_FILENAME = re.compile(r"([^-]+)-([^-]+)-.+\.whl|(.+)-([^-]+)\.(?:tar\.gz|zip)")
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    python: str = ""
+    is_yanked: bool = False
+    uploaded: str = ""
+
+
+@dataclass(frozen=True)
+class Published:
+    version: Version
+    wheels: tuple[str, ...]
+    oldest_python: Version
+    uploaded: datetime | None
+
+
+def published_versions(client: Client, index: str, name: str, *, is_flat: bool = False) -> list[Published]:
+    """In rising order, without the yanked ones. A flat index lists the files of all packages on one page."""
+    is_remote = index.startswith(("http://", "https://"))
+    files = _remote_files(client, index, name, is_flat) if is_remote else _local_files(Path(index), name)
+    by_version: dict[Version, list[File]] = {}
+    for file in files:
+        match = _FILENAME.fullmatch(file.name)
+        version = parse_version(match[2] or match[4]) if match else None
+        if match and version and not file.is_yanked and canonicalize_name(match[1] or match[3]) == name:
+            by_version.setdefault(version, []).append(file)
+    return [
+        Published(
+            version,
+            tuple(file.name for file in own if file.name.endswith(".whl")),
+            min(floor_of(parse_range(python)) for python in {file.python for file in own}),
+            min(filter(None, (_moment(file.uploaded) for file in own)), default=None),
+        )
+        for version, own in sorted(by_version.items())
+    ]
+
+
+def _remote_files(client: Client, index: str, name: str, is_flat: bool) -> list[File]:
+    address = index if is_flat else f"{index.rstrip('/')}/{name}/"
+    try:
+        reply = client.request("GET", address, headers={"Accept": _ACCEPT})
+    except NetworkError as error:
+        if error.status in (401, 403, 404):
+            # Not a network failure: the package manager may know a login that safefix does not.
+            raise PlanError(f"{error}; the versions of {name} cannot be listed") from error
+        raise
+    try:
+        if "json" not in reply.headers.get("Content-Type", ""):
+            files = _links(reply.body)
+        else:
+            files = list(_json_files(reply.body))
+    except (InputError, AttributeError, KeyError, TypeError):
+        files = []
+    if not any(_FILENAME.fullmatch(file.name) for file in files):
+        raise NetworkError(f"{public_address(address)}: the answer is not a list of packages")
+    return files
+
+
+def _json_files(body: bytes) -> Iterator[File]:
+    for row in parse_json_object(body, "the answer")["files"]:
+        python, uploaded = (str(row.get(key) or "") for key in ("requires-python", "upload-time"))
+        yield File(str(row["filename"]), python, bool(row.get("yanked")), uploaded)
+
+
+def _local_files(folder: Path, name: str) -> list[File]:
+    page = next((each for each in (folder / name / "index.html", folder) if each.is_file()), None)
+    return _links(read_bytes(page)) if page else [File(file.name) for file in folder.glob("*")]
+
+
+class _Links(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.files: list[File] = []
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        link = {key: value or "" for key, value in attrs}
+        if tag == "a" and "href" in link:
+            name = unquote(re.split(r"[#?]", link["href"])[0].rpartition("/")[2])
+            python, uploaded = link.get("data-requires-python", ""), link.get("data-upload-time", "")
+            self.files.append(File(name, python, "data-yanked" in link, uploaded))
+
+
+def _links(page: bytes) -> list[File]:
+    parser = _Links()
+    parser.feed(page.decode(errors="replace"))
+    return parser.files
+
+
+def _moment(text: str) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
