@@ -14,7 +14,13 @@ from benchmarks.corpus import check_out, environment
 from benchmarks.timing import INSTALLED_SAFEFIX, medians, timed, with_bytecode
 
 _BARE = "python -c pass"
-_IS_BLOCKED = {"git status": False, "git commit -m 'npm audit fix'": False, "npm test": False, "npm audit fix": True}
+_IS_BLOCKED = {
+    "git status": False,
+    "git commit -m 'npm audit fix'": False,
+    "npm test": False,
+    "npm ls": False,
+    "npm audit fix": True,
+}
 
 
 def compare(source, registry, excluded, runs, scratch):

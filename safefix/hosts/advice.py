@@ -33,15 +33,18 @@ def _alternatives(objection: Objection) -> Iterator[str]:
     if any(refusal.code is RefusalCode.FIX_FORBIDDEN for refusal in objection.refusals):
         yield f"Run `{safefix} doctor {root}` to see the advisories, and report them to the user."
         return
+    can_be_planned = project.lockfile and not command.unknown
     if command.action is Action.FIX and project.lockfile:
         yield f"Run `{safefix} audit {root}` in its place: it shows a fix within the rules, and `--yes` applies it."
-    elif objection.scoped and project.lockfile:
+    elif objection.scoped and can_be_planned and " && " not in objection.scoped:
         yield f"Run `{safefix} run -C {root} --yes -- {objection.scoped}` in its place."
     elif objection.scoped:
         yield f"Run `cd {root} && {objection.scoped}` in its place. `{safefix} rules {root}` shows the rules."
     else:
         yield f"Name the workspace that it is for, in an install. `{safefix} rules {root}` shows the rules."
-    if objection.unwanted and project.lockfile:
+    if objection.unwanted and can_be_planned:
         allow = " ".join(f"--allow {shlex.quote(folder)}" for folder in objection.unwanted)
         start = quoted_folder(project.root / command.folder)
         yield f"Only if the user wants that installed: `{safefix} run -C {start} {allow} -- {command}`."
+    elif objection.unwanted:
+        yield "Only if the user wants that installed: an install that names it is let through."

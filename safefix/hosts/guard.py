@@ -9,11 +9,13 @@ from typing import NamedTuple
 from safefix.model.errors import InputError, SafefixError
 from safefix.system.deadline import finishes_within
 from safefix.system.shell import SimpleCommand, simple_commands
+from safefix.system.shell_wrappers import script_call
 from safefix.system.text import parse_json_object, read_bytes
 
 MANAGERS = ("npm", "pnpm", "uv")
 # Hermes gives up on a hook after 30 seconds, and later versions then block the command.
 _SECONDS = 20
+_ALIASES = {"pn": "pnpm"}
 _LAUNCHERS = ("npx", "pnpx", "bunx")
 _TOP_OF_REPOSITORY = re.compile(r"(?:\$\(|`)git rev-parse --show-toplevel[)`]")
 _PRESENT_FOLDER = re.compile(r"^(?:\$\(pwd\)|`pwd`|\$PWD\b|\$\{PWD\})")
@@ -52,9 +54,11 @@ def _manager_call(command: SimpleCommand) -> tuple[str, ...]:
         while words and words[0].startswith("-"):
             words.pop(0)
         program = words.pop(0) if words else ""
-    program = program.partition("@")[0]
-    is_safefix = words[:2] == ["run", "safefix"]
-    return (program, *words) if program in MANAGERS and not is_safefix else ()
+    program = _ALIASES.get(program) or program.partition("@")[0]
+    argv = (program, *words)
+    # A script installs nothing itself, and its own commands follow it in the list.
+    is_script = argv[1:2] in (("run",), ("test",), ("start",)) and script_call(argv) is not None
+    return argv if program in MANAGERS and not is_script and words[:2] != ["run", "safefix"] else ()
 
 
 def _judge(command: SimpleCommand, argv: tuple[str, ...], start: Path) -> Verdict:

@@ -7,7 +7,7 @@ import re
 _SHELL_TOOLS = ("terminal", "Bash", "PowerShell")
 _CLAUDE_EVENT = "PreToolUse"
 # Yarn and Bun are not judged, but their scripts can call the others.
-_NAMES_A_MANAGER = r"(?<![a-z0-9_])(?:p?npm|uv|yarn|bun)(?![a-z0-9_/-])"
+_NAMES_A_MANAGER = r"(?<![a-z0-9_])(?:p?npm|pn|uv|yarn|bun)(?![a-z0-9_/-])"
 
 
 def answer(request: bytes) -> tuple[str, str]:

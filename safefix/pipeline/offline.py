@@ -2,12 +2,13 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
-from safefix.managers.discovery import NoProjectError, find_projects, open_managers
+from safefix.managers.discovery import NoProjectError, find_projects, kinds, open_managers
+from safefix.managers.kind import Kind
 from safefix.managers.protocol import Manager
 from safefix.model.command import Action, Command
 from safefix.model.errors import InputError
@@ -41,32 +42,31 @@ def rule_refusals(rules: RuleSet, command: Command) -> list[Refusal]:
 
 def objection_to(argv: Sequence[str], folder: Path, environ: Mapping[str, str]) -> Objection | None:
     """`argv` starts with the name of a manager that safefix supports. Raises SafefixError where it cannot tell."""
-    for projects in _projects_near(argv, folder):
-        for project in (project for project in projects if project.manager == argv[0]):
-            (manager,) = open_managers([project], None, environ)
-            place = Path(os.path.relpath(folder.resolve(), project.root)).as_posix()
-            command = manager.parse_command(argv, place, ambient=True)
-            if command.action is not Action.OTHER and not command.dry_run:
-                return _judge(Site(project.root, projects, load_settings(project.root, {})), manager, command)
+    kind = kinds()[argv[0]]
+    starts = (start.resolve() for start in (*_folders_named(argv, folder), folder) if start.is_dir())
+    # The manager's own parser says which of these projects the command is for.
+    for root in filter(None, map(kind.find_root, starts)):
+        projects = _projects_at(root, kind)
+        (manager,) = open_managers(projects, kind.name, environ)
+        place = Path(os.path.relpath(folder.resolve(), root)).as_posix()
+        command = manager.parse_command(argv, place, ambient=True)
+        if command.action is not Action.OTHER and not command.dry_run:
+            return _judge(Site(root, projects, load_settings(root, {})), manager, command)
     return None
 
 
-def _projects_near(argv: Sequence[str], folder: Path) -> Iterator[tuple[Project, ...]]:
-    """Those that an option points to, then the folder's own. The manager's parser says which of them is meant."""
+def _folders_named(argv: Sequence[str], folder: Path) -> list[Path]:
     words = [part for word in argv for part in (word.split("=", 1) if word.startswith("-") else [word])]
-    named = [value for option, value in pairwise(words) if option in _FOLDER_OPTIONS]
-    for start in (*(folder / os.path.expanduser(value) for value in reversed(named)), folder):
-        while start.is_dir():
-            try:
-                projects = find_projects(start)
-            except NoProjectError:
-                break
-            yield projects
-            root = projects[0].root
-            # A manager looks past a project of another ecosystem.
-            if root == root.parent or any(project.manager == argv[0] for project in projects):
-                break
-            start = root.parent
+    return [folder / os.path.expanduser(value) for option, value in pairwise(words) if option in _FOLDER_OPTIONS]
+
+
+def _projects_at(root: Path, kind: Kind) -> tuple[Project, ...]:
+    """Before a first install, the command may be the only sign of its manager."""
+    try:
+        projects = tuple(project for project in find_projects(root) if project.root == root)
+    except NoProjectError:
+        projects = ()
+    return projects if any(p.manager == kind.name for p in projects) else (*projects, kind.describe(root, None))
 
 
 def _judge(site: Site, manager: Manager, command: Command) -> Objection | None:
@@ -112,13 +112,16 @@ def _outline(project: Project) -> Graph:
 
 def _scoped(manager: Manager, situation: Situation, command: Command, select: Select) -> str:
     """The command itself with the scope's flags if that passes, or else the manager's own way to install the scope."""
-    if command.packages:
+    line = manager.install_command(replace(situation.held, omit=situation.held.omit | command.scope.omit))
+    if command.packages or not line:
         return ""
-    plain = shlex.split(manager.install_command(replace(situation.held, omit=situation.held.omit | command.scope.omit)))
-    flags = [word for word in plain[2:] if word not in command.argv]
-    for argv in ([*command.argv, *flags], *([plain] if manager.project.lockfile else [])):
-        candidate = manager.parse_command(argv, ROOT, ambient=True)
+    if " && " not in line:
+        flags = [word for word in shlex.split(line)[2:] if word not in command.argv]
+        # Words that safefix does not know may be another program's, so the flags go before them.
+        at = 2 if command.unknown and not command.argv[1].startswith("-") else len(command.argv)
+        candidate = manager.parse_command([*command.argv[:at], *flags, *command.argv[at:]], ROOT, ambient=True)
         is_held = candidate.action is not Action.OTHER and candidate.named_workspaces <= situation.held.workspaces
-        if is_held and not candidate.unknown and not _refusals(situation, candidate, select)[0]:
+        if is_held and candidate.unknown == command.unknown and not _refusals(situation, candidate, select)[0]:
             return str(candidate)
-    return ""
+    steps = [manager.parse_command(shlex.split(step), ROOT, ambient=True) for step in line.split(" && ")]
+    return line if manager.project.lockfile and not any(_refusals(situation, s, select)[0] for s in steps) else ""

@@ -14,18 +14,9 @@ from safefix.cli.main import main
 from safefix.system.journal import Journal, Phase
 from safefix.system.lock import project_lock
 from scenarios.server import Hang, Reply
-from tests.hosts.fixtures import FILES, contents, publish
+from tests.hosts.fixtures import FILES, contents, publish, row, rows
 
 SCHEMA = json.loads((files("safefix.report") / "doctor.schema.json").read_text())
-
-
-def rows(diagnosis, topic):
-    return [check for check in diagnosis.checks if check.id == topic]
-
-
-def row(diagnosis, topic):
-    (only,) = rows(diagnosis, topic)
-    return only
 
 
 def as_json(capsys, *words):
@@ -126,11 +117,13 @@ def test_a_failed_audit_is_never_clean(shop, registry, capsys, reply):
 
 
 def test_a_registry_that_never_answers_costs_only_the_audit(shop, registry):
+    usual = [check.id for check in safefix.doctor().checks if check.id != "advisories"]
     registry.fault = lambda request: Hang()
-    result = shop.safefix("doctor", "--timeout", "3", env={"npm_config_fetch_timeout": "300000"})
-    statuses = {check["id"]: check["status"] for check in result.json["checks"]}
-    assert (result.code, statuses["audit"], statuses["generic-fix"]) == (4, "unknown", "note")
-    assert "time limit of 3 s" in result.json["error"]
+    diagnosis = safefix.doctor(timeout=1)
+    assert [check.id for check in diagnosis.checks] == usual
+    assert row(diagnosis, "audit").status == "unknown"
+    result = shop.safefix("doctor", "--timeout", "1.5", env={"npm_config_fetch_timeout": "300000"})
+    assert (result.code, "time limit of 1.5 s" in result.json["error"]) == (4, True)
 
 
 def test_advisories_can_come_from_a_file(shop, registry):

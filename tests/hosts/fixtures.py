@@ -1,10 +1,12 @@
 """A monorepo with `web` installed, `docs` absent and `apps/desktop` excluded, for doctor's and the guard's tests."""
 
+import json
 import os
 import shutil
 
 import pytest
 
+from safefix.hosts.hooks import answer
 from scenarios.registry import Registry
 from scenarios.sandbox import Sandbox
 
@@ -74,3 +76,23 @@ def hermes_home(here, monkeypatch):
 
 def contents(folder):
     return {path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def request(command, cwd, event="pre_tool_call", tool="terminal", **more):
+    arguments = {"command": command, **more}
+    return json.dumps({"hook_event_name": event, "tool_name": tool, "tool_input": arguments, "cwd": str(cwd)})
+
+
+def reason_for(command, cwd, **more):
+    reply, warning = answer(request(command, cwd, **more).encode())
+    assert warning == ""
+    return json.loads(reply)["reason"] if reply else ""
+
+
+def rows(diagnosis, topic):
+    return [check for check in diagnosis.checks if check.id == topic]
+
+
+def row(diagnosis, topic):
+    (only,) = rows(diagnosis, topic)
+    return only

@@ -12,7 +12,7 @@ from safefix.hosts.hooks import answer
 from safefix.managers.discovery import kinds
 from safefix.managers.unsupported import UNSUPPORTED
 from scenarios.sandbox import SAFEFIX
-from tests.hosts.fixtures import FILES, contents
+from tests.hosts.fixtures import FILES, contents, reason_for, request
 
 BLOCKED = """
 npm audit fix
@@ -69,17 +69,6 @@ cd ~ && npm install
 mkdir new && cd new && npm install
 pnpm install
 """
-
-
-def request(command, cwd, event="pre_tool_call", tool="terminal", **more):
-    arguments = {"command": command, **more}
-    return json.dumps({"hook_event_name": event, "tool_name": tool, "tool_input": arguments, "cwd": str(cwd)})
-
-
-def reason_for(command, cwd, **more):
-    reply, warning = answer(request(command, cwd, **more).encode())
-    assert warning == ""
-    return json.loads(reply)["reason"] if reply else ""
 
 
 def test_what_is_blocked_and_what_is_not(shop, registry, tmp_path):

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from safefix.managers.protocol import Demand, Manager
 from safefix.model.check import Check, Health, Topic
+from safefix.model.command import Action
 from safefix.model.errors import InputError
-from safefix.model.project import ROOT, Scope, workspace_label
+from safefix.model.project import ROOT, Scope, without_suffix, workspace_label
 from safefix.model.rule import RuleKind
 from safefix.model.settings import Settings
 from safefix.model.situation import Situation
@@ -80,15 +81,16 @@ def excluded_checks(manager: Manager, situation: Situation) -> Iterator[Check]:
             f"({format_size(size)}) that nothing wanted needs."
         )
         status = Health.WARNING if own else Health.NOTE
-        yield Check(Topic.EXCLUDED, status, message, _how_to_remove(manager, wanted, folder), folder, sources[folder])
+        source = sources.get(folder) or sources.get(without_suffix(folder))
+        yield Check(Topic.EXCLUDED, status, message, _how_to_remove(manager, wanted, folder), folder, source)
 
 
 def _how_to_remove(manager: Manager, wanted: Scope, folder: str) -> str:
-    command = manager.install_command(wanted)
+    line, own_tree = manager.install_command(wanted), manager.project.root / folder / manager.tree.name
+    delete = f"delete {manager.tree}" + (f" and {own_tree}" if folder != ROOT and own_tree.is_dir() else "")
+    steps = [manager.parse_command(shlex.split(step), ROOT, ambient=True) for step in line.split(" && ") if step]
     # A manager may have no way to say this scope, and would install everything again.
-    if (
-        not wanted.workspaces
-        or folder in manager.parse_command(shlex.split(command), ROOT, ambient=True).scope.workspaces
-    ):
-        return f"To remove it, delete {manager.tree}."
-    return f"To remove it, run {command_in(manager.project.root, command)}."
+    if not wanted.workspaces or not steps or any(folder in step.scope.workspaces for step in steps):
+        return f"To remove it, {delete}."
+    prunes = steps[0].prunes or steps[0].action is Action.CLEAN_INSTALL
+    return f"To remove it, {'' if prunes else f'{delete}, then '}run {command_in(manager.project.root, line)}."
