@@ -140,6 +140,10 @@ def _changes(
             version = (before and before.version) or None
             found = tuple(clears.get((key, version or ""), ()))
             changes.append(Change(key, named.name, version, after.version if after else None, key in touched, found))
+    if target and not changes:
+        # Links go unmentioned beside packages, but an install of nothing else must not pass for an empty plan.
+        links = (graph.packages[key] for key in sorted(target.written))
+        changes = [Change(link.key, link.name, None, link.version or "local") for link in links if link.is_local]
     return _paired(changes) if graph.keys_hold_versions else tuple(changes)
 
 
