@@ -43,7 +43,9 @@ def environment(registry: str, cache: Path) -> dict[str, str]:
 
 def run(argv: list[str], cwd: Path, env: dict[str, str]) -> Run:
     started = time.perf_counter()
-    done = subprocess.run([shutil.which(argv[0]) or argv[0], *argv[1:]], cwd=cwd, env=env, capture_output=True, text=True)
+    done = subprocess.run(
+        [shutil.which(argv[0]) or argv[0], *argv[1:]], cwd=cwd, env=env, capture_output=True, text=True
+    )
     return Run(done.returncode, done.stdout, done.stderr, time.perf_counter() - started)
 
 

@@ -73,7 +73,9 @@ def main() -> None:
             print("|", " | ".join(map(str, cells)), f"| {last.metadata_bytes / 1e6:.2f} MB |", flush=True)
         ratios.append([ours / theirs for theirs, ours in zip(*figures, strict=True)])
     time, versions, metadata = map(statistics.geometric_mean, zip(*ratios, strict=True))
-    print(f"\nGeometric means: {1 / time:.1f} times as fast, {versions:.2f} of the new versions, {metadata:.2f} of the metadata")
+    print(
+        f"\nGeometric means: {1 / time:.1f} times as fast, {versions:.2f} of the new versions, {metadata:.2f} of the metadata"
+    )
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def compare(archive: Path, folder: Path, label: str) -> list[Difference]:
     with reading(archive, label) as members:
         for member in members:
             # Of two entries with one path, the later is the one on disk.
-            faults[member.path] = _fault(member, os.path.join(folder, _name_on_disk(member.path)))
+            faults[member.path] = _fault(member, os.path.join(folder, name_on_disk(member.path)))
     spellings = Counter(unicodedata.normalize("NFC", path).casefold() for path in faults)
     return [
         Difference(path, fault)
@@ -44,7 +44,7 @@ def compare(archive: Path, folder: Path, label: str) -> list[Difference]:
     ]
 
 
-def _name_on_disk(path: str) -> str:
+def name_on_disk(path: str) -> str:
     return path.translate(_ON_WINDOWS) if os.name == "nt" else path
 
 

@@ -1,0 +1,46 @@
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from safefix.model.errors import PlanError
+from safefix.system import process
+
+SLEEPER = "import time; time.sleep(60)"
+PARENT = f"import subprocess, sys; child = subprocess.Popen([sys.executable, '-c', {SLEEPER!r}])"
+
+
+def is_gone(pid):
+    try:
+        found = psutil.Process(pid)
+        for _ in range(500):
+            if found.status() == psutil.STATUS_ZOMBIE or not psutil.wait_procs([found], timeout=0.02)[1]:
+                return True
+    except psutil.NoSuchProcess:
+        return True
+    return False
+
+
+def test_what_a_process_leaves_running_ends_with_it(tmp_path):
+    done = process.run([sys.executable, "-c", f"{PARENT}; print(child.pid); sys.exit(3)"], cwd=tmp_path, timeout=30)
+    assert done.code == 3
+    assert is_gone(int(done.stdout))
+
+
+def test_every_process_has_a_time_limit(tmp_path):
+    with pytest.raises(PlanError, match="did not finish"):
+        process.run([sys.executable, "-c", SLEEPER], cwd=tmp_path, timeout=0.1)
+
+
+def test_grandchildren_die_with_a_killed_safefix(tmp_path):
+    family = (
+        f"{PARENT}; open('pid.part', 'w').write(str(child.pid)); import os; os.rename('pid.part', 'pid'); child.wait()"
+    )
+    runner = f"import sys; from safefix.system import process; process.run([sys.executable, '-c', {family!r}], cwd='.', timeout=60)"
+    with subprocess.Popen([sys.executable, "-c", runner], cwd=tmp_path) as safefix:
+        while not (tmp_path / "pid").exists():
+            with pytest.raises(subprocess.TimeoutExpired):
+                safefix.wait(0.02)
+        safefix.kill()
+    assert is_gone(int((tmp_path / "pid").read_text()))
