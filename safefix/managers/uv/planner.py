@@ -73,7 +73,7 @@ class UvPlanner:
                 # Refuses if uv cannot resolve even what is locked without a build.
                 self._resolver(request).run_or_refuse(files, ["lock", "--refresh"])
             return self._resolution(files, request)
-        result = search.settle(following(manifests, before, search.lockfile)) if ranges else search.result
+        result = search.settle({**files, **following(manifests, before, search.lockfile)}) if ranges else search.result
         return self._checked(self._resolution(result, request), request)
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
