@@ -153,12 +153,12 @@ def _paired(changes: Sequence[Change]) -> tuple[Change, ...]:
     coming = [change for change in changes if change.new and not change.old]
     rekeyed = {(c.name, c.old) for c in leaving} & {(c.name, c.new) for c in coming}
     arrivals: dict[str, list[Change]] = {}
-    for change in sorted(coming, key=lambda c: (not c.on_disk, _numbers(c.new))):
+    for change in sorted(coming, key=lambda c: _numbers(c.new)):
         if (change.name, change.new) not in rekeyed:
             arrivals.setdefault(change.name, []).append(change)
     joined, taken = [change for change in changes if bool(change.old) == bool(change.new)], set()
     for change in leaving:
-        options = arrivals.get(change.name, [])
+        options = [each for each in arrivals.get(change.name, ()) if each.on_disk == change.on_disk]
         newer = (each for each in options if _numbers(each.new) > _numbers(change.old))
         if (change.name, change.old) in rekeyed and not change.clears:
             continue
