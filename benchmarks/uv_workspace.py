@@ -111,9 +111,8 @@ def main() -> int:
         whole = sum(each.bytes_served for each in archives if each.status == 200)
         parts = [each for each in archives if each.status != 200]
         own = sum(each.bytes_served for each in parts if each.headers["user-agent"].startswith("safefix"))
-        print(
-            f"parts of wheels read as metadata: {own:,} bytes by safefix, {sum(e.bytes_served for e in parts) - own:,} by uv"
-        )
+        by_uv = sum(each.bytes_served for each in parts) - own
+        print(f"parts of wheels read as metadata: {own:,} bytes by safefix, {by_uv:,} by uv")
         rows = {
             "download": (estimate["download_bytes"], whole),
             "growth of .venv": (estimate["net_bytes"], allocated(root / ".venv") - tree),

@@ -25,8 +25,8 @@ def main() -> int:
         return 0
     if unknown := [name for name in names if name not in stories]:
         parser.error(f"there is no story {unknown[0]!r}; choose from {', '.join(stories)}")
-    if not shutil.which("npm"):
-        parser.error("npm is not on the PATH")
+    if missing := [stories[name].program for name in names if not shutil.which(stories[name].program)]:
+        parser.error(f"{missing[0]} is not on the PATH")
     passed = [_replay(stories[name], console) for name in names]
     return 0 if all(passed) else 1
 

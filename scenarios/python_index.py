@@ -57,10 +57,6 @@ class Index(Server):
         )
         return archive
 
-    @property
-    def archive_bytes_served(self) -> int:
-        return sum(request.bytes_served for request in self.requests if request.is_archive)
-
     def answer(self, request: Request) -> Reply:
         given = request.headers.get("authorization")
         if self.login and given != f"Basic {base64.b64encode(self.login.encode()).decode()}":

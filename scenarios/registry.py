@@ -73,10 +73,6 @@ class Registry(Server):
                 found.setdefault(advisory.package, []).append(advisory.as_bulk_entry())
         return found
 
-    @property
-    def archive_bytes_served(self) -> int:
-        return sum(request.bytes_served for request in self.requests if request.is_archive)
-
     def token_line(self) -> str:
         """The line of an `.npmrc` that gives npm this registry's token."""
         return f"{self.url.removeprefix('http:')}:_authToken={self.token}"

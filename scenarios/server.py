@@ -111,6 +111,10 @@ class Server:
     def answer(self, request: Request) -> Reply:
         raise NotImplementedError
 
+    @property
+    def archive_bytes_served(self) -> int:
+        return sum(request.bytes_served for request in self.requests if request.is_archive)
+
     def close(self) -> None:
         """From now on, connections are refused."""
         self.closed.set()

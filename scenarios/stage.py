@@ -1,19 +1,21 @@
-"""Sets a story up with the real npm, runs its steps, and compares what happens with what it expects."""
+"""Sets a story up with the real package manager, runs its steps, and compares what happens with what it expects."""
 
 import json
 import os
 import shlex
 import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from scenarios.pnpm import Pnpm
 from scenarios.registry import Registry
 from scenarios.sandbox import SAFEFIX, Result, Sandbox
 from scenarios.server import Reply
 from scenarios.story import Step, Story
+from scenarios.uv_project import UvProject, uv_project
 
 _TOKEN = "story-token-5f2c81"
 _TERMINAL = ("TERM", "COLORTERM", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "WT_SESSION")
@@ -32,9 +34,13 @@ class Stage:
     sandbox: Sandbox
     public: Registry
     private: Registry
+    python: UvProject | None = None
+    """Set for a story about uv."""
 
     def set_up(self) -> None:
         story = self.story
+        if self.python:
+            return self._set_up_uv(self.python)
         for advisory in story.advisories:
             self.public.advise(**advisory)
             self.private.advise(**advisory)
@@ -47,8 +53,22 @@ class Stage:
             self.sandbox.write({".npmrc": f"{story.private_scope}:registry={self.private.url}\n"})
             self.sandbox.user_npmrc.write_text(self.private.token_line(), encoding="utf-8")
         self._publish(story.packages)
-        self.sandbox.npm(*shlex.split(story.setup)[1:], "--no-audit", "--no-fund")
-        self._publish(story.fixes)
+        program, *words = shlex.split(story.setup)
+        if program == "pnpm":
+            Pnpm(self.sandbox).install(*words[1:])
+        else:
+            self.sandbox.npm(*words, "--no-audit", "--no-fund")
+        return self._publish(story.fixes)
+
+    def _set_up_uv(self, python: UvProject) -> None:
+        self.sandbox.write(self.story.files())
+        for spec, fields in self.story.packages.items():
+            python.index.publish(spec, **fields)
+        python.uv(*shlex.split(self.story.setup)[1:])
+        for spec, fields in self.story.fixes.items():
+            python.index.publish(spec, **fields)
+        for advisory in self.story.advisories:
+            python.osv.advise(**advisory)
 
     def play(self, step: Step, *, live: bool = False) -> Outcome:
         """With `live`, safefix writes straight to this terminal. The checks read a JSON copy of its report."""
@@ -73,7 +93,8 @@ class Stage:
             (self.private if is_private else self.public).publish(spec, **fields)
 
     def _served(self) -> int:
-        return self.public.archive_bytes_served + self.private.archive_bytes_served
+        servers = (self.public, self.private, *([self.python.index] if self.python else ()))
+        return sum(server.archive_bytes_served for server in servers)
 
     def _run_live(self, argv: tuple[str, ...]) -> Result:
         env = self.sandbox.env | {name: os.environ[name] for name in _TERMINAL if name in os.environ}
@@ -85,9 +106,11 @@ class Stage:
             changed = sorted({path for path, _ in before.items() ^ after.items()})
             yield f"the project changed: {', '.join(changed[:10])}"
         for path, version in step.installed.items():
-            if (found := self.sandbox.version_at(path)) != version:
+            found = self.python.installed().get(path) if self.python else self.sandbox.version_at(path)
+            if found != version:
                 yield f"{path} is {found or 'absent'}, not {version}"
-        yield from (f"{path} exists" for path in step.absent if path in after)
+        present = self.python.installed() if self.python else after
+        yield from (f"{path} exists" for path in step.absent if path in present)
 
     def _network_problems(self, step: Step, downloaded: int, output: str) -> Iterator[str]:
         if step.max_download is not None and downloaded > step.max_download:
@@ -101,9 +124,11 @@ class Stage:
 @contextmanager
 def staged(story: Story, folder: Path) -> Iterator[Stage]:
     with Registry() as public, Registry(token=_TOKEN) as private:
-        stage = Stage(story, Sandbox(folder, public.url), public, private)
-        stage.set_up()
-        yield stage
+        sandbox = Sandbox(folder, public.url)
+        with uv_project(sandbox) if story.program == "uv" else nullcontext() as python:
+            stage = Stage(story, sandbox, public, private, python)
+            stage.set_up()
+            yield stage
 
 
 def _report_problems(step: Step, code: int, report: Mapping[str, Any], text: str) -> Iterator[str]:

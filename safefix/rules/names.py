@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from safefix.model.project import ROOT, Workspace
+from safefix.model.project import ROOT, Workspace, without_suffix
 from safefix.rules.tools import APP_WORDS, kinds_of_app
 from safefix.system.globs import normalise, select_workspaces
 
@@ -20,7 +20,8 @@ class Names:
         self._holding: dict[str, set[str]] = defaultdict(set)
         for workspace in self._members:
             short = {name.rpartition("/")[2].lower() for name in (workspace.folder, workspace.name)}
-            if extra := re.search(r"\[(?:\w+:)?(.+)\]$", workspace.folder):
+            # "No dev dependencies" is said of production images, not of the project as a whole.
+            if (extra := re.search(r"\[(?:\w+:)?(.+)\]$", workspace.folder)) and extra[1] != "dev":
                 short.add(extra[1].lower())
             for name in short:
                 self._short[name].add(workspace.folder)
@@ -51,4 +52,6 @@ class Names:
 
 
 def _only(folders: set[str] | None) -> frozenset[str]:
-    return frozenset(folders) if folders and len(folders) == 1 else frozenset()
+    """A workspace of its own goes before an extra or a group that the same word fits."""
+    found = {folder for folder in folders or () if folder == without_suffix(folder)} or folders
+    return frozenset(found) if found and len(found) == 1 else frozenset()

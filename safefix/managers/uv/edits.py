@@ -1,5 +1,6 @@
 """Changes to declared requirements: making them, and telling which are breaking."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -89,7 +90,7 @@ def list_edits(before: Manifests, after: Manifests) -> tuple[Edit, ...]:
 
 
 def _range(declaration: Declaration) -> str:
-    return declaration.text.strip()[len(declaration.name) :].strip() or "*"
+    return re.sub(r"^\s*[\w.-]+\s*(?:\[.*?])?", "", declaration.text).strip() or "*"
 
 
 def list_breaks(manifests: Manifests, before: Lockfile, after: Lockfile) -> tuple[Break, ...]:

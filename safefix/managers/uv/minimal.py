@@ -121,7 +121,7 @@ class Search:
         while entry := next((e for e in self._bystanders() if e.name not in done), None):
             done.add(entry.name)
             self._candidates.prefetch([entry])
-            (new,) = self.lockfile.versions_of(entry.name)
+            new = max(self.lockfile.versions_of(entry.name))
             worst = _weight(self._candidates.open_advisories(entry.name, new))
             versions = [
                 each
@@ -133,11 +133,9 @@ class Search:
 
     def _bystanders(self) -> list[Entry]:
         now = self.lockfile
+        single = (entry for entry, *others in self._start.by_name.values() if entry.is_from_index and not others)
         return [
-            entry
-            for entry, *others in self._start.by_name.values()
-            if entry.is_from_index and not others and len(versions := now.versions_of(entry.name)) == 1
-            if entry.parsed_version not in versions
+            entry for entry in single if (locked := now.versions_of(entry.name)) and entry.parsed_version not in locked
         ]
 
     def _is_new(self, entry: Entry) -> bool:
