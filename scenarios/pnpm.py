@@ -27,4 +27,7 @@ class Pnpm:
 
     def install(self, *words: str) -> Result:
         """Locks every workspace, and installs those that the words select, with scripts off."""
-        return self("install", "--no-frozen-lockfile", "--ignore-scripts", *words)
+        result = self("install", "--no-frozen-lockfile", "--ignore-scripts", *words)
+        # Fixes are published afterwards with old dates, which pnpm 11 and later trust their cache to have.
+        shutil.rmtree(self.sandbox.cache / "pnpm", ignore_errors=True)
+        return result

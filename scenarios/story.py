@@ -45,10 +45,6 @@ class Story:
     def program(self) -> str:
         return self.setup.split()[0]
 
-    @property
-    def program(self) -> str:
-        return self.setup.split()[0]
-
     def files(self) -> dict[str, bytes]:
         """They are stored with `.in` added, so that no scanner takes them for this repository's own."""
         project = self.folder / "project"

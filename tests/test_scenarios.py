@@ -1,6 +1,5 @@
 import json
 import shutil
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -23,8 +22,6 @@ def scenarios(*words):
 
 @pytest.mark.parametrize("name", STORIES)
 def test_story(name, tmp_path):
-    if not shutil.which(STORIES[name].program):
-        pytest.skip(f"{STORIES[name].program} is not on the PATH")
     if not shutil.which(STORIES[name].program):
         pytest.skip(f"{STORIES[name].program} is not on PATH")
     schema = json.loads(files("safefix.report").joinpath("report.schema.json").read_bytes())

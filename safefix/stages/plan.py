@@ -162,7 +162,8 @@ def _paired(changes: Sequence[Change]) -> tuple[Change, ...]:
         newer = (each for each in options if _numbers(each.new) > _numbers(change.old))
         if (change.name, change.old) in rekeyed and not change.clears:
             continue
-        if successor := next(newer, options[-1] if options else None):
+        older = (each for each in reversed(options) if each.path not in taken)
+        if successor := next(newer, None) or next(older, None):
             taken.add(successor.path)
             change = replace(successor, old=change.old, clears=change.clears)
         joined.append(change)

@@ -1,6 +1,7 @@
 """What pnpm calls its files and folders."""
 
 import hashlib
+import os
 import re
 
 from safefix.model.project import ROOT
@@ -12,6 +13,7 @@ VIRTUAL_STORE = f"{MODULES}/.pnpm"
 HOISTED = f"{VIRTUAL_STORE}/{MODULES}"
 MODULES_RECORD = f"{MODULES}/.modules.yaml"
 CURRENT_LOCKFILE = f"{VIRTUAL_STORE}/lock.yaml"
+DEFAULT_NAME_LENGTH = 60 if os.name == "nt" else 120
 _HASH_LENGTH = 32
 
 

@@ -13,6 +13,7 @@ from safefix.ecosystems.node.catalog import Catalog
 from safefix.ecosystems.node.explain import Citations, Explainer
 from safefix.ecosystems.node.manifest import manifest_path, table, text_of
 from safefix.ecosystems.node.release_age import ReleaseAge
+from safefix.ecosystems.node.versions import version_key
 from safefix.managers.pnpm import pins
 from safefix.managers.pnpm.command import Call, selection
 from safefix.managers.pnpm.context import Context
@@ -31,8 +32,9 @@ from safefix.model.command import Action, Command
 from safefix.model.errors import InputError
 from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.plan import Obstacle, Reason, Remaining
-from safefix.model.project import ROOT, Files, Scope
+from safefix.model.project import ROOT, Files, Release, Scope
 
+_MAX_STEPS = 2
 _DEFAULT_AGE_MINUTES = 1440
 _AS_FIX = "pnpm's own fix writes open overrides, or installs every workspace. It is planned as an update within range."
 
@@ -98,6 +100,19 @@ class PnpmPlanner:
         return Resolution(files, self._context.read_graph(files), notes=(*notes, *self._resolver(request).notes()))
 
     def minimal(self, request: Request) -> Resolution:
+        """pnpm settles the peers, and so can bring in versions that the search has yet to look at."""
+        best = self._minimal_step(request)
+        for _ in range(_MAX_STEPS if best.files is not request.files and not request.draft else 0):
+            frozen = request.frozen | {
+                name for name, why in best.obstacles.items() if why.reason is Reason.MANAGER_FAILED
+            }
+            better = self._minimal_step(replace(request, files=best.files, graph=best.graph, frozen=frozen))
+            if better.files == best.files:
+                break
+            best = replace(better, obstacles={**best.obstacles, **better.obstacles})
+        return best
+
+    def _minimal_step(self, request: Request) -> Resolution:
         """If pnpm rejects the result, the moves are halved until the ones at fault are found and left out."""
         obstacles: dict[str, Obstacle] = {}
         while True:
@@ -161,13 +176,16 @@ class PnpmPlanner:
             ),
             lambda rule: declared.cite(declared.written_for(rule)),
         )
-        graph = Ranges(self._context, self._catalog(request), resolution.graph, declared).filled(request.scope)
-        explainer = Explainer(graph, request.scope, declared.rules, self._candidates(request, frozenset()), citations)
+        ranges = Ranges(self._context, self._catalog(request), resolution.graph, declared)
+        candidates, answers = self._candidates(request, frozenset()), dict[Finding, Remaining]()
+        # What comes in as a peer can be held by a workspace that is out of scope.
+        for scope in (request.scope, Scope(self._context.project.folders)):
+            if unexplained := [f for f in findings if f not in answers or answers[f].reason is Reason.UNKNOWN]:
+                explainer = Explainer(ranges.filled(scope), scope, declared.rules, candidates, citations)
+                answers |= {each.finding: each for each in explainer.explain(unexplained, resolution.obstacles)}
         may_override = pins.can_override(declared) and not request.settings.bump_pins
-        hint = " --bump-pins overrides it, if a compatible version is safe."
         return [
-            replace(each, advice=each.advice + hint) if may_override and each.reason is Reason.HELD_BY_PARENT else each
-            for each in explainer.explain(findings, resolution.obstacles)
+            _with_override_hint(each, self._catalog(request)) if may_override else each for each in answers.values()
         ]
 
     def _resolver(self, request: Request) -> Resolver:
@@ -198,3 +216,15 @@ class PnpmPlanner:
         node = text_of(table(context.declared(request.files).manifests[ROOT], "engines"), "node")
         strict = context.settings.is_on("engine-strict")
         return Candidates(self._catalog(request), context.machine.supporting(node), strict, frozen=frozen)
+
+
+def _with_override_hint(remaining: Remaining, catalog: Catalog) -> Remaining:
+    finding = remaining.finding
+    packument = catalog.packument(finding.package) if remaining.reason is Reason.HELD_BY_PARENT else None
+    locked = version_key(finding.version)
+    for version in packument.packed if packument else ():
+        key = version_key(version)
+        is_safe = all(flaw.id != finding.advisory.id for flaw in catalog.flaws(Release(finding.package, version)))
+        if key.is_release and key > locked and key.line == locked.line and is_safe:
+            return replace(remaining, advice=f"{remaining.advice} Or try --bump-pins, which writes an override.")
+    return remaining

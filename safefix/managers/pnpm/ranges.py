@@ -9,7 +9,7 @@ from safefix.ecosystems.node.specs import parse_spec, split_name
 from safefix.managers.pnpm.context import Context
 from safefix.managers.pnpm.declared import Declared
 from safefix.managers.pnpm.names import MODULES
-from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
+from safefix.model.graph import Edge, Graph, Origin, Package
 from safefix.model.project import Scope
 
 
@@ -40,14 +40,8 @@ class Ranges:
             tainted |= fresh
             pending += fresh
         names = {graph.packages[key].name for key in needed}
-        provided = {e.target for key in needed for e in graph.packages[key].edges if "peer" not in e.kind.groups}
 
         def completed(package: Package, edge: Edge) -> Edge:
-            if "peer" in edge.kind.groups:
-                # pnpm installs a peer that nothing provides, so its dependent is what chooses it.
-                is_chosen_here = package.key in needed and edge.target not in provided
-                kind = EdgeKind.OPTIONAL if "optional" in edge.kind.groups else EdgeKind.PROD
-                return edge._replace(kind=kind) if is_chosen_here else edge
             if edge.target in tainted and package.name in names:
                 return edge._replace(spec=self.of(package, edge))
             return edge._replace(spec=edge.spec or _pinned(edge, graph.packages[edge.target or package.key]))

@@ -1,5 +1,6 @@
 """The smallest change that clears the most: choose versions, learn from the result, and repeat."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -43,20 +44,22 @@ class Search:
         self._terms, self._catalog = terms, candidates.catalog
         self._chooser = Chooser(terms.ranges.filled(terms.scope), candidates, tolerated)
         self._demands: dict[Release, list[Limit]] = {}
+        self._coming: list[Release] = []
         self._tried: set[_Conflict] = set()
         self.obstacles: dict[str, Obstacle] = {}
 
     def solve(self) -> Wiring:
         for _ in range(_MAX_LESSONS):
             wiring = self._catalog.settle(self._walk)
-            if not (self._mend_peers(wiring) or self._suspect_more(wiring) or self._veto_useless(wiring)):
+            lessons = (self._mend_peers, self._suspect_more, self._veto_useless, self._share_versions)
+            if not any(learn(wiring) for learn in lessons):
                 return wiring
             self._chooser.start_round(forget=True)
         raise PlanError("the search for a consistent set of versions did not come to an end")
 
     def _walk(self) -> Wiring:
         self._chooser.start_round()
-        wiring = Walk(self._terms, self._chooser, self._demands).run()
+        wiring = Walk(self._terms, self._chooser, self._demands, self._coming).run()
         for pick in wiring.live:
             if pick.key is None:
                 self._chooser.flaws(pick.release)
@@ -118,6 +121,13 @@ class Search:
             below = ((release, link.pick.release) for release in new for link in wiring.links[release].values())
             found = {parent.name for parent, child in below if child.name in suspects} - suspects
         return len(suspects) > known
+
+    def _share_versions(self, wiring: Wiring) -> bool:
+        new = [pick.release for pick in wiring.live if pick.key is None]
+        copies = Counter(release.name for release in new)
+        fresh = {release for release in new if copies[release.name] > 1}.difference(self._coming)
+        self._coming = sorted([*self._coming, *fresh], key=lambda release: version_key(release.version), reverse=True)
+        return bool(fresh)
 
     def _veto_useless(self, wiring: Wiring) -> bool:
         """A move is useless if every vulnerable version that it leaves is kept in scope by something else."""

@@ -1,4 +1,4 @@
-"""pnpm's store, where each file lies once under its digest, and an index lists each package's files. Only read."""
+"""pnpm's store, where each file lies once under its digest, and an index lists each package's files."""
 
 import hashlib
 import os
@@ -69,6 +69,12 @@ class Store:
         """Whether pnpm can install it with no download."""
         contents = self.contents(package)
         return contents is not None and all(map(self.status, contents.values()))
+
+    def discard_damaged(self, package: Package) -> None:
+        """Damage to an installed file is damage to the store's, from which pnpm would link it again."""
+        for file in (self.contents(package) or {}).values():
+            if self.status(file) is None:
+                Path(self.place(file)).unlink(missing_ok=True)
 
     def contents(self, package: Package) -> Contents | None:
         """What the archive held when pnpm took it in."""

@@ -1,5 +1,6 @@
 """What pnpm leaves undone around a filtered install: its records go stale, and old versions stay."""
 
+import json
 import os
 import re
 from collections.abc import Collection, Mapping
@@ -29,10 +30,12 @@ def record_groups(root: Path, scope: Scope) -> None:
 
 
 def forget(root: Path, planned: str, snapshots: Collection[str]) -> None:
-    """pnpm passes over a package that its record shows as up to date, whatever is on disk."""
+    """pnpm does not look at the links of a package whose dependencies its record shows as up to date."""
     if record := _read(root / CURRENT_LOCKFILE):
         wanted, recorded = texts_of(planned, "snapshots"), texts_of(record, "snapshots")
-        untrue = {each: "" for each in snapshots if each in recorded and recorded[each] == wanted.get(each)}
+        untrue = {
+            each: f"  {json.dumps(each)}: {{}}" for each in snapshots if recorded.get(each) == wanted.get(each, "")
+        }
         if untrue:
             write_atomically(root / CURRENT_LOCKFILE, with_blocks(record, "snapshots", untrue).encode())
 

@@ -64,16 +64,23 @@ def owner_of(package: Package) -> Owner:
 
 
 class Walk:
-    def __init__(self, terms: Terms, chooser: Chooser, demands: Mapping[Release, Sequence[Limit]]) -> None:
-        """`demands` name the locked versions that have to give way to one that meets some limits."""
+    def __init__(
+        self, terms: Terms, chooser: Chooser, demands: Mapping[Release, Sequence[Limit]], coming: Sequence[Release]
+    ) -> None:
+        """`demands` name the locked versions that have to give way to one that meets some limits.
+
+        `coming` are new versions that the tree gets anyway, highest first.
+        """
+        self._coming = coming
         self._terms, self._chooser, self._demands = terms, chooser, demands
         self._packages, self._catalog = chooser.graph.packages, chooser.candidates.catalog
         self._wiring = Wiring()
+        self._peers: list[tuple[Edge, Override]] = []
 
     def run(self) -> Wiring:
         wiring, starts = self._wiring, self._terms.graph.starts_of(self._terms.scope.workspaces)
         queue = deque[tuple[Pick, Package | None]]((self._locked(key), None) for key in starts)
-        while queue:
+        while queue or (queue := deque(self._unprovided_peers())):
             pick, predecessor = queue.popleft()
             if pick not in wiring.live:
                 package = wiring.live[pick] = self._packages[pick.key] if pick.key else predecessor
@@ -81,19 +88,51 @@ class Walk:
                 queue += self._of_locked(package, rules) if pick.key and package else self._of_new(pick, package, rules)
         return wiring
 
+    def _unprovided_peers(self) -> Iterator[tuple[Pick, Package]]:
+        """pnpm installs a peer that nothing in scope provides, in the version that another workspace has, if any."""
+        accounted = {pick.release for pick in self._wiring.live} | self._wiring.successors.keys()
+        peers, self._peers = self._peers, []
+        for edge, rules in peers:
+            target = self._packages[str(edge.target)]
+            if target.release not in accounted:
+                accounted.add(target.release)
+                is_open = target.key in self._chooser.tainted or target.release in self._demands
+                link = self._peer_link(edge, rules, target) if is_open and target.origin is Origin.REGISTRY else None
+                yield link.pick if link else self._locked(target.key), target
+
+    def _peer_link(self, edge: Edge, rules: Override, target: Package) -> Link | None:
+        """A peer's range is often `*`, so the peer keeps to its workspaces' ranges, or else to its line."""
+        declared = [
+            (folder, own)
+            for folder in self._terms.graph.starts
+            for own in self._packages[folder].edges
+            if own.target and self._packages[own.target].release == target.release
+        ]
+        links = [self._link(own, self._terms.rules, target, may_override=False) for _, own in declared]
+        for (folder, own), link in zip(declared, links, strict=True):
+            if link and link.pick.release != target.release:
+                self._wiring.links.setdefault(folder, {})[own.name] = link
+        if links:
+            return links[0]
+        compatible = " || ".join(f"{part} {_line_from(target.version)}" for part in edge.spec.split("||"))
+        return self._link(edge._replace(spec=compatible), rules, target, may_override=False)
+
     def _locked(self, key: str) -> Pick:
         return Pick(self._packages[key].release, key)
 
     def _of_locked(self, package: Package, rules: Override) -> Iterator[tuple[Pick, Package]]:
         owner = owner_of(package)
         for edge, as_locked in zip(package.edges, self._terms.graph.packages[package.key].edges, strict=True):
-            if edge.target is None or "peer" in edge.kind.groups or edge.kind.groups & self._terms.scope.omit:
+            if edge.target is None or edge.kind.groups & self._terms.scope.omit:
+                continue
+            if "peer" in edge.kind.groups:
+                self._peers.append((edge, rules))
                 continue
             target, link = self._packages[edge.target], self._wiring.links.get(owner, {}).get(edge.name)
             is_open = target.key in self._chooser.tainted or target.release in self._demands
             if link is None and is_open and target.origin is Origin.REGISTRY:
                 asked = edge._replace(spec=self._terms.ranges.of(package, as_locked))
-                may_override = package.origin is Origin.REGISTRY and "peer" not in as_locked.kind.groups
+                may_override = package.origin is Origin.REGISTRY
                 link = self._link(asked, rules, target, may_override=may_override)
                 if link and link.pick.release != target.release:
                     self._wiring.links.setdefault(owner, {})[edge.name] = link
@@ -107,6 +146,8 @@ class Walk:
         for name, spec, kind in dependencies(manifest):
             rule, was = rules.follow(name, spec)[1], had.get(name)
             is_peer = "peer" in kind.groups or name in manifest.get("peerDependencies", ())
+            if is_peer and was:
+                self._peers.append((Edge(name, spec, kind, was.key), rules))
             if is_peer or name in bundled_names(manifest) or (rule and rule.value == REMOVED):
                 continue
             is_kept = was is not None and not was.is_local and need_of(rules, name, spec).spec.accepts(*was.release)
@@ -124,6 +165,8 @@ class Walk:
             pick = self._meeting(self._demands[target.release], need, pick)
         if pick is None:
             return None
+        if pick.key is None and not (target and target.release in self._demands):
+            pick = self._shared(need, pick)
         link = Link(pick, edge.kind, rule)
         if self._terms.may_override and may_override and not rule and edge.name == pick.release.name:
             link = self._beyond_its_range(link, need) or link
@@ -131,6 +174,20 @@ class Walk:
             clears = chooser.burden(current, need.context) - chooser.burden(link.pick, need.context)
             self._wiring.moves.append(Move(need, current.release, link.pick, clears))
         return link
+
+    def _shared(self, need: Need, chosen: Pick) -> Pick:
+        """Several dependents would otherwise each bring their own lowest version."""
+        limits, burden = self._chooser.candidates.limits.get(chosen.release.name, ()), self._chooser.burden
+        for release in self._coming:
+            if (
+                need.spec.range is not None
+                and need.spec.accepts(*release)
+                and version_key(release.version) > version_key(chosen.release.version)
+                and all(limit(self._catalog.manifest(release) or {}) for limit in limits)
+                and weight(burden(Pick(release), need.context)) <= weight(burden(chosen, need.context))
+            ):
+                return Pick(release)
+        return chosen
 
     def _meeting(self, limits: Sequence[Limit], need: Need, chosen: Pick) -> Pick:
         def meets(release: Release) -> bool:
@@ -142,13 +199,17 @@ class Walk:
 
     def _beyond_its_range(self, link: Link, need: Need) -> Link | None:
         """A compatible version that the parent does not admit, for a package that has advisories of its own."""
-        held, floor = link.pick.release, version_key(link.pick.release.version)
+        held = link.pick.release
         if not self._chooser.flaws(held):
             return None
-        ceiling = f"{floor.major + 1}.0.0" if floor.major else f"0.{floor.minor + 1}.0"
-        wider = Need(Spec(held.name, f">={held.version} <{ceiling}"), need.context)
+        wider = Need(Spec(held.name, _line_from(held.version)), need.context)
         better = self._chooser.choose(wider, link.pick).pick
         if better is None or need.spec.accepts(*better.release):
             return None
         is_safer = weight(self._chooser.flaws(better.release)) < weight(self._chooser.flaws(held))
         return Link(better, link.kind, needs_override=True) if is_safer else None
+
+
+def _line_from(version: str) -> str:
+    floor = version_key(version)
+    return f">={version} <" + (f"{floor.major + 1}.0.0" if floor.major else f"0.{floor.minor + 1}.0")
