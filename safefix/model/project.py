@@ -1,5 +1,6 @@
 """A project as one package manager sees it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -66,6 +67,11 @@ class Installed:
     """Keys of the graph's links that are in place."""
     strays: frozenset[str] = frozenset()
     """Packages that installed ones load although the lockfile does not ask for them: an older install's, not extras."""
+
+
+def normal_name(name: str) -> str:
+    """As Python's indexes and lockfiles spell a name that people type in several ways."""
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def without_suffix(folder: str) -> str:

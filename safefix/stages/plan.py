@@ -9,13 +9,15 @@ from safefix.model.errors import SafefixError
 from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Graph, Origin, Package
 from safefix.model.plan import Change, FileChange, Plan, Reason, Remaining, Target
-from safefix.model.project import Installed, Release, Scope
+from safefix.model.project import Installed, Release, Scope, normal_name
 from safefix.model.rule import RuleKind, Source
 from safefix.model.situation import Situation
 
 
 def is_selected(finding: Finding, only: Collection[str]) -> bool:
-    return not only or any(word == finding.package or finding.advisory.is_called(word) for word in only)
+    return not only or any(
+        finding.package in (word, normal_name(word)) or finding.advisory.is_called(word) for word in only
+    )
 
 
 def make_request(

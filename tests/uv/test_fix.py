@@ -117,7 +117,7 @@ def test_each_advisory_that_is_left_has_its_reason(box, safefix):
     assert left(result) == lasting | by_range, result
     assert box.locked()["free"] == "1.5"
 
-    result = safefix("audit", "--yes", "--bump-pins", "--allow-major", "capped")
+    result = safefix("audit", "--yes", "--bump-pins", "--allow-major", "Capped")
     assert left(result) == lasting, result
     wanted[:5] = ["pinned == 1.5", "capped>=2.5,<3", "forced", "stuck", "owner==1.1"]
     text = (box.sandbox.root / "pyproject.toml").read_text()

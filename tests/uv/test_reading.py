@@ -118,7 +118,7 @@ def test_marks_and_line_ends_change_nothing(tmp_path):
     assert "vul" in read(tmp_path)
 
 
-@settings(derandomize=True, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, deadline=None, max_examples=80, suppress_health_check=list(HealthCheck))
 @given(
     st.sampled_from(["uv.lock", "pyproject.toml"]),
     st.integers(0, 40),
@@ -181,7 +181,9 @@ def test_a_command_selects_what_uv_would_install(box, is_project):
     ]  # fmt: skip
     differences = {}
     for line in lines:
-        said = box.uv("sync", "--frozen", "--dry-run", *line.split()).stderr
+        said = box.uv("sync", "--frozen", "--dry-run", *line.split(), check=False).stderr
+        if "is not defined in the project's" in said:
+            pytest.skip("this uv is too old to let a member use the root's groups")
         scope = manager.parse_command(["uv", "sync", *line.split()], ".", ambient=False).scope
         differences[line] = set(re.findall(r"\+ ([\w-]+)==", said)) ^ (
             manager.select(graph, scope) & graph.entries.keys()

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from safefix.ecosystems.python.pyproject import PYPROJECT, at, strings, table
-from safefix.managers.uv.parts import normal_name
 from safefix.managers.uv.workspace import SETTINGS_FILE
+from safefix.model.project import normal_name
 from safefix.system.connection import without_credentials
 from safefix.system.text import read_bytes
 from safefix.system.toml import parse_toml

@@ -11,10 +11,10 @@ from safefix.ecosystems.python.declarations import STANDARD_LISTS, Declaration, 
 from safefix.ecosystems.python.pyproject import at, manifest_path, strings, table
 from safefix.ecosystems.python.versions import parse_range
 from safefix.managers.uv.lockfile import Entry, Lockfile
-from safefix.managers.uv.parts import Part, normal_name
+from safefix.managers.uv.parts import Part
 from safefix.managers.uv.workspace import LOCKFILE, groups_of
 from safefix.model.errors import InputError
-from safefix.model.project import ROOT, Files, Project
+from safefix.model.project import ROOT, Files, Project, normal_name
 from safefix.system.toml import parse_toml
 
 OVERRIDES, CONSTRAINTS = ("tool", "uv", "override-dependencies"), ("tool", "uv", "constraint-dependencies")

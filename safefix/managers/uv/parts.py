@@ -27,8 +27,3 @@ class Part(NamedTuple):
     def folder(self) -> str:
         """As a Workspace has it."""
         return self.member + self.suffix
-
-
-def normal_name(name: str) -> str:
-    """Discovery runs in every project, and importing `packaging` for this would slow them all down."""
-    return re.sub(r"[-_.]+", "-", name).lower()

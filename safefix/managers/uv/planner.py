@@ -15,14 +15,13 @@ from safefix.managers.uv.flags import Use, read_words
 from safefix.managers.uv.graph import as_uv
 from safefix.managers.uv.lockfile import Entry
 from safefix.managers.uv.minimal import Search
-from safefix.managers.uv.parts import normal_name
 from safefix.managers.uv.resolve import Resolver
 from safefix.managers.uv.workspace import LOCKFILE
 from safefix.model.command import Command
 from safefix.model.errors import InputError, PlanError
 from safefix.model.finding import Finding
 from safefix.model.plan import Remaining
-from safefix.model.project import ROOT, Files
+from safefix.model.project import ROOT, Files, normal_name
 from safefix.model.units import listed
 from safefix.model.verdict import RefusedError
 

@@ -15,9 +15,8 @@ from safefix.ecosystems.python.pyproject import PYPROJECT, at, manifest_path
 from safefix.managers.uv.context import Context
 from safefix.managers.uv.lockfile import Entry, Lockfile
 from safefix.managers.uv.manifests import dynamic_fields
-from safefix.managers.uv.parts import normal_name
 from safefix.managers.uv.workspace import SETTINGS_FILE
-from safefix.model.project import ROOT, Files
+from safefix.model.project import ROOT, Files, normal_name
 from safefix.system.text import decode
 
 _METADATA = "dependency-metadata"

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from safefix.ecosystems.python.pyproject import PYPROJECT, at, manifest_path, strings, table
-from safefix.managers.uv.parts import Part, normal_name
+from safefix.managers.uv.parts import Part
 from safefix.model.errors import InputError
-from safefix.model.project import ROOT, Project, Workspace
+from safefix.model.project import ROOT, Project, Workspace, normal_name
 from safefix.system.text import read_bytes
 
 LOCKFILE, SETTINGS_FILE = "uv.lock", "uv.toml"

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from safefix.model.command import Action, Command
 from safefix.model.invocation import Invocation
 from safefix.model.plan import Break, Plan
+from safefix.model.project import normal_name
 from safefix.model.rule import Rule, RuleKind, RuleSet, Source
 from safefix.model.settings import Settings
 from safefix.model.units import listed
@@ -43,9 +44,10 @@ def _by_rule(code: RefusalCode, message: str, rule: Rule, instead: str = "safefi
 
 def judge_breaks(plan: Plan, settings: Settings, invocation: Invocation, asked: Collection[str] = ()) -> list[Refusal]:
     """`asked` are the packages that the user's own command names."""
+    majors = {*settings.allow_major, *map(normal_name, settings.allow_major)}
 
     def is_permitted(change: Break) -> bool:
-        within_reach = change.name in settings.allow_major or (settings.bump_pins and not change.crosses_major)
+        within_reach = change.name in majors or (settings.bump_pins and not change.crosses_major)
         return change.name in asked or (change.is_upgrade and within_reach)
 
     breaks = [change for change in plan.breaks if not is_permitted(change)]
