@@ -69,6 +69,8 @@ def main() -> None:
         tree, both, downloaded, start = du(project), du(project, store), served(), time.monotonic()
         report = safefix("audit", "--yes", *arguments.options)
         print(f"safefix audit: {report['status']} in {time.monotonic() - start:.0f} s {report.get('error') or ''}")
+        if report["status"] != "applied":
+            sys.exit(str(report["refusals"]))
         left = {(each["package"], each["id"]): each["reason"] for each in report["plan"]["remaining"]}
         print(f"advisories: {len({(f['package'], f['id']) for f in report['findings']})} before, {len(left)} after")
         print(f"left: {sorted({(package, reason) for (package, _), reason in left.items()})}")

@@ -28,6 +28,9 @@ class Pnpm:
     def install(self, *words: str) -> Result:
         """Locks every workspace, and installs those that the words select, with scripts off."""
         result = self("install", "--no-frozen-lockfile", "--ignore-scripts", *words)
-        # Fixes are published afterwards with old dates, which pnpm 11 and later trust their cache to have.
-        shutil.rmtree(self.sandbox.cache / "pnpm", ignore_errors=True)
+        self.forget_metadata()
         return result
+
+    def forget_metadata(self) -> None:
+        """For when versions are published afterwards with old dates, which pnpm 11 trusts its cache to have."""
+        shutil.rmtree(self.sandbox.cache / "pnpm", ignore_errors=True)

@@ -45,11 +45,14 @@ def reasons(result):
 def monorepo(registry, sandbox, pnpm):
     registry.publish("deep@1.0.0", bin="cli.js")
     registry.publish("@acme/mid@1.0.0", dependencies={"deep": "^1.0.0"}, scripts={"install": "node index.js"})
-    registry.publish("top@1.0.0", dependencies={"@acme/mid": "^1.0.0"})
+    # pnpm skips `unfit`, but before 12 it installs `spare`, which the desktop keeps from being optional.
+    registry.publish("spare@1.0.0")
+    registry.publish("unfit@1.0.0", engines={"node": ">=999"}, dependencies={"spare": "^1.0.0"})
+    registry.publish("top@1.0.0", dependencies={"@acme/mid": "^1.0.0"}, optionalDependencies={"unfit": "^1.0.0"})
     registry.publish("core@1.0.0")
     registry.publish("plugin@1.0.0", peerDependencies={"core": "1.0.0"})
     registry.publish("theme@1.0.0", peerDependencies={"core": "^1.0.0"})
-    registry.publish("heavy@1.0.0")
+    registry.publish("heavy@1.0.0", dependencies={"spare": "^1.0.0"})
     registry.publish("extra@1.0.0")
     web = {"top": "^1.0.0", "core": "catalog:", "plugin": "^1.0.0", "theme": "^1.0.0", "shared": "workspace:*"}
     sandbox.write(
@@ -86,6 +89,7 @@ def test_a_filtered_tree_is_fixed_and_the_fix_undone(monorepo, registry, sandbox
     assert moves == {("helper", None, "1.0.0")} | {(name, "1.0.0", "1.0.1") for name in ("deep", "core", "plugin")}
     assert not {entry for entry in entries(sandbox) if entry.startswith(("heavy", "extra", "deep@1.0.0", "core@1.0.0"))}
     assert "heavy@1.0.0" in locked()
+    assert ("spare@1.0.0" in entries(sandbox)) == ("node_modules/.pnpm/spare@1.0.0" in before)
     assert (sandbox.root / built).exists()
     assert loads(sandbox, "web", "top", "@acme/mid", "deep") == "deep@1.0.1"
     assert loads(sandbox, "web", "theme", "core") == "core@1.0.1"
@@ -215,6 +219,7 @@ def test_damage_is_repaired_and_scripts_run_where_allowed(linker, registry, sand
     for name in ("allowed", "blocked"):
         registry.publish(f"{name}@1.0.1", scripts=build)
         registry.advise(name, "<1.0.1")
+    pnpm.forget_metadata()
     fixed = sandbox.safefix("audit", "--yes", "--strategy", "native" if linker == "hoisted" else "minimal")
     assert fixed.code == 0, fixed
     assert [(sandbox.root / "node_modules" / name / "built").exists() for name in ("allowed", "blocked")] == [

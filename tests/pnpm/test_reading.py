@@ -154,6 +154,8 @@ def test_a_filter_installs_its_own_packages_for_this_machine(opened, text):
         ("pnpm-workspace.yaml", WORKSPACES.replace("lib:", "other:"), 'not in the "default" catalog'),
         ("pnpm-workspace.yaml", WORKSPACES + "overrides:\n  lib: 1.0.1\n", "does not have the override"),
         ("pnpm-workspace.yaml", WORKSPACES + "nodeLinker: pnp\n", "node-linker=pnp is not supported"),
+        ("pnpm-workspace.yaml", WORKSPACES.replace("  lib", "\tlib"), "there is a tab here"),
+        ("pnpm-workspace.yaml", WORKSPACES.replace(", ui", ""), "ui is locked, but is not one of its workspaces"),
         ("ui/package.json", {"name": "@acme/ui"}, "it no longer has lib"),
     ],
     ids=lambda value: str(value)[:20],

@@ -19,7 +19,12 @@ _MANIFEST = manifest_path(ROOT)
 
 
 def find_pins(declared: Declared, scope: Scope, settings: Settings) -> dict[Written, Pin]:
-    in_scope = (written for (folder, _), written in declared.ranges.items() if folder in scope.workspaces)
+    """A package that is named can be held by a workspace out of scope, if it comes in as a peer."""
+    in_scope = (
+        written
+        for (folder, name), written in declared.ranges.items()
+        if folder in scope.workspaces or name in settings.allow_major
+    )
     found = {
         written: pin_of(*written, bump_pins=settings.bump_pins, majors=settings.allow_major)
         for written in (*in_scope, *declared.overrides.values())

@@ -19,6 +19,7 @@ from safefix.managers.pnpm.command import Call, selection
 from safefix.managers.pnpm.context import Context
 from safefix.managers.pnpm.declared import Written
 from safefix.managers.pnpm.draft import Draft, with_importers_of
+from safefix.managers.pnpm.graph import with_every_variant
 from safefix.managers.pnpm.lockfile import REWRITE
 from safefix.managers.pnpm.names import LOCKFILE
 from safefix.managers.pnpm.program import PnpmError
@@ -181,7 +182,9 @@ class PnpmPlanner:
         # What comes in as a peer can be held by a workspace that is out of scope.
         for scope in (request.scope, Scope(self._context.project.folders)):
             if unexplained := [f for f in findings if f not in answers or answers[f].reason is Reason.UNKNOWN]:
-                explainer = Explainer(ranges.filled(scope), scope, declared.rules, candidates, citations)
+                explainer = Explainer(
+                    with_every_variant(ranges.filled(scope)), scope, declared.rules, candidates, citations
+                )
                 answers |= {each.finding: each for each in explainer.explain(unexplained, resolution.obstacles)}
         may_override = pins.can_override(declared) and not request.settings.bump_pins
         return [

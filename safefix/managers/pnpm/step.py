@@ -19,6 +19,9 @@ def mismatches(lockfile: Lockfile, declared: Declared) -> Iterator[str]:
     if not table(declared.settings, "configDependencies"):
         for selector in locked.keys() - declared.overrides.keys():
             yield f"{WORKSPACE_FILE} and package.json: they no longer override {selector}"
+    for folder in sorted(lockfile.importers.keys() - declared.manifests.keys()):
+        if lockfile.importers[folder]:
+            yield f"{WORKSPACE_FILE}: {folder} is locked, but is not one of its workspaces"
     for folder in declared.manifests:
         yield from _in_workspace(lockfile, declared, folder)
 

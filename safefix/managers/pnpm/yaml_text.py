@@ -15,6 +15,7 @@ from safefix.system.text import check_is_whole, decode
 MAX_NESTING = 50
 # Numbers stay text: `1.10` is a version.
 _WORDS = {"": None, "~": None, "null": None, "true": True, "True": True, "false": False, "False": False}
+_STRANGERS = {"\t": "a tab", "\xa0": "a no-break space", "```": "a Markdown fence"}
 _NO_KEY = object()
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -50,7 +51,9 @@ def parse_mapping(data: bytes, label: str) -> dict[str, Any]:
         check_is_whole(text, label)
         mark = getattr(error, "problem_mark", None)
         place, cause = f":{mark.line + 1}" if mark else "", getattr(error, "problem", None) or str(error)
-        raise InputError(f"{label}{place}: not valid YAML: {cause.splitlines()[0]}") from error
+        near = "\n".join(text.split("\n")[max(0, mark.line - 1) : mark.line + 1]) if mark else ""
+        hints = "".join(f" (there is {name} here)" for character, name in _STRANGERS.items() if character in near)
+        raise InputError(f"{label}{place}: not valid YAML: {cause.splitlines()[0]}{hints}") from error
     if document is not None and not isinstance(document, dict):
         raise InputError(f"{label}: expected a YAML mapping")
     return document or {}
