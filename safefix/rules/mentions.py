@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from safefix.model.project import ROOT
+from safefix.model.project import ROOT, without_suffix
 from safefix.rules import tools
 from safefix.rules.commands import Flag, Invocation, parse_command, parse_flag
 from safefix.rules.names import Names
@@ -25,6 +25,7 @@ _ARGUMENT = re.compile(
     r"""(?!\d>)[\w@$./\\=:!{}*^~-]*(?:[\w}/]|(?<=[/-])\*\*?)|--|\.(?= -))""",
     re.ASCII,
 )
+_KIND_OF_PART = re.compile(r"extras?|groups?", re.IGNORECASE)
 _MAX_WORDS = 30
 _IN_A_LIST = ("mention", "pronoun", "article", "noun", "flagword", "comma", "and", "or")
 
@@ -138,6 +139,10 @@ class Mentions:
             return token
         before = [other for other in tokens[max(0, index - 2) : index] if not other.has("filler")][-1:]
         after = tokens[index + 1 : index + 2]
+        if all(folder != without_suffix(folder) for folder in folders):
+            # Extras and groups are named with everyday words like "cli", so the text must say which it is.
+            is_said = any(_KIND_OF_PART.fullmatch(text, other.start, other.end) for other in (*before, *after))
+            return _workspaces(token.start, token.end, folders, word) if is_said else token
         is_beside_noun = any(other.has("noun") for other in (*before, *after))
         is_listed = all(
             other.has("and", "or", "comma", "stop", "present", "never", "must", "inside", "if") for other in after

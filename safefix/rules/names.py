@@ -20,8 +20,7 @@ class Names:
         self._holding: dict[str, set[str]] = defaultdict(set)
         for workspace in self._members:
             short = {name.rpartition("/")[2].lower() for name in (workspace.folder, workspace.name)}
-            # "No dev dependencies" is said of production images, not of the project as a whole.
-            if (extra := re.search(r"\[(?:\w+:)?(.+)\]$", workspace.folder)) and extra[1] != "dev":
+            if extra := re.search(r"\[(?:\w+:)?(.+)\]$", workspace.folder):
                 short.add(extra[1].lower())
             for name in short:
                 self._short[name].add(workspace.folder)

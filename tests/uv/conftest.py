@@ -1,8 +1,10 @@
+import os
 import shutil
 
 import pytest
 
-from scenarios.sandbox import Sandbox
+from safefix.cli.main import main
+from scenarios.sandbox import Result, Sandbox
 from scenarios.uv_project import pyproject, uv_project
 
 
@@ -30,10 +32,6 @@ def behind(box):
 @pytest.fixture
 def safefix(box, monkeypatch, capsys):
     """Runs in this process, which saves starting an interpreter for each call."""
-    import os
-
-    from safefix.cli.main import main
-    from scenarios.sandbox import Result
 
     def run(command, *words, env=None, cwd="."):
         with monkeypatch.context() as patch:

@@ -13,6 +13,7 @@ from safefix.managers.discovery import find_projects, open_managers
 from safefix.model.command import Action
 from safefix.model.errors import InputError, SafefixError
 from safefix.model.project import Scope
+from safefix.pipeline.survey import Site, survey
 from scenarios.uv_project import pyproject
 
 LOCK = """version = 1
@@ -93,6 +94,7 @@ def test_another_tool_s_broken_manifest_does_not_stop_a_node_project(tmp_path):
         ("uv.lock", LOCK.replace("os_name !=", "os_name !"), "marker"),
         ("uv.lock", LOCK.encode("utf-16"), "UTF-16"),
         ("pyproject.toml", pyproject("app", ["vul>=2"]), "out of step with pyproject.toml:5"),
+        ("pyproject.toml", "", "pyproject.toml: has no [project] table"),
         ("pyproject.toml", pyproject("app"), "vul is no longer asked for"),
         ("pyproject.toml", pyproject("app", ["vul>>1"]), "pyproject.toml:5: not a valid requirement"),
         ("pyproject.toml", MANIFEST + '[tool.uv.workspace]\nmembers = "x"', "list of paths"),
@@ -203,3 +205,21 @@ def test_a_command_selects_what_uv_would_install(box, is_project):
 )
 def test_a_range_keeps_its_style(old, new):
     assert admitting(old, Version("2.3.4")) == new
+
+
+@pytest.mark.parametrize(
+    ("sentence", "excluded"),
+    [
+        ("Never install the gpu extra.", {".[gpu]"}),
+        ("Never install the `a-docs` group.", {".[group:a-docs]"}),
+        ("Never install packages/ml.", {"packages/ml", "packages/ml[gpu2]"}),
+        ("Never install dev dependencies in the production image.", set()),
+        ("Remove a catalog-installed GPU from config.", set()),
+    ],
+)
+def test_prose_excludes_extras_and_groups_only_where_it_names_them(tmp_path, sentence, excluded):
+    member = pyproject("ml", more="[project.optional-dependencies]\ngpu2 = []")
+    manifests = {"pyproject.toml": MANIFEST + PARTS.format("a") + MEMBERS, "packages/ml/pyproject.toml": member}
+    write(tmp_path, {**manifests, "uv.lock": LOCK, "README.md": sentence})
+    site = Site.find(tmp_path, {})
+    assert survey(site, manager_at(tmp_path), site.read_rules()).excluded == excluded

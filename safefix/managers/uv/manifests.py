@@ -85,6 +85,8 @@ class Manifests:
         for folder, manifest in self.documents.items():
             file, entry = manifest_path(folder), locked.get(folder)
             own = [each for each in self.declarations if each.file == file and not is_limit(each)]
+            if "project" not in manifest and entry:
+                raise InputError(f"{file}: has no [project] table, though {LOCKFILE} has it as {entry.name}")
             if "project" not in manifest:
                 groups = table(lockfile.document, "manifest", "dependency-groups")
                 self._compare(file, own, [row for rows in groups.values() for row in _rows(rows)])

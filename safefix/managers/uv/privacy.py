@@ -25,7 +25,7 @@ class Privacy:
         except InputError as error:
             raise AuditError(
                 f"only uv can tell its public index from private ones, and {error}. "
-                "Pass --osv-private to ask about every package, or use --advisories FILE"
+                "Pass --osv-private to ask about every package, --advisories FILE, or --manager for another lockfile"
             ) from error
 
     @cached_property
