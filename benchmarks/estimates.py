@@ -2,10 +2,12 @@
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from corpus import SAFEFIX, disk_usage, environment, run, served
@@ -17,13 +19,24 @@ APPLICATIONS = {
 }
 
 
+def allocated(project: Path) -> int:
+    """As `du`, but each inode counts once even if it is renamed or linked during the walk."""
+    blocks = {project.stat().st_ino: project.stat().st_blocks}
+    for folder, folders, files in os.walk(project):
+        for name in (*folders, *files):
+            with suppress(OSError):
+                status = os.lstat(os.path.join(folder, name))
+                blocks[status.st_ino] = status.st_blocks
+    return 512 * sum(blocks.values())
+
+
 def with_peak(argv: list[str], project: Path, env: dict[str, str]) -> tuple[dict, int]:
-    """Runs it while `du` samples the project, which can only miss the very top."""
+    """Runs it while sampling the project, which can only miss the very top."""
     samples, done = [0], threading.Event()
 
     def sample() -> None:
         while not done.is_set():
-            samples.append(disk_usage(project))
+            samples.append(allocated(project))
 
     sampler = threading.Thread(target=sample)
     sampler.start()

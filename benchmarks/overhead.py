@@ -43,7 +43,8 @@ def main() -> None:
     # The first round fills the cache.
     with_safety, without = statistics.median(guarded[1:]), statistics.median(bare[1:])
     print(
-        f"bare install {without:.2f} s; safefix from approval to its end {with_safety:.2f} s; added {with_safety - without:.2f} s"
+        f"bare install {without:.2f} s; safefix from approval to its end {with_safety:.2f} s; "
+        f"added {with_safety - without:.2f} s"
     )
 
 

@@ -74,7 +74,8 @@ def main() -> None:
         ratios.append([ours / theirs for theirs, ours in zip(*figures, strict=True)])
     time, versions, metadata = map(statistics.geometric_mean, zip(*ratios, strict=True))
     print(
-        f"\nGeometric means: {1 / time:.1f} times as fast, {versions:.2f} of the new versions, {metadata:.2f} of the metadata"
+        f"\nGeometric means: {1 / time:.1f} times as fast, {versions:.2f} of the new versions, "
+        f"{metadata:.2f} of the metadata"
     )
 
 

@@ -20,6 +20,21 @@ def test_the_lowest_safe_version_that_is_neither_deprecated_nor_for_another_node
     assert world.locked() == {"vul": "1.0.4"}
 
 
+def test_a_plan_made_without_npm_is_byte_for_byte_what_npm_would_write(world):
+    fields = {"bin": "./index.js", "license": "MIT", "funding": "https://give.invalid", "engines": {"node": ">=1"}}
+    needs = {"z": "^1.0.0", "a_b": "^1.0.0", "a-b": "^1.0.0"}
+    for name in needs:
+        world.publish(f"{name}@1.0.0")
+    world.publish("vul@1.0.0", dependencies=needs)
+    world.lock({}, devDependencies={"vul": "^1.0.0"})
+    world.release_fix(dependencies=needs, scripts={"install": "exit"}, **fields)
+    world.fix()
+    planned = (world.root / "package-lock.json").read_bytes()
+    (world.root / "package-lock.json").unlink()
+    world.sandbox.install("--package-lock-only", "--prefer-online")
+    assert (world.root / "package-lock.json").read_bytes() == planned
+
+
 def test_engines_are_a_preference_unless_strict(world):
     world.publish("vul@1.0.0")
     world.lock({"vul": "^1.0.0"})
@@ -148,7 +163,8 @@ def test_when_npm_crashes_on_one_change_the_others_go_through(world, tmp_path):
         world.publish(f"{name}@1.0.0")
     world.lock(dict.fromkeys(names, "^1.0.0"))
     for name in names:
-        world.release_fix(name)
+        world.publish(f"under-{name}@1.0.0")
+        world.release_fix(name, dependencies={f"under-{name}": "1.0.0"})
     # Real crashes need trees of a thousand packages.
     npm = tmp_path / "bin" / "npm"
     npm.parent.mkdir()
@@ -161,7 +177,7 @@ def test_when_npm_crashes_on_one_change_the_others_go_through(world, tmp_path):
     (left,) = report["plan"]["remaining"]
     assert (left["package"], left["reason"]) == ("cursed", "manager-failed")
     assert "crashed" in left["advice"]
-    assert world.locked() == {"a": "1.0.1", "b": "1.0.1", "cursed": "1.0.0", "d": "1.0.1"}
+    assert [world.locked()[name] for name in names] == ["1.0.1", "1.0.1", "1.0.0", "1.0.1"]
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SAFEFIX_TEST_SEEDS", 3))))

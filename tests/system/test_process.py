@@ -37,7 +37,8 @@ def test_grandchildren_die_with_a_killed_safefix(tmp_path):
     family = (
         f"{PARENT}; open('pid.part', 'w').write(str(child.pid)); import os; os.rename('pid.part', 'pid'); child.wait()"
     )
-    runner = f"import sys; from safefix.system import process; process.run([sys.executable, '-c', {family!r}], cwd='.', timeout=60)"
+    runner = "import sys; from safefix.system import process; "
+    runner += f"process.run([sys.executable, '-c', {family!r}], cwd='.', timeout=60)"
     with subprocess.Popen([sys.executable, "-c", runner], cwd=tmp_path) as safefix:
         while not (tmp_path / "pid").exists():
             with pytest.raises(subprocess.TimeoutExpired):

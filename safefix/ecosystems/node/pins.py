@@ -1,11 +1,11 @@
 """Loosens the project's own pins for one search, and rewrites those that the search had to leave."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from safefix.ecosystems.node.manifest import dependencies, manifest_path, parse_manifest, section_of
-from safefix.ecosystems.node.overrides import Override, contexts_of, read_overrides
+from safefix.ecosystems.node.overrides import contexts_of, read_overrides
 from safefix.ecosystems.node.specs import parse_spec
 from safefix.ecosystems.node.versions import lowest_allowed, version_key
 from safefix.model.graph import Graph
@@ -51,7 +51,7 @@ def find_pins(files: Files, folders: Iterable[str], *, bump_pins: bool, majors: 
         if "peer" not in kind.groups
     ]
     root = parse_manifest(files[manifest_path(ROOT)], "package.json")
-    rules = [rule for rule in _rules(read_overrides(root)) if rule.value and rule.value != rule.matching]
+    rules = [rule for rule in read_overrides(root).descendants() if rule.value and rule.value != rule.matching]
     # npm insists that an override of one of the root's dependencies says the same as the dependency.
     twins = [
         (ROOT, (section_of(kind), name), name, spec)
@@ -70,13 +70,6 @@ def pin_of(
     is_major = name in majors or asked.name in majors
     may_change = asked.range and (is_major or (bump_pins and _SIMPLE.fullmatch(asked.range)))
     return Pin(folder, place, name, spec, is_major) if may_change else None
-
-
-def _rules(context: Override) -> Iterator[Override]:
-    for rules in context.children.values():
-        for rule in rules:
-            yield rule
-            yield from _rules(rule)
 
 
 def rewritten(files: Files, specs: dict[Pin, str]) -> Files:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from safefix.ecosystems.node.catalog import Catalog
 from safefix.ecosystems.node.manifest import (
+    SECTIONS,
     Manifest,
     bundled_names,
     has_install_script,
@@ -101,3 +102,9 @@ def with_flags(entries: Entries, flags: Mapping[str, frozenset[str]]) -> dict[st
         else entry
         for path, entry in entries.items()
     }
+
+
+def with_needs_of(manifest: Manifest, entry: Entry) -> Entry:
+    """A workspace's entry, which holds a copy of what its manifest asks for."""
+    needs = {key: table(manifest, key) for key in SECTIONS}
+    return {key: value for key, value in (entry | needs).items() if value or key not in needs}

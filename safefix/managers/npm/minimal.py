@@ -11,7 +11,7 @@ from safefix.ecosystems.node.candidates import Candidates
 from safefix.ecosystems.node.catalog import Catalog
 from safefix.ecosystems.node.explain import Citations, Explainer
 from safefix.ecosystems.node.machine import Machine
-from safefix.ecosystems.node.manifest import SECTIONS, cite, manifest_path, section_of, table, text_of
+from safefix.ecosystems.node.manifest import cite, manifest_path, section_of, table, text_of
 from safefix.ecosystems.node.overrides import read_overrides
 from safefix.ecosystems.node.pins import find_pins, outgrown, rewritten
 from safefix.ecosystems.node.release_age import release_age
@@ -19,13 +19,14 @@ from safefix.ecosystems.node.versions import lowest_allowed
 from safefix.managers.npm.cache import ContentCache
 from safefix.managers.npm.command import LEGACY_PEERS, install_flags
 from safefix.managers.npm.context import Context
-from safefix.managers.npm.entries import completed, entries_for, with_flags
+from safefix.managers.npm.entries import completed, entries_for, with_flags, with_needs_of
 from safefix.managers.npm.graph import flags_of, path_of
 from safefix.managers.npm.lockfile import Entries
 from safefix.managers.npm.program import NpmError
 from safefix.managers.npm.reconcile import reconcile
 from safefix.managers.npm.resolve import resolve_in_copy
 from safefix.managers.npm.search import Problem, Search, Solution
+from safefix.managers.npm.settled import is_settled
 from safefix.managers.protocol import Request, Resolution
 from safefix.model.finding import Finding
 from safefix.model.plan import Obstacle, Reason, Remaining
@@ -80,12 +81,24 @@ class MinimalPlanner:
     def _confirm(self, draft: Resolution, request: Request) -> Resolution:
         if request.draft or draft.files is request.files:
             return draft
-        # The search has heeded engines already, and here npm would also hold the project's own against this machine.
-        words = ["install", *draft.flags, "--audit=false", "--engine-strict=false", "--save=true", "--prefer-offline"]
-        version = self._context.lockfile(request.files).version
-        resolved = resolve_in_copy(self._context, self._scratch, draft.files, [words], version)
-        name = self._context.lockfile_name
-        files, graph = reconcile(self._context, request.files, request.graph, {**draft.files, name: resolved[name]})
+        context, name = self._context, self._context.lockfile_name
+        context.program.require()
+        old, new, planned = context.lockfile(request.files), context.lockfile(draft.files), draft.files
+        overrides = read_overrides(context.manifests(planned)[ROOT])
+        # Older formats have a second half, which only npm knows how to write.
+        is_simple = old.version == 3 and all(planned[path] == request.files[path] for path in planned if path != name)
+        if not (is_simple and is_settled(old.entries, new.entries, draft.graph, overrides)):
+            # The search has heeded engines already, and npm would also hold the project's own against this machine.
+            words = [
+                "install",
+                *draft.flags,
+                "--audit=false",
+                "--engine-strict=false",
+                "--save=true",
+                "--prefer-offline",
+            ]
+            planned = {**planned, name: resolve_in_copy(context, self._scratch, planned, [words], old.version)[name]}
+        files, graph = reconcile(context, request.files, request.graph, planned)
         return replace(draft, files=files, graph=graph)
 
     def _search(self, request: Request, frozen: frozenset[str]) -> tuple[Resolution, list[str]]:
@@ -136,7 +149,7 @@ class MinimalPlanner:
     def _as_draft(self, request: Request, files: Files, entries: Entries) -> Resolution:
         context, graph = self._context, self._context.graph_of(entries, files)
         own = {
-            path_of(folder): {**entries.get(path_of(folder), {}), **{key: table(manifest, key) for key in SECTIONS}}
+            path_of(folder): with_needs_of(manifest, entries.get(path_of(folder), {}))
             for folder, manifest in context.manifests(files).items()
         }
         packages = with_flags({**entries, **own}, flags_of(graph))

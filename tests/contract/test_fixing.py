@@ -1,0 +1,55 @@
+"""What every manager promises when nothing goes wrong."""
+
+import json
+from importlib.resources import files
+
+import jsonschema
+
+SCHEMA = json.loads(files("safefix.report").joinpath("report.schema.json").read_bytes())
+
+
+def test_a_dry_run_and_every_refusal_change_nothing(case, tmp_path):
+    before, reports = (
+        case.fingerprint(),
+        [f"--format={kind}={tmp_path / kind}" for kind in ("markdown", "sarif", "patch")],
+    )
+    report = case.expect(1, "audit", "--format", "json", *reports)
+    jsonschema.validate(report, SCHEMA)
+    assert [(change["name"], change["from"], change["to"]) for change in report["plan"]["changes"]] == [
+        ("vul", "1.0.0", "1.0.1")
+    ]
+    assert all(report["findings"][0]["id"] in (tmp_path / kind).read_text("utf-8") for kind in ("markdown", "sarif"))
+    assert case.lockfile in (tmp_path / "patch").read_text("utf-8")
+
+    everything = ("--", *case.install_everything)
+    assert "uninstalled-workspace" in case.safefix("run", "--yes", *everything).refusals
+    assert "excluded-workspace" in case.safefix("run", "--yes", "--exclude", "desktop", *everything).refusals
+    assert case.safefix("audit", "--yes", "--max-download", "1kB").refusals == ["download-limit"]
+    assert "low-disk" in case.safefix("audit", "--yes", "--min-free", "100%").refusals
+    assert case.fingerprint() == before
+    assert not (case.sandbox.root / ".safefix").exists()
+
+
+def test_a_fix_keeps_to_the_scope_and_can_be_undone_until_a_file_is_edited(case):
+    lockfile = case.sandbox.root / case.lockfile
+    old = lockfile.read_bytes()
+    assert case.expect(0, "audit", "--yes")["status"] == "applied"
+    assert case.installed() == {"vul": "1.0.1"}
+    assert sorted(path.name for path in (case.sandbox.root / ".safefix").iterdir()) == [".gitignore", "undo.json"]
+    assert case.expect(0, "audit")["status"] == "clean"
+
+    new = lockfile.read_bytes()
+    lockfile.write_bytes(new + b"\n")
+    assert case.safefix("undo").refusals == ["edited-since"]
+    lockfile.write_bytes(new)
+    case.expect(0, "undo")
+    assert (lockfile.read_bytes(), case.installed()) == (old, {"vul": "1.0.0"})
+    assert not (case.sandbox.root / ".safefix").exists()
+
+
+def test_damage_is_found_and_repaired(case):
+    whole = case.file_of_vul().read_bytes()
+    case.file_of_vul().unlink()
+    assert [damage["name"] for damage in case.expect(1, "verify")["damage"]] == ["vul"]
+    case.expect(0, "verify", "--repair")
+    assert (case.file_of_vul().read_bytes(), case.installed()) == (whole, {"vul": "1.0.0"})
