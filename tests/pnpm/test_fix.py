@@ -255,5 +255,5 @@ def test_neither_hooks_nor_another_pnpm_are_run(registry, sandbox, pnpm, locked)
     registry.publish("vul@1.0.2")
     registry.advise("vul", "<1.0.2")
     stopped = sandbox.safefix("audit", "--yes")
-    assert (stopped.code, marker.exists()) == (4, False), stopped
+    assert (stopped.refusals, marker.exists()) == (["runs-project-code"], False), stopped
     assert "depends on its pnpmfile" in stopped.stdout

@@ -12,6 +12,7 @@ from safefix.model.graph import Package
 from safefix.system.disk import is_link
 
 _TAR_BLOCK = 512
+_FILES_PER_FOLDER = 8
 # A longer target no longer fits in the link's inode.
 _SHORT_LINK = 60
 
@@ -42,7 +43,7 @@ class Footing:
     shared: dict[int, int] = field(default_factory=dict)
     """By inode, the bytes of the files that have other hard links."""
     tar_bytes: int = 0
-    inodes: int = 0
+    folders: int = 0
 
     @classmethod
     def of(cls, folders: Iterable[Path], disk: Filesystem, *, skip: str | None = None) -> "Footing":
@@ -56,7 +57,7 @@ class Footing:
                     if hasattr(status, "st_blocks")
                     else _rounded(status.st_size, disk.block_bytes)
                 )
-                footing.inodes += 1
+                footing.folders += child.is_dir(follow_symlinks=False)
                 if child.is_file(follow_symlinks=False):
                     footing.tar_bytes += _TAR_BLOCK + _rounded(status.st_size, _TAR_BLOCK)
                 if child.is_file(follow_symlinks=False) and status.st_nlink > 1:
@@ -86,6 +87,8 @@ class Growth:
     """What estimated packages may take beyond their estimates."""
     inodes: int = 0
     store_inodes: int = 0
+    """At most."""
+    indexed_files: int = 0
     _in_tree: set[str] = field(default_factory=set)
     _in_store: set[str] = field(default_factory=set)
 
@@ -105,6 +108,7 @@ class Growth:
         block = self.disk.block_bytes
         blocks = sum(1 if size < block - 24 else 1 + -(-size * 4 // (3 * block)) for size in names.values())
         self.add_unshared(blocks * self.disk.folder_bytes, len(names))
+        self.indexed_files += len(contents)
         for file in contents.values():
             size, status = _rounded(file.size, block), self.store.status(file)
             if status is None and file.name not in self._in_store:
@@ -130,6 +134,7 @@ class Growth:
                 self.store_bytes + size.disk_bytes - folders,
                 self.store_inodes + size.inodes,
             )
+            self.indexed_files += size.folders * _FILES_PER_FOLDER
             self.doubt_bytes += max(0, size.upper_bytes - size.disk_bytes)
 
     def add_entry(self, package: Package, packages: Mapping[str, Package]) -> None:
