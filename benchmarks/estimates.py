@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from corpus import SAFEFIX, disk_usage, environment, run, served
+from benchmarks.corpus import SAFEFIX, disk_usage, environment, run, served
 
 APPLICATIONS = {
     "express": ["express"],

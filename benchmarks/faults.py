@@ -16,8 +16,6 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-
 from scenarios.registry import Registry
 from scenarios.sandbox import SAFEFIX, Sandbox
 from scenarios.server import Reset

@@ -7,8 +7,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
-from corpus import check_out, environment, run
-
+from benchmarks.corpus import check_out, environment, run
 from safefix.pipeline.fix import fix
 from safefix.pipeline.session import Job
 

@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from corpus import SAFEFIX, advisories_in, check_out, environment, locked_versions, run, served
+from benchmarks.corpus import SAFEFIX, advisories_in, check_out, environment, locked_versions, run, served
 
 PROJECTS = ("hermes-0.19.1", "http-server", "bruno", "stylex-2024", "hackathon-starter-2020")
 FIXERS = {

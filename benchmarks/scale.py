@@ -10,10 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-
-from corpus import check_out, environment, run
-
+from benchmarks.corpus import check_out, environment, run
 from scenarios.registry import Registry
 
 MEASURED = """

@@ -102,10 +102,11 @@ def _plan_and_conclude(session: Session, bench: Bench, command: Command, reach: 
     with session.progress("Planning"):
         try:
             resolution = bench.planner.by_commands([command], bench.request)
-        except PlanError:
+        except PlanError as error:
             # A command that the rules refuse is refused, whatever the manager makes of it.
             refuse(by_rules)
-            raise
+            hint = ". `safefix audit` plans the fix itself, and may get further" if command.action is Action.FIX else ""
+            raise PlanError(f"{error}{hint}") from error
         scope = None if command.lockfile_only else reach.scope
         proposal = bench.propose("command", resolution, scope, ignore_scripts=command.ignore_scripts)
     plan = replace(proposal.plan, commands=(str(command),))

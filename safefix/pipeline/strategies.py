@@ -48,9 +48,7 @@ class Contest:
         plan, together = self.own.plan, sum(not each.outcome for each in self.documented) > 1
         fixed = counted(count_advisories(plan.fixed), "advisory", "advisories")
         effect = f"would fix {fixed} by changing {counted(len(plan.changes), 'package')}"
-        effect = ("with the other documented commands " if together else "") + (
-            effect if plan.changes else "fixes nothing"
-        )
+        effect = ("together with the others, " if together else "") + (effect if plan.changes else "fixes nothing")
         if self.own.refusals:
             return f"{effect}: refused ({', '.join(dict.fromkeys(refusal.code for refusal in self.own.refusals))})"
         if chosen.strategy == "documented" or chosen.is_empty:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from io import StringIO
+from itertools import zip_longest
 
 from rich.console import Console
 
@@ -82,15 +83,16 @@ def _rules(page: Page, report: Report) -> None:
 
 
 def _alternatives(page: Page, report: Report, kind: str) -> None:
-    for item in weighed_commands(report):
-        if item.kind == kind:
-            outcome = (item.outcome, "yellow" if item.refused else "")
-            if item.source:
-                page.field(kind.capitalize(), command=item.command, aside=str(item.source))
-                if item.outcome:
-                    page.field("", outcome)
-            else:
-                page.field(kind.capitalize(), outcome, command=item.command)
+    items = [item for item in weighed_commands(report) if item.kind == kind]
+    for item, following in zip_longest(items, items[1:]):
+        outcome = (item.outcome, "yellow" if item.refused else "")
+        if item.source:
+            page.field(kind.capitalize(), command=item.command, aside=str(item.source))
+            # Commands that were planned together share one outcome.
+            if item.outcome and not (following and following.outcome == item.outcome):
+                page.field("", outcome)
+        else:
+            page.field(kind.capitalize(), outcome, command=item.command)
 
 
 def _place(sources: Sequence[Source]) -> str:

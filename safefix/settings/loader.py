@@ -78,7 +78,7 @@ def _limit_project(option: Option, choices: Sequence[Choice]) -> tuple[tuple[Cho
 def _is_as_strict(limit: Any, other: Any) -> bool:
     if isinstance(limit, Threshold):
         return (limit.size or 0) >= (other.size or 0) and (limit.percent or 0) >= (other.percent or 0)
-    return bool(limit <= other)
+    return bool(limit >= other if isinstance(limit, bool) else limit <= other)
 
 
 def _rules(kind: RuleKind, choices: Sequence[Choice]) -> Iterator[Rule]:

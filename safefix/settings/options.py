@@ -65,7 +65,7 @@ _TABLE = (
     Option("exclude", values.names, "keep this workspace out of the fix", "WORKSPACE", Shape.GROWING_LIST),
     Option("allow", values.names, "permit an excluded or absent workspace", "WORKSPACE", Shape.LIST),
     Option("include-uninstalled", values.switch, "also fix what is not installed, in the lockfile alone"),
-    Option("ignore-scripts", values.switch, "run no install scripts"),
+    Option("ignore-scripts", values.switch, "run no install scripts", project_may=ProjectMay.TIGHTEN),
     Option(
         "min-free",
         values.threshold,

@@ -81,6 +81,8 @@ def parse_json(data: bytes, label: str) -> Any:
         cut_short = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
         cause = "the file ends too early (truncated?)" if cut_short else f"{error.msg} (column {error.colno})"
         raise InputError(f"{label}:{error.lineno}: not valid JSON: {cause}") from error
+    except MemoryError as error:
+        raise InputError(f"{label}: too large for the memory that is available") from error
     except RecursionError as error:
         raise InputError(f"{label}: JSON nested too deeply") from error
     except ValueError as error:

@@ -1,6 +1,7 @@
 """Windows's counterpart of a process group: a job that dies when its last handle, safefix's, is closed."""
 
 import ctypes
+import errno
 import struct
 import subprocess
 import sys
@@ -15,6 +16,9 @@ if sys.platform == "win32":
     def start_in_job(
         argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None
     ) -> tuple["subprocess.Popen[bytes]", Callable[[], None]]:
+        # A batch file's arguments pass through cmd.exe, and some of them come from the project.
+        if argv[0].lower().endswith((".cmd", ".bat")) and any(set(word) & set('&|<>%"\r\n') for word in argv[1:]):
+            raise OSError(errno.EINVAL, "an argument has a character that cmd.exe would act on")
         kernel = ctypes.WinDLL("kernel32", use_last_error=True)
         kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
         job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))

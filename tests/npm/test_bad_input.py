@@ -1,8 +1,10 @@
 """Bad files end in an error that names the file and the cause."""
 
 import contextlib
+import gzip
 import json
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -13,6 +15,7 @@ from safefix.ecosystems.node.advisories import AdvisoryFiles
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.model.errors import SafefixError
 from safefix.model.project import ROOT, Release, Scope
+from scenarios.server import Reply
 
 MANIFEST = {"name": "app", "dependencies": {"a": "^1.0.0"}}
 ENTRIES = {
@@ -145,3 +148,16 @@ def test_no_reader_raises_anything_but_a_safefix_error(world, manifest, entries,
         manager.locate(files, graph.packages)
         manager.read_installed(graph)
         manager.check_in_step(files, graph)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this memory cap")
+def test_bombs_end_in_an_error_under_a_memory_cap(world):
+    capped = "import resource, sys; resource.setrlimit(resource.RLIMIT_DATA, (600 << 20,) * 2); "
+    capped += "from safefix.cli.main import main; sys.exit(main(['audit', '--format', 'json']))"
+    world.write({"package.json": MANIFEST, "package-lock.json": LOCKFILE})
+    world.registry.audit_reply = Reply(200, gzip.compress(bytes(10_000_000)) * 100, {"Content-Encoding": "gzip"})
+    assert "larger than the limit of 256 MB" in world.sandbox.run(sys.executable, "-c", capped).json["error"]
+    world.write({"package-lock.json": b"[" + b"[]," * 12_000_000 + b"[]]"})
+    assert (
+        "package-lock.json: too large for the memory" in world.sandbox.run(sys.executable, "-c", capped).json["error"]
+    )

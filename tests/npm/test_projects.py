@@ -150,6 +150,8 @@ def test_advisories_from_files_serve_every_strategy(world, tmp_path):
             ]
             == record["id"]
         )
+    (tmp_path / "python.json").write_text(json.dumps(record).replace("npm", "PyPI"))
+    assert "any npm package" in world.expect(0, "audit", "--advisories", str(tmp_path / "python.json"))["warnings"][0]
     world.fix("--strategy", "native", "--advisories", str(tmp_path / "all.zip"))
     entry = world.sandbox.read_json("package-lock.json")["packages"]["node_modules/vul"]
     assert entry["resolved"] == f"{world.registry.url}vul/-/vul-1.0.1.tgz"

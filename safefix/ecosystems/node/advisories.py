@@ -57,6 +57,9 @@ class AdvisoryFiles:
     def lookup(self, releases: Collection[Release]) -> Mapping[Release, tuple[Advisory, ...]]:
         return _matching(self._known, releases, self._label)
 
+    def gaps(self) -> list[str]:
+        return [] if self._known else [f"{self._label} has no advisory for any npm package, so it can find none here"]
+
 
 def _matching(known: Known, releases: Iterable[Release], label: str) -> dict[Release, tuple[Advisory, ...]]:
     hits = {}

@@ -37,7 +37,6 @@ class Packument:
     tags: Mapping[str, Any]
     published: Mapping[str, Any]
     """Only full metadata has the times."""
-    modified: str
 
     def manifest(self, version: str) -> Manifest:
         """Empty if there is no such version."""
@@ -78,9 +77,7 @@ class Registry:
             listed = table(document, "versions")
             versions = sorted((v for v in listed if parse_version(v) and isinstance(listed[v], dict)), key=version_key)
             packed = {v: json.dumps(_trim({**listed[v], "name": name, "version": v})) for v in versions}
-            return Packument(
-                packed, table(document, "dist-tags"), table(document, "time"), text_of(document, "modified")
-            )
+            return Packument(packed, table(document, "dist-tags"), table(document, "time"))
 
     def manifest(self, release: Release) -> Manifest | None:
         """One version's full manifest, which is far smaller than a packument. Not every registry serves them."""

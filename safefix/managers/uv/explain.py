@@ -131,6 +131,8 @@ class Explainer:
         failure = plain.failures.get(entry.name)
         cause = f" uv says: {str(failure).partition('Because')[2].strip() or failure}." if failure else ""
         cause += " --allow-build lets uv use versions that have no wheel." if failure and failure.wants_build else ""
+        if failure and failure.is_bad_download:
+            return Reason.MANAGER_FAILED, f"The index serves a broken archive for {fix} or what it needs.{cause}", None
         return Reason.HELD_BY_PARENT, f"No version of the packages that need it allows {fix}.{cause}", None
 
     def _cite(self, declaration: Declaration) -> Source:
