@@ -16,6 +16,7 @@ from safefix.ecosystems.node.overrides import read_overrides
 from safefix.ecosystems.node.pins import find_pins, outgrown, rewritten
 from safefix.ecosystems.node.release_age import release_age
 from safefix.ecosystems.node.versions import lowest_allowed
+from safefix.managers.confirming import Confirmation
 from safefix.managers.npm.cache import ContentCache
 from safefix.managers.npm.command import LEGACY_PEERS, install_flags
 from safefix.managers.npm.context import Context
@@ -29,7 +30,7 @@ from safefix.managers.npm.search import Problem, Search, Solution
 from safefix.managers.npm.settled import is_settled
 from safefix.managers.protocol import Request, Resolution
 from safefix.model.finding import Finding
-from safefix.model.plan import Obstacle, Reason, Remaining
+from safefix.model.plan import Remaining
 from safefix.model.project import ROOT, Files
 from safefix.system.parallel import meanwhile
 
@@ -45,38 +46,12 @@ class MinimalPlanner:
         self._prepared: tuple[object, Explainer] | None = None
 
     def plan(self, request: Request) -> Resolution:
-        """If npm rejects the result, the moves are halved until the ones at fault are found and left out."""
-        obstacles: dict[str, Obstacle] = {}
-        while True:
-            frozen = request.frozen | obstacles.keys()
-            draft, moved = self._search(request, frozen)
-            try:
-                # npm keeps one core busy for seconds, which is time enough to work out why the rest is left.
-                with meanwhile(partial(self._prepare_reasons, draft, request)):
-                    confirmed = self._confirm(draft, request)
-            except NpmError as error:
-                culprit = self._culprit(request, frozen, moved, error)
-                obstacles[culprit] = Obstacle(Reason.MANAGER_FAILED, f"When {culprit} moves, {error}. Try a newer npm.")
-            else:
-                return replace(confirmed, obstacles={**draft.obstacles, **obstacles})
-
-    def _culprit(self, request: Request, frozen: frozenset[str], moved: list[str], error: NpmError) -> str:
-        # If npm fails on the untouched project too, no move is to blame.
-        if not moved or not self._is_accepted(self._as_draft(request, request.files, self._entries(request)), request):
-            raise error
-        suspects = moved
-        while len(suspects) > 1:
-            first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
-            held = frozenset(moved[moved.index(second[0]) :])
-            suspects = second if self._is_accepted(self._search(request, frozen | held)[0], request) else first
-        return suspects[0]
-
-    def _is_accepted(self, draft: Resolution, request: Request) -> bool:
-        try:
-            self._confirm(draft, request)
-        except NpmError:
-            return False
-        return True
+        return Confirmation(
+            search=partial(self._search, request),
+            confirm=partial(self._confirm, request=request),
+            untouched=lambda: self._as_draft(request, request.files, self._entries(request)),
+            rejection=NpmError,
+        ).plan(request.frozen)
 
     def _confirm(self, draft: Resolution, request: Request) -> Resolution:
         if request.draft or draft.files is request.files:
@@ -97,7 +72,12 @@ class MinimalPlanner:
                 "--save=true",
                 "--prefer-offline",
             ]
-            planned = {**planned, name: resolve_in_copy(context, self._scratch, planned, [words], old.version)[name]}
+            # npm keeps one core busy for seconds, which is time enough to work out why the rest is left.
+            with meanwhile(lambda: self._explainer(draft, request).prepare(request.advisories, request.tolerated)):
+                planned = {
+                    **planned,
+                    name: resolve_in_copy(context, self._scratch, planned, [words], old.version)[name],
+                }
         files, graph = reconcile(context, request.files, request.graph, planned)
         return replace(draft, files=files, graph=graph)
 
@@ -119,7 +99,7 @@ class MinimalPlanner:
         if not edited and not any(node.is_new for node in solution.nodes.values()):
             return Resolution(request.files, request.graph, own_flags(request), solution.obstacles), []
         draft = self._as_draft(request, files, entries_for(self._catalog_for(request), solution.nodes, entries))
-        return replace(draft, obstacles=solution.obstacles), sorted({*solution.moved, *edited})
+        return replace(draft, obstacles=solution.obstacles), sorted({*solution.moved, *edited} - frozen)
 
     def _solve(
         self, request: Request, files: Files, entries: Entries, frozen: frozenset[str], edited: frozenset[str]
@@ -166,10 +146,6 @@ class MinimalPlanner:
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
         return self._explainer(resolution, request).explain(findings, resolution.obstacles)
-
-    def _prepare_reasons(self, draft: Resolution, request: Request) -> None:
-        if not request.draft:
-            self._explainer(draft, request).prepare(request.advisories, request.tolerated)
 
     def _explainer(self, resolution: Resolution, request: Request) -> Explainer:
         files = resolution.files
