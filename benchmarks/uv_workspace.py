@@ -19,8 +19,6 @@ from urllib.parse import urljoin
 
 import requests
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-
 from scenarios.server import Reply, Request, Server
 from scenarios.uv_project import pyproject
 

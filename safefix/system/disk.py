@@ -78,11 +78,17 @@ def occupied_by(paths: Iterable[Path], *, skip: str | None = None) -> Occupied:
             names = os.listdir(path) if is_folder else []
         except OSError:
             continue
-        size += status.st_blocks * 512 if hasattr(status, "st_blocks") else -(-status.st_size // 4096) * 4096
+        size += allocated(status)
         folders += is_folder
         files += not is_folder
         pending += [(os.path.join(path, name), False) for name in names if not (is_top and name == skip)]
     return Occupied(size, files, folders)
+
+
+def allocated(status: os.stat_result, block_bytes: int = 4096) -> int:
+    """Windows does not count blocks."""
+    blocks: int | None = getattr(status, "st_blocks", None)
+    return -(-status.st_size // block_bytes) * block_bytes if blocks is None else blocks * 512
 
 
 def is_link(status: os.stat_result) -> bool:

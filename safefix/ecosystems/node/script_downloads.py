@@ -1,5 +1,6 @@
 """Downloads that the registry does not show, from the table beside this file."""
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import tomli
 from safefix.ecosystems.node.machine import Machine
 from safefix.ecosystems.node.versions import satisfies
 from safefix.model.estimate import ScriptDownload
+from safefix.model.graph import Package
 from safefix.model.project import Release
 from safefix.model.units import parse_size
 
@@ -19,7 +21,14 @@ def _rows() -> list[dict[str, Any]]:
     return rows
 
 
-def known_download(release: Release, machine: Machine) -> ScriptDownload | None:
+def script_costs(scripted: Iterable[Package], machine: Machine) -> tuple[tuple[ScriptDownload, ...], list[str]]:
+    """The downloads that these packages' scripts are known to make, and a line for each script that is unknown."""
+    scripts = {package.release: _known_download(package.release, machine) for package in scripted}
+    unknown = [f"{each}: what its install script downloads or builds" for each in scripts if scripts[each] is None]
+    return tuple(script for script in scripts.values() if script and script.download_bytes), unknown
+
+
+def _known_download(release: Release, machine: Machine) -> ScriptDownload | None:
     """None where the script's cost is unknown; all zero where the environment has switched the download off."""
     for row in _rows():
         if release.name in row["names"] and satisfies(release.version, row.get("versions", "*"), with_prereleases=True):

@@ -133,6 +133,11 @@ class Sizer:
         return Size(download, expected, upper, 2 * files + 1, False, files // 4 + 1)
 
 
+def why_unsized(package: Package) -> str:
+    cause = "the registry does not tell its size" if package.origin is Origin.REGISTRY else "it is not from a registry"
+    return f"{package.release if package.version else package.name}: {cause}"
+
+
 def _total_length(reply: Reply) -> int | None:
     length = reply.headers.get("Content-Range" if reply.status == 206 else "Content-Length", "").rpartition("/")[2]
     return int(length) or None if length.isdecimal() and len(length) < 16 else None

@@ -10,12 +10,10 @@ from safefix.ecosystems.node.archive_store import ArchiveStore
 from safefix.ecosystems.node.candidates import Candidates
 from safefix.ecosystems.node.catalog import Catalog
 from safefix.ecosystems.node.explain import Citations, Explainer
-from safefix.ecosystems.node.machine import Machine
 from safefix.ecosystems.node.manifest import cite, manifest_path, section_of, table, text_of
 from safefix.ecosystems.node.overrides import read_overrides
 from safefix.ecosystems.node.pins import find_pins, outgrown, rewritten
 from safefix.ecosystems.node.release_age import release_age
-from safefix.ecosystems.node.versions import lowest_allowed
 from safefix.managers.confirming import Confirmation
 from safefix.managers.npm.cache import ContentCache
 from safefix.managers.npm.command import LEGACY_PEERS, install_flags
@@ -179,12 +177,6 @@ class MinimalPlanner:
         return self._catalog
 
     def _candidates(self, request: Request, frozen: frozenset[str]) -> Candidates:
-        strict = self._context.settings.is_on("engine-strict")
-        return Candidates(self._catalog_for(request), self._machine_for(request.files), strict, frozen=frozen)
-
-    def _machine_for(self, files: Files) -> Machine:
-        """Where this machine's Node is not one that the project supports, the oldest that it does support counts."""
-        machine, node = self._context.machine, text_of(table(self._context.manifests(files)[ROOT], "engines"), "node")
-        if not node or machine.fits_engines({"engines": {"node": node}}):
-            return machine
-        return replace(machine, tools={**machine.tools, "node": ".".join(map(str, lowest_allowed(node)[:3]))})
+        context = self._context
+        machine = context.machine.supporting(text_of(table(context.manifests(request.files)[ROOT], "engines"), "node"))
+        return Candidates(self._catalog_for(request), machine, context.settings.is_on("engine-strict"), frozen=frozen)

@@ -9,7 +9,7 @@ from safefix.managers.pnpm.names import MODULES
 from safefix.managers.pnpm.store import Contents, Store
 from safefix.model.estimate import Filesystem, Size
 from safefix.model.graph import Package
-from safefix.system.disk import is_link
+from safefix.system.disk import allocated, is_link
 
 _TAR_BLOCK = 512
 _FILES_PER_FOLDER = 8
@@ -52,11 +52,7 @@ class Footing:
             footing.own_bytes += disk.folder_bytes if folder.is_dir() else 0
             for child in files_under(os.fspath(folder), skip=skip):
                 status = os.lstat(child.path)
-                size = (
-                    status.st_blocks * 512
-                    if hasattr(status, "st_blocks")
-                    else _rounded(status.st_size, disk.block_bytes)
-                )
+                size = allocated(status, disk.block_bytes)
                 footing.folders += child.is_dir(follow_symlinks=False)
                 if child.is_file(follow_symlinks=False):
                     footing.tar_bytes += _TAR_BLOCK + _rounded(status.st_size, _TAR_BLOCK)

@@ -1,10 +1,9 @@
 """pnpm's side of planning: its own commands in a scratch copy, and safefix's search confirmed by one call."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from safefix.ecosystems.node.archive_store import ArchiveStore
@@ -14,6 +13,7 @@ from safefix.ecosystems.node.explain import Citations, Explainer
 from safefix.ecosystems.node.manifest import manifest_path, table, text_of
 from safefix.ecosystems.node.release_age import ReleaseAge
 from safefix.ecosystems.node.versions import version_key
+from safefix.managers.confirming import Confirmation
 from safefix.managers.pnpm import pins
 from safefix.managers.pnpm.command import Call, selection
 from safefix.managers.pnpm.context import Context
@@ -32,7 +32,7 @@ from safefix.managers.protocol import Request, Resolution
 from safefix.model.command import Action, Command
 from safefix.model.errors import InputError
 from safefix.model.finding import AdvisorySource, Finding
-from safefix.model.plan import Obstacle, Reason, Remaining
+from safefix.model.plan import Reason, Remaining
 from safefix.model.project import ROOT, Files, Release, Scope
 
 _MAX_STEPS = 2
@@ -114,33 +114,12 @@ class PnpmPlanner:
         return best
 
     def _minimal_step(self, request: Request) -> Resolution:
-        """If pnpm rejects the result, the moves are halved until the ones at fault are found and left out."""
-        obstacles: dict[str, Obstacle] = {}
-        while True:
-            frozen = request.frozen | obstacles.keys()
-            draft, moved = self._search(request, frozen)
-            try:
-                confirmed = self._confirm(draft, request)
-            except PnpmError as error:
-                if not self._is_accepted(Resolution(dict(request.files), request.graph), request):
-                    raise
-                culprit = self._culprit(request, frozen, moved)
-                obstacles[culprit] = Obstacle(Reason.MANAGER_FAILED, f"When {culprit} moves, {error}.")
-            else:
-                return replace(confirmed, obstacles={**draft.obstacles, **obstacles})
-
-    def _culprit(self, request: Request, frozen: frozenset[str], moved: list[str]) -> str:
-        def fails_up_to(index: int) -> bool:
-            return not self._is_accepted(self._search(request, frozen.union(moved[index + 1 :]))[0], request)
-
-        return moved[bisect_left(range(len(moved) - 1), True, key=fails_up_to)]
-
-    def _is_accepted(self, draft: Resolution, request: Request) -> bool:
-        try:
-            self._confirm(draft, request)
-        except PnpmError:
-            return False
-        return True
+        return Confirmation(
+            search=partial(self._search, request),
+            confirm=partial(self._confirm, request=request),
+            untouched=lambda: Resolution(dict(request.files), request.graph),
+            rejection=PnpmError,
+        ).plan(request.frozen)
 
     def _confirm(self, draft: Resolution, request: Request) -> Resolution:
         if request.draft or draft.files is request.files:
