@@ -38,6 +38,8 @@ def check_out(project: Path, destination: Path, registry: str) -> Path:
 def environment(registry: str, cache: Path) -> dict[str, str]:
     own = {"registry": registry, "cache": str(cache), "userconfig": os.devnull, "update_notifier": "false"}
     inherited = {name: value for name, value in os.environ.items() if not name.lower().startswith("npm_config_")}
+    # An installed safefix has its bytecode, and does not compile itself on every run.
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)
     return inherited | {f"npm_config_{name}": value for name, value in own.items()}
 
 

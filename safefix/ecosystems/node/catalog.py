@@ -26,7 +26,7 @@ from safefix.system.text import parse_json_object
 Answer = TypeVar("Answer")
 _MAX_ROUNDS = 200
 _CONNECTIONS = 24
-_NOTHING = Packument({}, {}, {})
+_NOTHING = Packument("", {}, {}, {})
 
 
 class Flaw(NamedTuple):

@@ -53,7 +53,7 @@ class Explainer:
         self._contexts = contexts_of(graph, overrides)
         self._dependents = graph.dependents(graph.reachable(scope))
         self._scope = scope
-        self._published: dict[str, list[Release]] = {}
+        self._published: dict[tuple[str, int], dict[Release, set[str]]] = {}
         self._ranges: dict[tuple[Chooser, Need, Release], list[Release]] = {}
 
     def explain(self, findings: Sequence[Finding], obstacles: Mapping[str, Obstacle]) -> list[Remaining]:
@@ -84,10 +84,11 @@ class Explainer:
             return Remaining(
                 finding, Reason.UNKNOWN, f"Its versions are unknown: {self._catalog.unavailable.get(name)}."
             )
-        if name not in self._published:
-            self._published[name] = [Release(name, each) for each in packument.packed if version_key(each).is_release]
-        flaws, wanted = self._catalog.flaws, finding.advisory.id
-        safe = [release for release in self._published[name] if wanted not in [flaw.id for flaw in flaws(release)]]
+        key = name, self._catalog.revision
+        if key not in self._published:
+            releases = (Release(name, each) for each in packument.packed if version_key(each).is_release)
+            self._published[key] = {each: {flaw.id for flaw in self._catalog.flaws(each)} for each in releases}
+        safe = [release for release, ids in self._published[key].items() if finding.advisory.id not in ids]
         newer = [release for release in safe if version_key(release.version) > version_key(finding.version)]
         if not newer:
             return self._without_newer(finding, copies, safe)

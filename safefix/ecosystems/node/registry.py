@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import marshal
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -32,16 +33,17 @@ _KEPT_OF_DIST = ("tarball", "integrity", "shasum", "unpackedSize", "fileCount")
 
 @dataclass(frozen=True)
 class Packument:
-    packed: Mapping[str, str]
-    """Each version's manifest as JSON text, lowest first: a tenth of the memory, and few are ever read."""
+    name: str
+    packed: Mapping[str, bytes]
+    """Each version's manifest, marshalled, lowest first: a tenth of the memory, and few are ever read."""
     tags: Mapping[str, Any]
     published: Mapping[str, Any]
     """Only full metadata has the times."""
 
     def manifest(self, version: str) -> Manifest:
         """Empty if there is no such version."""
-        manifest: Manifest = json.loads(self.packed.get(version, "{}"))
-        return manifest
+        packed = self.packed.get(version)
+        return _trim(marshal.loads(packed) | {"name": self.name, "version": version}) if packed else {}
 
 
 class Registry:
@@ -76,8 +78,9 @@ class Registry:
             document = _parse(body, url)
             listed = table(document, "versions")
             versions = sorted((v for v in listed if parse_version(v) and isinstance(listed[v], dict)), key=version_key)
-            packed = {v: json.dumps(_trim({**listed[v], "name": name, "version": v})) for v in versions}
-            return Packument(packed, table(document, "dist-tags"), table(document, "time"))
+            # A full manifest can hold a whole README.
+            packed = {v: marshal.dumps(_trim(listed[v]) if full else listed[v]) for v in versions}
+            return Packument(name, packed, table(document, "dist-tags"), table(document, "time"))
 
     def manifest(self, release: Release) -> Manifest | None:
         """One version's full manifest, which is far smaller than a packument. Not every registry serves them."""
