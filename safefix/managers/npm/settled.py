@@ -5,7 +5,7 @@ from safefix.ecosystems.node.manifest import bundled_names
 from safefix.ecosystems.node.overrides import Override, contexts_of
 from safefix.managers.npm.lockfile import Entries
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
-from safefix.model.project import Scope
+from safefix.model.project import ROOT, Scope
 
 
 def is_settled(old: Entries, new: Entries, graph: Graph, overrides: Override) -> bool:
@@ -15,7 +15,7 @@ def is_settled(old: Entries, new: Entries, graph: Graph, overrides: Override) ->
     Whatever is subtler than that, such as a bundle or an overridden package that moves, is left to npm.
     """
     needed = graph.reachable(Scope(frozenset(graph.starts)))
-    changed = [path for path, entry in new.items() if entry.get("version") != old.get(path, {}).get("version")]
+    changed = {path for path, entry in new.items() if entry.get("version") != old.get(path, {}).get("version")}
     overridden = {rule.name for rule in overrides.descendants()}
     if old.keys() != new.keys() or any(graph.packages[key].name in overridden for key in changed if key in needed):
         return False
@@ -24,6 +24,8 @@ def is_settled(old: Entries, new: Entries, graph: Graph, overrides: Override) ->
     ):
         return False
     contexts = contexts_of(graph, overrides)
+    # npm does not follow links when it looks for faults, so it would leave an old one below a workspace as it is.
+    examined = graph.walk([ROOT], lambda _, target: not target.is_local).keys() | changed
     packages = (graph.packages[key] for key in needed)
     return all(
         _holds(graph, contexts.get(package.key, overrides), edge)
@@ -31,6 +33,7 @@ def is_settled(old: Entries, new: Entries, graph: Graph, overrides: Override) ->
         for package in packages
         if package.origin is not Origin.LINK and not package.bundled_in
         for edge in package.edges
+        if package.key in examined or package.is_local or edge.target in changed
     )
 
 
