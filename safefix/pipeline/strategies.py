@@ -105,7 +105,14 @@ def _attempt(plan: Callable[[], Proposal], invocation: Invocation) -> Proposal |
 
 def _by_planner(bench: Bench, strategy: str) -> Proposal:
     resolve = bench.planner.minimal if strategy == "minimal" else bench.planner.native
-    return bench.propose(strategy, resolve(bench.request), bench.install_scope)
+    return _if_of_use(bench.propose(strategy, resolve(bench.request), bench.install_scope))
+
+
+def _if_of_use(proposal: Proposal) -> Proposal:
+    """A tree that differs from its lockfile is only brought in line for an advisory's sake."""
+    if proposal.plan.files or proposal.plan.fixed or any(change.clears for change in proposal.plan.changes):
+        return proposal
+    return proposal.bench.propose(proposal.plan.strategy, proposal.resolution, None)
 
 
 def _by_documented(bench: Bench, usable: list[Documented]) -> Proposal:

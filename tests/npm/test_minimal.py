@@ -110,6 +110,23 @@ def test_no_copy_is_added_while_another_parent_keeps_the_vulnerable_one(world):
     assert "stranger" in world.expect(2, "why", "stranger")["error"]
 
 
+def test_a_version_1_lockfile_gains_no_peer_that_it_cannot_account_for(world):
+    world.vulnerable("--package-lock-only", "--lockfile-version=1")
+    world.publish("host@1.0.0")
+    world.publish("vul@1.0.1", peerDependencies={"host": "*"})
+    world.publish("vul@1.0.2")
+    assert [(change["name"], change["to"]) for change in world.fix()["plan"]["changes"]] == [("vul", "1.0.2")]
+
+
+def test_a_tree_is_not_brought_in_line_with_its_lockfile_for_nothing(world):
+    world.publish("other@1.0.0")
+    world.publish("vul@1.0.0")
+    world.install({"vul": "1.0.0", "other": "1.0.0"})
+    world.advise("vul", "*")
+    shutil.rmtree(world.root / "node_modules/other")
+    assert world.fix(exits=1)["plan"]["changes"] == []
+
+
 def test_uninstalled_workspaces_are_fixed_in_the_lockfile_only_on_request(world):
     world.monorepo("-w", "web")
     world.release_fix("heavy")

@@ -16,7 +16,7 @@ from safefix.ecosystems.node.pins import find_pins, outgrown, rewritten
 from safefix.ecosystems.node.release_age import release_age
 from safefix.managers.confirming import Confirmation
 from safefix.managers.npm.cache import ContentCache
-from safefix.managers.npm.command import LEGACY_PEERS, install_flags
+from safefix.managers.npm.command import LEGACY_PEERS, install_flags, scope_flags
 from safefix.managers.npm.context import Context
 from safefix.managers.npm.entries import completed, entries_for, with_flags, with_needs_of
 from safefix.managers.npm.graph import flags_of, path_of
@@ -29,7 +29,7 @@ from safefix.managers.npm.settled import is_settled
 from safefix.managers.protocol import Request, Resolution
 from safefix.model.finding import Finding
 from safefix.model.plan import Remaining
-from safefix.model.project import ROOT, Files
+from safefix.model.project import ROOT, Files, Scope
 from safefix.system.parallel import meanwhile
 
 
@@ -61,15 +61,11 @@ class MinimalPlanner:
         # Older formats have a second half, which only npm knows how to write.
         is_simple = old.version == 3 and all(planned[path] == request.files[path] for path in planned if path != name)
         if not (is_simple and is_settled(old.entries, new.entries, draft.graph, overrides)):
+            # With the scope's flags, as the install will have: they make npm mend those workspaces' own ranges.
+            scope = scope_flags(context.project, Scope(request.scope.workspaces), context.settings)
+            words = ["install", *scope, *draft.flags, "--audit=false", "--save=true", "--prefer-offline"]
             # The search has heeded engines already, and npm would also hold the project's own against this machine.
-            words = [
-                "install",
-                *draft.flags,
-                "--audit=false",
-                "--engine-strict=false",
-                "--save=true",
-                "--prefer-offline",
-            ]
+            words.append("--engine-strict=false")
             # npm keeps one core busy for seconds, which is time enough to work out why the rest is left.
             with meanwhile(lambda: self._explainer(draft, request).prepare(request.advisories, request.tolerated)):
                 planned = {
@@ -112,6 +108,7 @@ class MinimalPlanner:
             request.tolerated,
             edited,
             with_peers=LEGACY_PEERS not in own_flags(request) and not context.settings.is_on("legacy-peer-deps"),
+            adds_peers=context.lockfile(request.files).version > 1,
             hoists=context.settings.text("install-strategy") not in ("nested", "shallow"),
         )
         return Search(problem, self._candidates(request, frozen)).solve()

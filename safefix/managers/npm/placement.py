@@ -38,11 +38,19 @@ class Conflict:
 
 class Placer:
     def __init__(
-        self, chooser: Chooser, draft: Draft, omit: frozenset[str], edited: frozenset[str], *, with_peers: bool
+        self,
+        chooser: Chooser,
+        draft: Draft,
+        omit: frozenset[str],
+        edited: frozenset[str],
+        *,
+        with_peers: bool,
+        adds_peers: bool,
     ) -> None:
         """`edited` names the packages whose ranges differ from those that the old tree was locked for."""
         self._chooser, self._catalog, self.draft = chooser, chooser.candidates.catalog, draft
         self._omit, self._edited, self._with_peers = omit, edited, with_peers
+        self._adds_peers = adds_peers
         self._queue: deque[tuple[str, bool]] = deque()
         self._visited: set[tuple[str, Pick]] = set()
         self._interesting: set[str] = set()
@@ -91,6 +99,8 @@ class Placer:
                     self._visit_edge(path, edge, improving=node.is_new or in_scope)
 
     def _is_worth_visiting(self, node: Node, edge: Edge) -> bool:
+        if edge.kind is EdgeKind.PEER and node.is_new and not self._adds_peers:
+            return False
         is_open = node.is_new or edge.target in self._interesting
         return is_open and (node.is_local or self._chooser.drives(edge.kind, edge.name, edge.target))
 
@@ -213,7 +223,7 @@ class Placer:
         node, target = self.draft.nodes[path], self.draft.visible(path, edge.name)
         owner, need = (split_slot(path) or ("",))[0], node.need(edge)
         if target is None:
-            pick = self._chooser.choose(need, None).pick
+            pick = self._chooser.choose(need, None).pick if self._adds_peers or node.pick.key else None
             return self._place(owner, edge.name, pick, need) if pick else self._lacks(node, edge)
         peer = self.draft.nodes[target]
         if node.accepts(edge, peer):

@@ -28,6 +28,8 @@ class Problem:
     tolerated: frozenset[tuple[str, str]]
     edited: frozenset[str] = frozenset()
     with_peers: bool = True
+    adds_peers: bool = True
+    """Version 1 cannot record why a peer is there, so `npm ls` would call a new one extraneous."""
     hoists: bool = True
 
 
@@ -83,7 +85,14 @@ class Search:
     def _pass(self, without: set[str], expected: Iterable[Pick]) -> tuple[Placer, set[str]]:
         problem = self._problem
         draft = Draft(self._layout, without, hoists=problem.hoists)
-        placer = Placer(self._chooser, draft, problem.scope.omit, problem.edited, with_peers=problem.with_peers)
+        placer = Placer(
+            self._chooser,
+            draft,
+            problem.scope.omit,
+            problem.edited,
+            with_peers=problem.with_peers,
+            adds_peers=problem.adds_peers,
+        )
         placer.expect(expected)
         edited = (
             [
