@@ -67,6 +67,13 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def make_junction(folder: Path, link: Path) -> None:
+    """Windows's link to a folder, which unlike a symbolic one needs no privilege."""
+    import _winapi
+
+    _winapi.CreateJunction(str(folder), str(link))  # type: ignore[attr-defined]
+
+
 def remove(path: Path) -> None:
     """Whatever is there, never following a link."""
     try:

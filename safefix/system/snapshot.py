@@ -9,7 +9,7 @@ from pathlib import Path
 from safefix.model.errors import InputError
 from safefix.system import watchdog
 from safefix.system.disk import is_link, nearest_existing
-from safefix.system.files import copy_ownership, digest, move_over, partial_name, remove
+from safefix.system.files import copy_ownership, digest, make_junction, move_over, partial_name, remove
 from safefix.system.journal import Journal, Saved
 from safefix.system.state import STATE_FOLDER
 
@@ -47,9 +47,7 @@ def _copy_link(source: Path, backup: Path) -> None:
     if source.is_symlink():
         backup.symlink_to(os.readlink(source), target_is_directory=source.is_dir())
     else:
-        import _winapi
-
-        _winapi.CreateJunction(os.path.realpath(source), str(backup))  # type: ignore[attr-defined]
+        make_junction(Path(os.path.realpath(source)), backup)
 
 
 def unshare(live: Path, backup: Path) -> None:

@@ -85,10 +85,8 @@ class MinimalPlanner:
             trial = self._solve(request, loose, entries, frozen, edited)
             graph = context.graph_of(entries_for(self._catalog_for(request), trial.nodes, entries), loose)
             moved_pins = outgrown(pins, loose, graph, request.graph)
-            files, edited = (
-                rewritten(files, moved_pins) if moved_pins else files,
-                frozenset(pin.name for pin in moved_pins),
-            )
+            if moved_pins:
+                files, edited = rewritten(files, moved_pins), frozenset(pin.name for pin in moved_pins)
         solution = self._solve(request, files, entries, frozen, edited)
         if not edited and not any(node.is_new for node in solution.nodes.values()):
             return Resolution(request.files, request.graph, own_flags(request), solution.obstacles), []

@@ -12,7 +12,7 @@ from safefix.managers.pnpm.blocks import texts_of, with_blocks
 from safefix.managers.pnpm.names import CURRENT_LOCKFILE, HOISTED, MODULES, MODULES_RECORD
 from safefix.model.plan import Target
 from safefix.model.project import Scope
-from safefix.system.files import remove, write_atomically
+from safefix.system.files import make_junction, remove, write_atomically
 
 
 def _read(file: Path) -> str:
@@ -86,8 +86,6 @@ def mend_hoisting(root: Path, before: Mapping[str, str], target: Target, unlinke
 def _link(folder: Path, link: Path) -> None:
     link.parent.mkdir(exist_ok=True)
     if os.name == "nt":
-        import _winapi
-
-        _winapi.CreateJunction(str(folder), str(link))  # type: ignore[attr-defined]
+        make_junction(folder, link)
     else:
         link.symlink_to(os.path.relpath(folder, link.parent))
