@@ -1,7 +1,6 @@
 """Parses the command line, and turns every failure into a message and an exit code."""
 
 import argparse
-import gc
 import io
 import os
 import sys
@@ -23,8 +22,6 @@ def dispatch(words: Sequence[str], commands: Mapping[str, str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    # A lockfile becomes a great many objects and no garbage, which the default setting scans over and over.
-    gc.set_threshold(100_000)
     try:
         arguments = _parser(words, commands).parse_args(words)
         arguments.words = tuple(words)

@@ -21,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help=f"report what is known after this long (default: {DEFAULT_SECONDS:g})",
     )
+    parser.add_argument("--all", action="store_true", help="list the checks that passed, too")
     parser.add_argument("--no-project", action="store_true", help="check only the Hermes profiles of this machine")
     add_policy_options(parser, _SETTINGS)
 
@@ -35,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         print(report.render(diagnosis), end="")
     else:
-        report.show(diagnosis, make_console())
+        report.show(diagnosis, make_console(), arguments.all)
     return diagnosis.exit_code
 
 

@@ -1,5 +1,7 @@
 """The entry point: picks a command's module, which has `configure(parser)` and `run(arguments) -> int`."""
 
+import atexit
+import gc
 import sys
 
 COMMANDS = {
@@ -20,6 +22,10 @@ COMMANDS = {
 
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
+    # A lockfile becomes a great many objects and no garbage, which Python would scan over and over, and again at exit.
+    gc.set_threshold(100_000)
+    if argv is None:
+        atexit.register(gc.freeze)
     # Imported late: the guard runs before every command of an agent, and must start fast.
     if words == ["guard"]:
         from safefix.cli.guard import answer_stdin

@@ -14,7 +14,7 @@ from safefix.settings.loader import load_settings
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="a folder in the project")
     parser.add_argument("--format", choices=("text", "json"), default="text", help="(default: text)")
-    parser.add_argument("--all", action="store_true", help="show every source and every hint")
+    parser.add_argument("--all", action="store_true", help="show every source")
 
 
 def run(arguments: argparse.Namespace) -> int:

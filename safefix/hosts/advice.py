@@ -2,7 +2,7 @@
 
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from safefix.hosts.launcher import safefix_argv, shell_line
 from safefix.model.command import Action
@@ -12,11 +12,19 @@ from safefix.pipeline.offline import Objection
 from safefix.report.sanitize import clipped, plain
 
 _MOST_SOURCES = 2
+_MOST_SKIPPED = 3
 _LONGEST_QUOTE = 200
 
 
-def explain(objection: Objection) -> str:
-    return "\n".join(map(plain, ["safefix blocked this command.", *_reasons(objection), *_alternatives(objection)]))
+def explain(objection: Objection, skipped: Sequence[str]) -> str:
+    lines = ["safefix blocked this command.", *_reasons(objection), *_alternatives(objection)]
+    return "\n".join(map(plain, lines + ([f"Also, {unread(skipped)}"] if skipped else [])))
+
+
+def unread(skipped: Sequence[str]) -> str:
+    more = len(skipped) - _MOST_SKIPPED
+    rest = f"; and {more} more, which `safefix rules` lists" if more > 0 else ""
+    return f"a rule may have been missed: {'; '.join(skipped[:_MOST_SKIPPED])}{rest}."
 
 
 def _reasons(objection: Objection) -> Iterator[str]:

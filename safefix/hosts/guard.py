@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from safefix.model.errors import InputError, SafefixError
+from safefix.hosts.hooks import UNCHECKED
+from safefix.model.errors import SafefixError
 from safefix.system.deadline import finishes_within
 from safefix.system.shell import SimpleCommand, simple_commands
-from safefix.system.shell_wrappers import script_call
-from safefix.system.text import parse_json_object, read_bytes
+from safefix.system.shell_wrappers import read_scripts, script_call
 
 MANAGERS = ("npm", "pnpm", "uv")
 # Hermes gives up on a hook after 30 seconds, and later versions then block the command.
@@ -24,15 +24,19 @@ _PRESENT_FOLDER = re.compile(r"^(?:\$\(pwd\)|`pwd`|\$PWD\b|\$\{PWD\})")
 class Verdict(NamedTuple):
     reason: str = ""
     """Why the line is blocked, and what to run in its place."""
-    doubt: str = ""
-    """Why some of it could not be judged."""
+    warning: str = ""
+    """Why a line that is let through could not be judged in full."""
+
+
+def _unchecked(cause: str) -> Verdict:
+    return Verdict(warning=f"{UNCHECKED}: {cause}")
 
 
 def judge_line(line: str, folder: str) -> Verdict:
     verdicts: list[Verdict] = []
     if not finishes_within(_SECONDS, lambda: verdicts.extend(_verdicts(line, Path(folder)))):
-        verdicts.append(Verdict(doubt=f"judging it took more than {_SECONDS} seconds"))
-    return max(verdicts, key=lambda verdict: (bool(verdict.reason), bool(verdict.doubt)), default=Verdict())
+        verdicts.append(_unchecked(f"judging it took more than {_SECONDS} seconds"))
+    return max(verdicts, key=lambda verdict: (bool(verdict.reason), bool(verdict.warning)), default=Verdict())
 
 
 def _verdicts(line: str, start: Path) -> Iterator[Verdict]:
@@ -63,17 +67,19 @@ def _manager_call(command: SimpleCommand) -> tuple[str, ...]:
 
 def _judge(command: SimpleCommand, argv: tuple[str, ...], start: Path) -> Verdict:
     # Imported late: a line that only mentions a manager needs none of this.
-    from safefix.hosts.advice import explain
-    from safefix.pipeline.offline import objection_to
+    from safefix.hosts.advice import explain, unread
+    from safefix.pipeline.offline import judge_command
 
     folder = _resolve(start, command.folder)
     if folder is None:
-        return Verdict(doubt=f"only the shell knows the folder {command.folder}")
+        return _unchecked(f"only the shell knows the folder {command.folder}")
     try:
-        objection = objection_to(argv, folder, {**os.environ, **command.environment})
+        objection, skipped = judge_command(argv, folder, {**os.environ, **command.environment})
     except (SafefixError, OSError) as error:
-        return Verdict(doubt=str(error))
-    return Verdict(explain(objection)) if objection else Verdict()
+        return _unchecked(str(error))
+    if objection:
+        return Verdict(explain(objection, skipped))
+    return Verdict(warning=f"the command was let through, but {unread(skipped)}" if skipped else "")
 
 
 def _resolve(start: Path, folder: str) -> Path | None:
@@ -92,9 +98,4 @@ def _resolve(start: Path, folder: str) -> Path | None:
 
 def _scripts(folder: Path | None) -> Mapping[str, str]:
     places = (folder, *folder.parents) if folder and os.path.isdir(folder) else ()
-    manifest = next((file for place in places if os.path.isfile(file := place / "package.json")), None)
-    try:
-        scripts = parse_json_object(read_bytes(manifest), str(manifest)).get("scripts") if manifest else None
-    except InputError:
-        return {}
-    return {name: text for name, text in scripts.items() if isinstance(text, str)} if isinstance(scripts, dict) else {}
+    return next((read_scripts(place) for place in places if os.path.isfile(place / "package.json")), {})

@@ -4,6 +4,7 @@ import json
 import os
 import re
 
+UNCHECKED = "the command was let through unchecked"
 _SHELL_TOOLS = ("terminal", "Bash", "PowerShell")
 _CLAUDE_EVENT = "PreToolUse"
 # Yarn and Bun are not judged, but their scripts can call the others.
@@ -18,17 +19,17 @@ def answer(request: bytes) -> tuple[str, str]:
         name = event.get("hook_event_name")
         is_claude = name == _CLAUDE_EVENT or (name is None and event.get("tool_name") != "terminal")
         is_ours = name in (None, _CLAUDE_EVENT, "pre_tool_call") and event.get("tool_name") in _SHELL_TOOLS
-        reason, doubt = _judge(event) if is_ours else ("", "")
+        reason, warning = _judge(event) if is_ours else ("", "")
     except Exception as error:
-        reason, doubt = "", str(error) or type(error).__name__
+        reason, warning = "", f"{UNCHECKED}: {str(error) or type(error).__name__}"
     if reason:
         denial = {"hookEventName": _CLAUDE_EVENT, "permissionDecision": "deny", "permissionDecisionReason": reason}
         return json.dumps({"hookSpecificOutput": denial} if is_claude else {"decision": "block", "reason": reason}), ""
-    if not doubt:
+    if not warning:
         return "", ""
     from safefix.report.sanitize import plain
 
-    warning = plain(f"safefix guard: warning: the command was let through unchecked: {doubt}")
+    warning = plain(f"safefix guard: warning: {warning}")
     # Never "allow", which would skip the host's own permission prompt.
     return json.dumps({"systemMessage": warning}) if is_claude else "", warning
 

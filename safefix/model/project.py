@@ -19,9 +19,8 @@ class Workspace:
     folder: str
     """Relative POSIX path; `ROOT` for the root. Subtrees that share a folder add a suffix, as in `.[gpu]`."""
     name: str
-    description: str = ""
     dependencies: frozenset[str] = frozenset()
-    """Names of direct dependencies, by which prose can refer to it ("the Electron app")."""
+    """Names of its direct dependencies."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,11 @@
 """What a project documents about fixing advisories."""
 
+import posixpath
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
+
+MANIFESTS = ("package.json", "pyproject.toml")
 
 
 class RuleKind(StrEnum):
@@ -42,6 +46,8 @@ class Rule:
     """The most telling one first."""
     tools: frozenset[str] = frozenset()
     """The programs that a flag rule or ban speaks of; empty for any."""
+    doubt: str = ""
+    """For a proposal, why it is not enforced."""
 
     @property
     def label(self) -> str:
@@ -60,12 +66,26 @@ class Conflict:
     why: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Hint:
-    """A passage that seems relevant but is too unclear to enforce."""
+    """A passage that is not enforced, and why: the source of a proposal, or a directive with a mistake."""
 
     source: Source
     why: str
+
+
+@dataclass(frozen=True)
+class Updater:
+    """The place where a project's own updater has git restore the lockfile, which undoes a local fix."""
+
+    lockfile: str
+    source: Source
+    spares_edited_manifest: bool
+    """Whether it keeps a lockfile whose manifest has changed too."""
+
+    def undoes(self, changed: Collection[str]) -> bool:
+        manifests = (posixpath.join(posixpath.dirname(self.lockfile), name) for name in MANIFESTS)
+        return self.lockfile in changed and not (self.spares_edited_manifest and any(m in changed for m in manifests))
 
 
 @dataclass(frozen=True)
@@ -79,6 +99,12 @@ class RuleSet:
     """Recorded rules whose source or workspace has changed, and other settings that no longer match."""
     skipped: tuple[str, ...] = ()
     """A sentence for each file that was too large or could not be read."""
+    proposals: tuple[Rule, ...] = ()
+    """What the text suggests without stating it. Nothing enforces them."""
+    updaters: tuple[Updater, ...] = ()
+
+    def updater_of(self, lockfile: str | None) -> Updater | None:
+        return next((updater for updater in self.updaters if updater.lockfile == lockfile), None)
 
     def of_kind(self, kind: RuleKind) -> tuple[Rule, ...]:
         return tuple(rule for rule in self.rules if rule.kind is kind)

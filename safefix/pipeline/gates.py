@@ -13,7 +13,6 @@ from safefix.pipeline.install import install
 from safefix.pipeline.proposal import Proposal, merge_plans
 from safefix.pipeline.saved_plan import save_plan
 from safefix.pipeline.session import Session, refuse
-from safefix.pipeline.updater import updater_notes
 from safefix.stages.estimate import MEASURING_BUDGET
 from safefix.stages.judge.limits import fails_only_on_its_bound, judge_limits
 
@@ -48,7 +47,7 @@ def conclude(session: Session, proposals: Sequence[Proposal], estimate: Estimate
     plan, job, settings = merge_plans([proposal.plan for proposal in proposals]), session.job, session.site.settings
     session.note(*(note for proposal in proposals for note in proposal.resolution.notes))
     for proposal in () if refusals else proposals:
-        session.note(*updater_notes(proposal.bench.situation.project, [file.path for file in proposal.plan.files]))
+        session.note(*_updater_notes(proposal))
     if (
         job.approve is None
         and not plan.is_empty
@@ -70,6 +69,17 @@ def conclude(session: Session, proposals: Sequence[Proposal], estimate: Estimate
     session.update(
         plan=replace(applied, strategy=plan.strategy), status=Status.APPLIED, exit_code=exit_for(left, (), settings)
     )
+
+
+def _updater_notes(proposal: Proposal) -> list[str]:
+    situation = proposal.bench.situation
+    updater = situation.rules.updater_of(situation.project.lockfile)
+    if updater is None or not updater.undoes([file.path for file in proposal.plan.files]):
+        return []
+    return [
+        f"This fix will not last: the project's updater restores {updater.lockfile} ({updater.source}). "
+        "`--format patch` writes the change, to send upstream."
+    ]
 
 
 def exit_for(findings: Sequence[Finding], fixable: Sequence[Finding], settings: Settings) -> Exit:

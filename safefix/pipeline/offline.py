@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from safefix.managers.discovery import NoProjectError, find_projects, kinds, open_managers
 from safefix.managers.kind import Kind
@@ -18,6 +19,7 @@ from safefix.model.rule import RuleSet
 from safefix.model.situation import Situation
 from safefix.model.verdict import Refusal, RefusalCode
 from safefix.pipeline.survey import Site, situation_of, survey
+from safefix.rules.reader import read_rules
 from safefix.settings.loader import load_settings
 from safefix.stages.judge.rules import judge_ban, judge_flags
 from safefix.stages.judge.scope import Select, judge_scope, reach_of
@@ -36,11 +38,17 @@ class Objection:
     """An install for the project's root that keeps to the scope. Empty if there is none."""
 
 
+class Judgement(NamedTuple):
+    objection: Objection | None = None
+    skipped: tuple[str, ...] = ()
+    """A sentence for each file that may hold a rule, and could not be read."""
+
+
 def rule_refusals(rules: RuleSet, command: Command) -> list[Refusal]:
     return [*judge_flags(rules, command), *(judge_ban(rules) if command.action is Action.FIX else ())]
 
 
-def objection_to(argv: Sequence[str], folder: Path, environ: Mapping[str, str]) -> Objection | None:
+def judge_command(argv: Sequence[str], folder: Path, environ: Mapping[str, str]) -> Judgement:
     """`argv` starts with the name of a manager that safefix supports. Raises SafefixError where it cannot tell."""
     kind = kinds()[argv[0]]
     starts = (start.resolve() for start in (*_folders_named(argv, folder), folder) if start.is_dir())
@@ -52,7 +60,7 @@ def objection_to(argv: Sequence[str], folder: Path, environ: Mapping[str, str]) 
         command = manager.parse_command(argv, place, ambient=True)
         if command.action is not Action.OTHER and not command.dry_run:
             return _judge(Site(root, projects, load_settings(root, {})), manager, command)
-    return None
+    return Judgement()
 
 
 def _folders_named(argv: Sequence[str], folder: Path) -> list[Path]:
@@ -69,15 +77,15 @@ def _projects_at(root: Path, kind: Kind) -> tuple[Project, ...]:
     return projects if any(p.manager == kind.name for p in projects) else (*projects, kind.describe(root, None))
 
 
-def _judge(site: Site, manager: Manager, command: Command) -> Objection | None:
+def _judge(site: Site, manager: Manager, command: Command) -> Judgement:
     if unresolved := [word for word in command.unknown if word.startswith("-") and ("$" in word or "`" in word)]:
         raise InputError(f"only the shell knows what {unresolved[0]} stands for")
     situation, select = _situation(site, manager)
     refusals, unwanted = _refusals(situation, command, select)
     if not refusals:
-        return None
+        return Judgement(None, situation.rules.skipped)
     scoped = _scoped(manager, situation, command, select) if command.action is not Action.FIX else ""
-    return Objection(manager.project, command, tuple(refusals), unwanted, scoped)
+    return Judgement(Objection(manager.project, command, tuple(refusals), unwanted, scoped), situation.rules.skipped)
 
 
 def _refusals(situation: Situation, command: Command, select: Select) -> tuple[list[Refusal], tuple[str, ...]]:
@@ -90,7 +98,7 @@ def _refusals(situation: Situation, command: Command, select: Select) -> tuple[l
 
 
 def _situation(site: Site, manager: Manager) -> tuple[Situation, Select]:
-    rules = site.read_rules()
+    rules = read_rules(site.projects, site.settings)
     if manager.project.lockfile:
         situation = survey(site, manager, rules)
         if all(situation.graph.starts.get(folder) in situation.graph.packages for folder in situation.excluded):

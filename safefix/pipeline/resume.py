@@ -11,8 +11,8 @@ from safefix.model.report import Report
 from safefix.model.situation import Situation
 from safefix.model.units import listed
 from safefix.model.verdict import Refusal, RefusalCode
+from safefix.pipeline.auditing import audit_all
 from safefix.pipeline.documented import split_documented
-from safefix.pipeline.fix import audit_all
 from safefix.pipeline.gates import conclude, price
 from safefix.pipeline.proposal import Bench, Proposal
 from safefix.pipeline.saved_plan import SavedPart, load_plan, tree_digest

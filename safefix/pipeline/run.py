@@ -13,7 +13,7 @@ from safefix.model.report import Report
 from safefix.model.situation import Situation
 from safefix.model.units import counted, listed
 from safefix.model.verdict import Refusal, RefusalCode
-from safefix.pipeline.fix import audit_all
+from safefix.pipeline.auditing import audit_all
 from safefix.pipeline.gates import conclude, price
 from safefix.pipeline.proposal import Bench
 from safefix.pipeline.session import Job, Session, conduct, refuse

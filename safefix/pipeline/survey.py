@@ -8,12 +8,13 @@ from pathlib import Path
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.managers.protocol import Manager
 from safefix.model.errors import InputError
-from safefix.model.finding import AdvisorySource, Finding, PartialSource
+from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Graph
 from safefix.model.project import Files, Installed, Project
 from safefix.model.rule import RuleSet
 from safefix.model.settings import Settings
 from safefix.model.situation import Situation
+from safefix.pipeline.updater import UpdaterSearch
 from safefix.rules.reader import read_rules
 from safefix.settings.loader import load_settings
 from safefix.stages.audit import AdvisoryIndex, Audit, audit
@@ -37,7 +38,8 @@ class Site:
         return open_managers(self.projects, self.settings.manager, environ)
 
     def read_rules(self) -> RuleSet:
-        return read_rules(self.projects, self.settings)
+        search = UpdaterSearch([project.lockfile for project in self.projects if project.lockfile])
+        return replace(read_rules(self.projects, self.settings, search), updaters=search.found)
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,11 @@ def survey(site: Site, manager: Manager, rules: RuleSet) -> Situation:
 def situation_of(
     site: Site, manager: Manager, rules: RuleSet, files: Files, graph: Graph, installed: Installed | None
 ) -> Situation:
-    own_rules = tuple(rule for rule in rules.rules if not rule.tools or rule.tools & manager.programs)
-    return Situation(
-        manager.project,
-        files,
-        graph,
-        installed,
-        replace(rules, rules=own_rules),
-        site.settings,
-        _allowed(site),
-    )
+    return Situation(manager.project, files, graph, installed, rules_for(manager, rules), site.settings, _allowed(site))
+
+
+def rules_for(manager: Manager, rules: RuleSet) -> RuleSet:
+    return replace(rules, rules=tuple(rule for rule in rules.rules if not rule.tools or rule.tools & manager.programs))
 
 
 def _allowed(site: Site) -> frozenset[str]:
@@ -81,9 +78,8 @@ def _allowed(site: Site) -> frozenset[str]:
     return frozenset(allowed)
 
 
-def run_audit(manager: Manager, situation: Situation) -> Audited:
-    source = manager.advisory_source(situation.settings)
-    index = AdvisoryIndex(source)
+def run_audit(manager: Manager, situation: Situation, index: AdvisoryIndex | None = None) -> Audited:
+    index = index or AdvisoryIndex(manager.advisory_source(situation.settings))
     on_disk = situation.installed.packages if situation.installed else {}
     result = audit(situation, situation.graph, on_disk, index, date.today())
     ignored = located(manager, situation, [each.finding for each in result.ignored])
@@ -92,8 +88,7 @@ def run_audit(manager: Manager, situation: Situation) -> Audited:
         located(manager, situation, result.out_of_scope),
         tuple(replace(each, finding=finding) for each, finding in zip(result.ignored, ignored, strict=True)),
     )
-    gaps = source.gaps() if isinstance(source, PartialSource) else []
-    return Audited(manager, situation, index, result, tuple(f"{gap}." for gap in gaps))
+    return Audited(manager, situation, index, result, tuple(f"{gap}." for gap in index.gaps()))
 
 
 def located(manager: Manager, situation: Situation, findings: Sequence[Finding]) -> tuple[Finding, ...]:

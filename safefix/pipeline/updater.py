@@ -3,11 +3,8 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 
-from safefix.model.project import Project
-from safefix.model.rule import Source
-from safefix.rules.files import Tree
+from safefix.model.rule import MANIFESTS, Source, Updater
 
 _REACH = 60
 _CODE = re.compile(r"\.(?:py|[cm]?[jt]s|(?:ba|z)?sh|ps1|bat|cmd|rb|go|rs|mk)$|(?:^|/)(?:package\.json|[^./]+)$")
@@ -22,36 +19,36 @@ _SAYS_ONLY = re.compile(r"""\s*(?:#|//|/?\*|rem\b|echo\b|print\w*\b|console\.|lo
 _STARTS_ROUTINE = re.compile(
     r"""\s*(?:(?:export |async |pub )*(?:def|function|func|fn) |[\w-]+\(\)\s*\{|"[^"]+":\s*")|[\w.-]+:(?!=)"""
 )
-_MANIFEST = re.compile(r"package\.json|pyproject\.toml")
 
 
-@dataclass(frozen=True)
-class Updater:
-    lockfile: str
-    source: Source
-    spares_edited_manifest: bool
-    """Whether it keeps a lockfile whose manifest has changed too."""
+class UpdaterSearch:
+    """Is shown the project's files by the rule reader, so that the tree is read once."""
 
-    def undoes(self, changed: Collection[str]) -> bool:
-        beside = [path for path in changed if posixpath.dirname(path) == posixpath.dirname(self.lockfile)]
-        return self.lockfile in changed and not (self.spares_edited_manifest and any(map(_MANIFEST.search, beside)))
+    def __init__(self, lockfiles: Collection[str]) -> None:
+        self._lockfiles = lockfiles
+        self._named: list[Updater] = []
+        self._resets: list[Updater] = []
+
+    def wants(self, path: str, data: bytes) -> bool:
+        is_code = bool(_CODE.search(path)) and not _ON_A_SERVER.search(path)
+        return is_code and (_may_reset(path, data) or any(name.encode() in data for name in self._lockfiles))
+
+    def read(self, path: str, data: bytes) -> None:
+        lines = data.decode(errors="replace").split("\n")
+        for lockfile in self._lockfiles:
+            self._named += _restores(path, lines, lockfile) if lockfile.encode() in data else ()
+            self._resets += _resets(path, lines, lockfile) if _may_reset(path, data) else ()
+
+    @property
+    def found(self) -> tuple[Updater, ...]:
+        """Those that name the lockfile come first."""
+        return tuple(
+            each for group in (self._named, self._resets) for each in sorted(group, key=lambda each: each.source)
+        )
 
 
-def find_updater(project: Project) -> Updater | None:
-    if project.lockfile is None:
-        return None
-    tree, name = Tree(project.root, project.folders), project.lockfile.encode()
-    named: list[Updater] = []
-    resets: list[Updater] = []
-    for path, data in tree.files():
-        if not _CODE.search(path) or _ON_A_SERVER.search(path):
-            continue
-        if name in data:
-            named += _restores(path, data.decode(errors="replace").split("\n"), project.lockfile)
-        if _UPDATING.search(posixpath.basename(path)) and b"stash" not in data:
-            resets += _resets(path, data.decode(errors="replace").split("\n"), project.lockfile)
-    found = (each for group in (named, resets) for each in sorted(group, key=lambda each: each.source))
-    return next((each for each in found if not tree.is_ignored(each.source.file)), None)
+def _may_reset(path: str, data: bytes) -> bool:
+    return bool(_UPDATING.search(posixpath.basename(path))) and b"--hard" in data and b"stash" not in data
 
 
 def _restores(path: str, lines: list[str], lockfile: str) -> Iterator[Updater]:
@@ -62,7 +59,7 @@ def _restores(path: str, lines: list[str], lockfile: str) -> Iterator[Updater]:
         code = "\n".join(each for each in routine if not _SAYS_ONLY.match(each))
         is_meant = lockfile in line or (lockfile in code and _OF_PATHS.search(line) and _OF_A_VARIABLE.search(line))
         if is_meant and _UPDATING.search("\n".join([path, *routine])):
-            spares = bool(_MANIFEST.search(code)) and not _MANIFEST.search(line)
+            spares = any(name in code and name not in line for name in MANIFESTS)
             yield Updater(lockfile, Source(path, index + 1, line.strip()), spares)
 
 
@@ -78,13 +75,3 @@ def _routine_up_to(lines: list[str], index: int) -> list[str]:
     earliest = max(0, index - _REACH)
     start = next((at for at in range(index, earliest, -1) if _STARTS_ROUTINE.match(lines[at])), earliest)
     return lines[start : index + 1]
-
-
-def updater_notes(project: Project, changed: Collection[str]) -> list[str]:
-    updater = find_updater(project) if project.lockfile in changed else None
-    if updater is None or not updater.undoes(changed):
-        return []
-    return [
-        f"This fix will not last: the project's updater restores {updater.lockfile} ({updater.source}). "
-        "`--format patch` writes the change, to send upstream."
-    ]

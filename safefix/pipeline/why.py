@@ -10,7 +10,7 @@ from safefix.model.plan import Plan
 from safefix.model.project import Release, Scope
 from safefix.model.report import Status
 from safefix.model.situation import Situation
-from safefix.pipeline.fix import audit_all, survey_all
+from safefix.pipeline.auditing import audit_each
 from safefix.pipeline.gates import exit_for
 from safefix.pipeline.proposal import Bench, merge_plans
 from safefix.pipeline.session import Job, Session, conduct
@@ -28,8 +28,8 @@ def _why(session: Session, subject: str, copies: list[Copy]) -> None:
     def is_meant(finding: Finding) -> bool:
         return is_selected(finding, [subject])
 
-    situations = survey_all(session, session.site.managers())
-    audits, whole = audit_all(session, situations), session.report
+    audits, whole = audit_each(session, session.site.managers()), session.report
+    situations = [(each.manager, each.situation) for each in audits]
     findings, elsewhere = tuple(filter(is_meant, whole.findings)), tuple(filter(is_meant, whole.out_of_scope))
     ignored = tuple(each for each in whole.ignored if is_meant(each.finding))
     releases = {finding.release for finding in (*findings, *elsewhere, *(each.finding for each in ignored))}

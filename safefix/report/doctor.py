@@ -56,18 +56,29 @@ def _document(check: Check) -> json.Document:
     }
 
 
-def show(diagnosis: Diagnosis, console: "Console") -> None:
+def show(diagnosis: Diagnosis, console: "Console", in_full: bool = False) -> None:
+    """The worst rows first. Unless `in_full`, those that are `ok` share a line."""
     from safefix.report.page import Page
+    from safefix.report.rules import show_constraints
 
     page = Page(console)
     for project in diagnosis.projects:
-        page.say((project.name, "bold"), f" · {wording.overview(project)}")
+        page.say((project.name, "bold"), f" · {wording.overview(project)}", hang=2)
     page.gap()
-    for check in diagnosis.checks:
+    rows = [check for check in diagnosis.checks if in_full or check.status is not Health.OK]
+    for check in sorted(rows, key=lambda check: list(Health).index(check.status), reverse=True):
         lead = f"{check.manager}: " if check.manager and len(diagnosis.projects) > 1 else ""
         page.field((check.status.value, _STYLES[check.status]), lead + check.message, aside=str(check.source or ""))
         if check.remedy:
             page.field("", ("→ ", "dim"), check.remedy)
+    if passed := [check for check in diagnosis.checks if check not in rows]:
+        page.field(
+            (Health.OK.value, _STYLES[Health.OK]),
+            f"{counted(len(passed), 'check')} passed",
+            (" (--all lists them).", "dim"),
+        )
+    page.gap()
+    show_constraints(page, diagnosis.rules)
     page.gap()
     page.say((_conclusion(diagnosis), "bold"))
 

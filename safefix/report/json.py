@@ -48,6 +48,7 @@ def report_document(report: Report) -> Document:
         "audited": report.audited,
         "projects": [_overview(project) for project in report.projects],
         "rules": [rule_document(rule) for rule in rules.rules],
+        "proposals": [rule_document(rule) for rule in rules.proposals],
         "disabled_rules": [rule_document(rule) for rule in rules.disabled],
         "conflicts": [conflict_document(conflict) for conflict in rules.conflicts],
         "hints": [{"source": source_document(hint.source), "why": hint.why} for hint in rules.hints],

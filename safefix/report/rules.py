@@ -16,9 +16,8 @@ if TYPE_CHECKING:
 TITLE = "safefix rules"
 """Starts the text, so that a saved copy is not read back as rules."""
 
-_FIELDS = ("schema", "rules", "conflicts", "disabled_rules", "hints", "skipped", "warnings")
+_FIELDS = ("schema", "rules", "proposals", "conflicts", "disabled_rules", "hints", "skipped", "warnings")
 _MOST_SOURCES = 5
-_MOST_HINTS = 10
 
 
 def render(rules: RuleSet) -> str:
@@ -35,46 +34,73 @@ def show(rules: RuleSet, project_name: str, console: "Console", in_full: bool = 
     page.gap()
     if not rules.rules:
         page.say("No fix command and no constraint is in force.")
-    _rules(page, rules.rules, None if in_full else _MOST_SOURCES)
+    for group in _by_sources(rules.rules):
+        page.gap()
+        _rules(page, group, None if in_full else _MOST_SOURCES)
     for conflict in rules.conflicts:
         page.gap()
         _conflict(page, conflict)
+    for group in _by_sources(rules.proposals):
+        page.gap()
+        _proposals(page, group, None if in_full else 1)
     page.gap()
     for rule in rules.disabled:
         page.field(("Off", "dim"), rule.label, aside=str(rule.sources[0]))
-    hints = rules.hints if in_full else rules.hints[:_MOST_HINTS]
-    for hint in hints:
+    proposed = {source for rule in rules.proposals for source in rule.sources}
+    for hint in (hint for hint in rules.hints if hint.source not in proposed):
         page.gap()
         page.field(("Hint", "cyan"), f"Not enforced: {hint.why}")
         _source(page, hint.source)
-    _rest(page, len(rules.hints) - len(hints), "hints")
     page.gap()
-    show_warnings(rules, page)
+    for warning in (*rules.warnings, *rules.skipped):
+        page.say(("Warning: ", "yellow"), warning, hang=2)
     page.gap()
+    if rules.proposals:
+        page.say(("To enforce a proposal, put it in safefix.toml. `safefix init` offers each.", "dim"))
     if misread := next((r for r in rules.rules if r.rests_on_prose and r.kind is not RuleKind.COMMAND), None):
         page.say(("If a rule was misread, switch it off in safefix.toml:", "dim"))
         page.field("", command=f'disable-rules = ["{misread.label}"]')
 
 
-def show_warnings(rules: RuleSet, page: "Page") -> None:
-    for warning in (*rules.warnings, *rules.skipped):
-        page.say(("Warning: ", "yellow"), warning, hang=2)
+def show_constraints(page: "Page", rules: RuleSet) -> None:
+    """In short, as the reports of other commands have them: a row for each place that states any."""
+    phrases: dict[str, list[str]] = {}
+    for rule in rules.rules:
+        if rule.kind is not RuleKind.COMMAND:
+            phrases.setdefault(str(rule.sources[0]) if rule.sources else "", []).append(wording.constraint(rule))
+    for place, each in phrases.items():
+        page.field("Constraint", "; ".join(each), aside=place)
 
 
-def _rules(page: "Page", rules: Sequence[Rule], most_sources: int | None) -> None:
-    groups: dict[tuple[bool, tuple[Source, ...]], list[Rule]] = {}
+def _by_sources(rules: Sequence[Rule]) -> list[list[Rule]]:
+    groups: dict[object, list[Rule]] = {}
     for rule in rules:
-        groups.setdefault((rule.kind is RuleKind.COMMAND, rule.sources), []).append(rule)
-    for (is_command, sources), group in groups.items():
-        page.gap()
-        for rule in group:
-            if is_command:
-                page.field(("Documented", "green"), command=rule.value)
-            else:
-                page.field(("Constraint", "magenta"), (wording.constraint(rule), "bold"))
-        for source in sources[:most_sources]:
-            _source(page, source, is_quoted=not is_command or group[0].value not in source.text)
-        _rest(page, len(sources) - len(sources[:most_sources]), "sources")
+        groups.setdefault((rule.kind is RuleKind.COMMAND, rule.sources, rule.doubt), []).append(rule)
+    return list(groups.values())
+
+
+def _rules(page: "Page", group: list[Rule], most_sources: int | None) -> None:
+    for rule in group:
+        if rule.kind is RuleKind.COMMAND:
+            page.field(("Documented", "green"), command=rule.value)
+        else:
+            page.field(("Constraint", "magenta"), (wording.constraint(rule), "bold"))
+    _sources(page, group[0], most_sources, quotes_commands=False)
+
+
+def _proposals(page: "Page", group: list[Rule], most_sources: int | None) -> None:
+    for rule in group:
+        page.field(("Proposal", "cyan"), command=rule.label)
+    page.field("", f"Not enforced: {group[0].doubt}.")
+    _sources(page, group[0], most_sources, quotes_commands=True)
+
+
+def _sources(page: "Page", rule: Rule, most: int | None, *, quotes_commands: bool) -> None:
+    for source in rule.sources[:most]:
+        is_a_repeat = rule.kind is RuleKind.COMMAND and rule.value in source.text
+        _source(page, source, is_quoted=quotes_commands or not is_a_repeat)
+    if rest := len(rule.sources) - len(rule.sources[:most]):
+        page.field("", (f"and {rest} more (--all shows all sources)", "dim"))
 
 
 def _conflict(page: "Page", conflict: Conflict) -> None:
@@ -86,8 +112,3 @@ def _conflict(page: "Page", conflict: Conflict) -> None:
 def _source(page: "Page", source: Source, is_quoted: bool = True) -> None:
     quote = [(f" “{source.text}”", "italic")] if source.text and is_quoted else []
     page.field("", (str(source), "dim"), *quote)
-
-
-def _rest(page: "Page", count: int, what: str) -> None:
-    if count:
-        page.field("", (f"and {count} more (--all shows all {what})", "dim"))

@@ -41,7 +41,7 @@ def render(report: Report, prefix: str = "") -> str:
         "invocations": [_invocation(report, left_off=len(everything) - len(shown))],
     }
     # In SARIF an empty list says that nothing was found, and no list that nothing is known.
-    if report.audited:
+    if report.audited or report.findings:
         run["results"] = [_result(annotation) for annotation in shown]
     return dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 

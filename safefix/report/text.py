@@ -8,11 +8,12 @@ from rich.console import Console
 
 from safefix.model.errors import Exit
 from safefix.model.report import Report, Status
-from safefix.model.rule import RuleKind, Source
+from safefix.model.rule import Source
 from safefix.model.verdict import Refusal
 from safefix.report import wording
 from safefix.report.digest import weighed_commands
 from safefix.report.page import Page
+from safefix.report.rules import show_constraints
 from safefix.report.sanitize import clipped, plain, plain_lines
 from safefix.report.text_cost import show_cost
 from safefix.report.text_packages import MOST_ROWS, show_changes, show_damage, show_left, show_rest
@@ -67,12 +68,7 @@ def _body(page: Page, report: Report) -> None:
 
 def _rules(page: Page, report: Report) -> None:
     _alternatives(page, report, "documented")
-    constraints: dict[str, list[str]] = {}
-    for rule in report.rules.rules:
-        if rule.kind is not RuleKind.COMMAND:
-            constraints.setdefault(_place(rule.sources), []).append(wording.constraint(rule))
-    for place, phrases in constraints.items():
-        page.field("Constraint", "; ".join(phrases), aside=place)
+    show_constraints(page, report.rules)
     for conflict in report.rules.conflicts:
         page.field(("Conflict", "yellow"), conflict.why, aside=_place(conflict.yields.sources))
     _alternatives(page, report, "generic")

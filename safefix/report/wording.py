@@ -150,6 +150,9 @@ def _failure(report: Report) -> str:
         return "The run did not finish."
     if report.audited:
         return "No fix could be planned. Nothing was changed."
+    if report.findings:
+        found = f"{advisories(report.findings)} ({severities(report.findings)})"
+        return f"{found} found, and there may be more: the audit did not finish. Nothing was changed."
     return "The audit did not finish, so the advisories are unknown. Nothing was changed."
 
 

@@ -16,6 +16,7 @@ _UNSAFE = re.compile(r"[\s'\"\\;&|]")
 class Flag:
     name: str
     value: str = ""
+    is_spaced: bool = False
 
     def __str__(self) -> str:
         if not self.value:
@@ -23,7 +24,10 @@ class Flag:
         value = "'{}'".format(self.value.replace("'", "'\\''")) if _UNSAFE.search(self.value) else self.value
         return f"{self.name} {value}" if self.is_spaced else f"{self.name}={value}"
 
-    is_spaced: bool = False
+    @property
+    def selects_a_workspace(self) -> bool:
+        """Whether it names one, and not a placeholder such as `NAME`."""
+        return self.name in tools.WORKSPACE_FLAGS and bool(re.match(r"[\w@]", self.value)) and not self.value.isupper()
 
     @property
     def rule_value(self) -> str:

@@ -11,6 +11,7 @@ from safefix.system.shell_wrappers import Scripts
 
 class Voice(Enum):
     DOCUMENT = auto()
+    HEADING = auto()
     COMMENT = auto()
     MESSAGE = auto()
     """A string that a program shows."""
@@ -25,7 +26,7 @@ class File:
     text: str
     """With `\\n` for every line end."""
     focus: Sequence[int]
-    """The lines, in order, near which something may be said."""
+    """The lines, in order, that hold an anchor."""
     has_commands: bool
     """Whether it may hold a fix command."""
     scripts: Scripts
@@ -70,10 +71,10 @@ class Claim:
 
     kind: RuleKind
     value: str
-    source: Source
     tool: str = ""
-    is_about_security: bool = False
-    is_exact: bool = True
-    """False for a command whose folder only the run can tell, or that a message names in passing."""
-    beside: frozenset[str] = frozenset()
-    """For a flag of a banned command, that command's other flags."""
+    doubt: str = ""
+    """Why it is only proposed. Empty if it is enforced."""
+    is_about_security: bool = True
+    is_vague: bool = False
+    """True of a command whose folder only the run can tell, or that a message or a comment names in passing."""
+    source: Source = field(default=Source("", 0))

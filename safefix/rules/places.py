@@ -43,17 +43,16 @@ class Places:
 
     def selected(self, command: Invocation) -> frozenset[str]:
         values = (flag.value for flag in command.flags if flag.name in tools.WORKSPACE_FLAGS | tools.FOLDER_FLAGS)
-        return frozenset(folder for value in (*values, command.folder) for folder in self._names.spelled(value))
+        return frozenset(folder for value in (*values, command.folder) for folder in self._names.selected(value))
 
-    def is_other_project(self, path: str) -> bool:
-        """Whether a file lies in a package of the same kind that is neither the root nor a workspace."""
-        folder = posixpath.dirname(path)
-        ecosystems = {tools.ECOSYSTEMS[manager] for manager in self.managers}
-        while folder and folder not in self._names.folders:
-            if any(os.path.isfile(self._root / folder / manifest) for manifest in ecosystems):
-                return True
-            folder = posixpath.dirname(folder)
-        return False
+    def selects_ours(self, command: Invocation) -> bool:
+        """Whether its scope shows that it is written for this project."""
+        return bool(self.selected(command)) or "--workspaces=false" in map(str, command.flags)
+
+    def is_folder(self, name: str) -> bool:
+        """Whether workspaces are named by a path or a glob of paths, and not by a package name."""
+        first = re.split(r"[/\\]", name.removeprefix("./"))[0]
+        return any(folder.partition("/")[0] == first for folder in self._names.spelled(name))
 
     def _inside(self, folder: str) -> tuple[str, bool]:
         if not ANCHORED.match(folder) and "$" not in folder:
@@ -69,7 +68,7 @@ class Places:
         return flag if not is_certain else None if folder == ROOT else replace(flag, value=folder)
 
     def _selected(self, flag: Flag) -> list[Flag]:
-        folders = self._names.spelled(flag.value) if flag.name == "--workspace" else frozenset()
+        folders = self._names.selected(flag.value) if flag.name == "--workspace" else frozenset()
         return [replace(flag, value=folder) for folder in sorted(folders)] or [flag]
 
     def _has_manifest(self, folder: str, ecosystem: str | None = None) -> bool:

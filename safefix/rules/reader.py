@@ -1,104 +1,124 @@
 """Reads a project's rules from its files and its settings."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+from typing import Protocol
 
-from safefix.model.errors import InputError
 from safefix.model.project import ROOT, Project, Workspace
 from safefix.model.rule import Hint, Rule, RuleKind, RuleSet
 from safefix.model.settings import Settings
 from safefix.rules import written
-from safefix.rules.files import Tree
 from safefix.rules.merge import merged, settled
-from safefix.rules.origins import without_own_report
+from safefix.rules.names import Names
 from safefix.rules.passage import Claim, File
-from safefix.rules.screen import Screen
-from safefix.system.shell_wrappers import ANCHORED
-from safefix.system.text import parse_json_object, read_bytes
+from safefix.rules.places import Places
+from safefix.rules.scan.anchors import Anchors
+from safefix.rules.scan.origins import without_own_report
+from safefix.rules.scan.tree import Tree
+from safefix.rules.tools import ECOSYSTEMS
+from safefix.system.shell_wrappers import ANCHORED, read_scripts
 
 _MOST_MENTIONS = 500
 _LONGEST_LINE = 10_000
 
+_Item = Rule | Claim | Hint
 
-def read_rules(projects: Sequence[Project], settings: Settings) -> RuleSet:
+
+class Search(Protocol):
+    """Another search of the project's files, which shares the reader's walk."""
+
+    def wants(self, path: str, data: bytes) -> bool: ...
+
+    def read(self, path: str, data: bytes) -> None: ...
+
+
+def read_rules(projects: Sequence[Project], settings: Settings, search: Search | None = None) -> RuleSet:
     """The projects share one root. Nothing that is read is run or imported."""
-    root = projects[0].root
-    workspaces = list({(w.folder, w.name): w for project in projects for w in project.workspaces}.values())
-    tree = Tree(root, frozenset(workspace.folder for workspace in workspaces))
-    found = list(_read_files(root, tree, workspaces, frozenset(project.manager for project in projects)))
+    items, skipped = _read_files(projects, search)
+    return replace(_rule_set(projects, settings, items), skipped=tuple(sorted(skipped)))
 
-    configured, warnings = written.expanded(settings.rules, workspaces)
-    directed, more = written.expanded(
-        sorted((item for item in found if isinstance(item, Rule)), key=lambda r: r.sources), workspaces
-    )
-    claims = sorted((item for item in found if isinstance(item, Claim)), key=_telling_first)
-    stated = [*directed, *(Rule(c.kind, c.value, (c.source,), frozenset(filter(None, [c.tool]))) for c in claims)]
-    rules = merged([*configured, *stated])
+
+def configured_rules(projects: Sequence[Project], settings: Settings) -> RuleSet:
+    """Those of the settings alone, for which no file is read."""
+    return _rule_set(projects, settings, [])
+
+
+def _workspaces(projects: Sequence[Project]) -> list[Workspace]:
+    return list({(w.folder, w.name): w for project in projects for w in project.workspaces}.values())
+
+
+def _rule_set(projects: Sequence[Project], settings: Settings, items: list[_Item]) -> RuleSet:
+    directives = sorted((item for item in items if isinstance(item, Rule)), key=lambda rule: rule.sources)
+    exact, warnings = written.expanded([*settings.rules, *directives], _workspaces(projects))
+    claims = sorted((item for item in items if isinstance(item, Claim)), key=_telling_first)
+    stated = [Rule(c.kind, c.value, (c.source,), frozenset(filter(None, [c.tool])), c.doubt) for c in claims]
+    commands = [rule for rule in (*exact, *stated) if rule.kind is RuleKind.COMMAND and not rule.doubt]
+    stated = [_doubted_beside(commands, rule) for rule in stated]
+    rules = merged([*exact, *(rule for rule in stated if not rule.doubt)])
+    labels = {rule.label for rule in rules}
+    proposals = merged(rule for rule in stated if rule.doubt and rule.label not in labels)
 
     off = {" ".join(label.split()) for label in settings.disable_rules}
     in_force, conflicts = settled([rule for rule in rules if rule.label not in off])
-    warnings += [*more, *written.stale(settings.recorded, merged(stated), root)]
-    warnings += [f"disable-rules: no rule is called '{label}'" for label in sorted(off - {r.label for r in rules})]
-    cited = {(source.file, source.line) for rule in rules for source in rule.sources}
-    hints = {(item.source.file, item.source.line): item for item in found if isinstance(item, Hint)}
+    warnings += written.stale(settings.recorded, [*exact, *stated], projects[0].root)
+    unknown = off - labels - {rule.label for rule in proposals}
+    hints = {Hint(rule.sources[0], rule.doubt) for rule in stated if rule.label not in labels | off and rule.doubt}
     return RuleSet(
         rules=tuple(in_force),
+        proposals=tuple(rule for rule in proposals if rule.label not in off),
         conflicts=tuple(conflicts),
-        hints=tuple(hints[place] for place in sorted(hints.keys() - cited)),
-        disabled=tuple(rule for rule in rules if rule.label in off),
-        warnings=tuple(warnings),
-        skipped=tuple(sorted(tree.skipped)),
+        hints=tuple(sorted(hints.union(item for item in items if isinstance(item, Hint)))),
+        disabled=tuple(rule for rule in (*rules, *proposals) if rule.label in off),
+        warnings=(*warnings, *(f"disable-rules: no rule is called '{label}'" for label in sorted(unknown))),
     )
 
 
-def _read_files(
-    root: Path, tree: Tree, workspaces: Sequence[Workspace], managers: frozenset[str]
-) -> Iterator[Rule | Claim | Hint]:
-    @cache
-    def scripts(folder: str) -> Mapping[str, str]:
-        return _scripts(root, folder)
+def _doubted_beside(commands: list[Rule], rule: Rule) -> Rule:
+    """A project that documents a fix command does not mean to ban every fix."""
+    if rule.kind is RuleKind.FORBID_FIX and any(not each.tools or each.tools & rule.tools for each in commands):
+        return replace(rule, doubt="the project also documents a fix command")
+    return rule
 
-    aliases = [name for name, text in scripts(ROOT).items() if "audit" in text and "fix" in text]
-    screen = Screen(workspaces, managers, aliases)
-    relevant = []
-    for path, data in tree.files():
-        focus = screen.focus(path, data)
-        if focus.lines and (text := without_own_report(data)) and not tree.is_ignored(path):
-            if len(focus.lines) > _MOST_MENTIONS:
-                tree.skipped.append(f"{path} was not read: it has over {_MOST_MENTIONS} mentions, like a log")
-            else:
-                relevant.append(File(path, _as_text(path, text), focus.lines, focus.has_commands, scripts))
-    if not relevant:
-        return
-    # Imported late: most projects have nothing to parse, and the guard runs before every command of an agent.
-    from safefix.rules.prose import FileReader
 
-    reader = FileReader(root, workspaces, managers)
-    for file in relevant:
+def _read_files(projects: Sequence[Project], search: Search | None) -> tuple[list[_Item], list[str]]:
+    """What the files say, and a sentence for each that had to be skipped."""
+    root, names = projects[0].root, Names(_workspaces(projects))
+    managers = frozenset(project.manager for project in projects)
+    scripts = cache(partial(_scripts, root))
+    tree = Tree(root, names.folders, frozenset(ECOSYSTEMS[manager] for manager in managers))
+    anchors, places = Anchors(names, managers, scripts(ROOT)), Places(root, names, managers)
+    tests = (anchors.may_hold_one, *([search.wants] if search else []))
+    items: list[_Item] = []
+    for path, data in tree.files(lambda path, data: any(test(path, data) for test in tests)):
+        if search and search.wants(path, data) and not tree.is_ignored(path):
+            search.read(path, data)
+        if not (focus := anchors.focus(path, data)) or tree.is_ignored(path):
+            continue
+        if len(focus.lines) > _MOST_MENTIONS:
+            tree.skipped.append(f"{path} was not read: it has over {_MOST_MENTIONS} mentions, like a log")
+            continue
+        # Imported late: most projects have nothing to parse, and the guard runs before every install of an agent.
+        from safefix.rules.prose import read_file
+
+        file = File(path, _typed_lines(path, without_own_report(data)), focus.lines, focus.has_commands, scripts)
         try:
-            yield from list(reader.read(file))
-            tree.skipped += file.problems
+            items += list(read_file(file, names, places))
         except RecursionError:
-            tree.skipped.append(f"{file.path} was not read: it is nested too deeply")
+            file.problems.append(f"{path} was not read: it is nested too deeply")
+        tree.skipped += file.problems
+    return items, tree.skipped
 
 
-def _as_text(path: str, data: bytes) -> str:
+def _typed_lines(path: str, data: bytes) -> str:
     """Without the lines that are too long to have been typed, such as embedded images."""
     lines = data.decode(errors="replace").replace("\u00a0", " ").replace("\0", "").split("\n")
-    return "\n".join(line if len(line) < _LONGEST_LINE or path.endswith(".json") else "" for line in lines)
+    return "\n".join([line if len(line) < _LONGEST_LINE or path.endswith(".json") else "" for line in lines])
 
 
 def _scripts(root: Path, folder: str) -> Mapping[str, str]:
-    path = root / folder / "package.json"
-    if not ANCHORED.match(folder) and not folder.startswith("..") and os.path.isfile(path):
-        with suppress(InputError):
-            scripts = parse_json_object(read_bytes(path), folder).get("scripts")
-            if isinstance(scripts, dict):
-                return {name: text for name, text in scripts.items() if isinstance(text, str)}
-    return {}
+    return {} if ANCHORED.match(folder) or folder.startswith("..") else read_scripts(root / folder)
 
 
 def _telling_first(claim: Claim) -> tuple[object, ...]:

@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from safefix.model.project import Workspace
-
 NODE, PYTHON = "package.json", "pyproject.toml"
 
 
@@ -28,10 +26,8 @@ FIX_FORMS = (
     FixForm("uv", ("lock",), _UPGRADES, is_general=True),
     FixForm("uv", ("sync",), _UPGRADES, is_general=True),
 )
-UPGRADE_WORDS = {"uv": ("uv lock", "uv sync", "--upgrade"), "yarn": ("yarn up",)}
-"""By which the general upgrades are found, in a project of that manager."""
-OWN_VERBS = {"uv": ("sync",)}
-"""What a manager's users say in place of "install"."""
+SIGNS = {"npm": "npm", "pnpm": "npm", "yarn": "yarn", "bun": "bun ", "uv": "uv "}
+"""What a text holds wherever it calls a manager."""
 ECOSYSTEMS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "yarn-audit-fix"), NODE),
     **dict.fromkeys(("uv", "pip-audit"), PYTHON),
@@ -74,7 +70,15 @@ OWN_FLAGS = frozenset(
 """Flags that only a package manager has."""
 SHARED_FLAGS = frozenset({"--force", "--workspace", "--filter", "--production", "--latest", "--upgrade", "--no-save"})
 """Flags that other programs have too, so that the text must say whose they are."""
-FLAG_PATTERN = "--(?:{})(?![a-z-])".format("|".join(sorted(flag[2:] for flag in OWN_FLAGS | SHARED_FLAGS)))
+FLAGS = OWN_FLAGS | SHARED_FLAGS
+INSTALL_ARGUMENTS = re.compile(
+    r"npm(?:\w*\W{1,6}| +)(?:install|i|ci|audit|update)\b|(?:yarn|bun) (?:install|audit|workspaces focus)|uv\W{1,4}sync"
+    r"|--(?:workspaces=false|no-workspaces|workspace\b|no-install-\w+)"
+)
+"""A manager's install or audit, or a flag that scopes one, in a command line or in a list of arguments."""
+
+DENY_KEY = re.compile("deny|denied|forbidden|blocked|banned|disallowed")
+"""How the key starts under which an agent's settings list the commands that it may not run."""
 
 OUTPUT = re.compile(
     r"(?im)to address (?:all )?issues[^\n]*, run:|fix available via|to fix them, or|for details, or run"
@@ -84,15 +88,3 @@ OUTPUT = re.compile(
     r"|^safefix rules [·|] |^(?:Documented|Constraint|Generic) {2,}\S|^Refused \([a-z-]+\): "
 )
 """What package managers, CI and safefix print, by which a pasted log is known."""
-
-_APP_SIGNS = {"desktop": {"desktop", "electron", "tauri"}, "mobile": {"mobile", "expo", "react-native"}}
-APP_WORDS = {
-    "desktop": (*_APP_SIGNS["desktop"], "escritorio", "bureau", "есктоп", "桌面", "デスクトップ", "데스크"),
-    "mobile": ("mobile", "expo", "react native", "mobil", "móvil", "móvel", "обильн", "移动", "モバイル", "모바일"),
-}
-
-
-def kinds_of_app(workspace: Workspace) -> list[str]:
-    """Whether it is a desktop or a mobile app, by its names, its description and its dependencies."""
-    words = re.split(r"\W+", f"{workspace.folder} {workspace.name} {workspace.description}".lower())
-    return [kind for kind, signs in _APP_SIGNS.items() if not signs.isdisjoint((*words, *workspace.dependencies))]

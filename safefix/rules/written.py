@@ -7,10 +7,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from safefix.model.errors import InputError
 from safefix.model.project import Workspace
 from safefix.model.rule import Rule, RuleKind
 from safefix.model.settings import RecordedSource
 from safefix.rules.commands import Flag, Invocation, parse_command, parse_flag
+from safefix.system.globs import select_workspaces
+from safefix.system.text import decode, read_bytes
 
 
 def expanded(rules: Iterable[Rule], workspaces: Sequence[Workspace]) -> tuple[list[Rule], list[str]]:
@@ -26,8 +29,6 @@ def expanded(rules: Iterable[Rule], workspaces: Sequence[Workspace]) -> tuple[li
 
 
 def _select(workspaces: Sequence[Workspace], name: str) -> list[str]:
-    from safefix.system.globs import select_workspaces
-
     return sorted(select_workspaces(workspaces, name))
 
 
@@ -64,11 +65,26 @@ def stale(recorded: Iterable[RecordedSource], stated: Sequence[Rule], root: Path
     """A warning for each rule that `init` recorded and whose source no longer says the same."""
     for record in recorded:
         label = f"{record.kind} {record.value}".strip()
-        texts = [s.text for rule in stated if rule.label == label for s in rule.sources if s.file == record.file]
-        if record.text in texts:
+        sources = (source for rule in stated if rule.label == label for source in rule.sources)
+        texts = [source.text for source in sources if source.file == record.file]
+        # The reader need not find the rule any more, as long as its sentence still stands.
+        if record.text in texts or (record.text and _letters(record.text) in _letters(_contents(root, record.file))):
             continue
         if texts:
             change = f"which now says: {texts[0]}"
         else:
             change = "which no longer states it" if os.path.isfile(root / record.file) else "which is gone"
         yield f"{label} was recorded from {record.file}, {change}; check the rule and its [[recorded]] entry"
+
+
+def _contents(root: Path, file: str) -> str:
+    """Empty for a file that cannot be read, or that lies outside the project."""
+    path = Path(os.path.realpath(root / file))
+    try:
+        return decode(read_bytes(path), file) if path.is_relative_to(root) and path.is_file() else ""
+    except InputError:
+        return ""
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W+", "", text)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 
-from safefix.model.finding import Advisory, AdvisorySource, Finding, worst_first
+from safefix.model.finding import Advisory, AdvisorySource, Finding, PartialSource, worst_first
 from safefix.model.graph import Graph
 from safefix.model.project import Release, Scope
 from safefix.model.report import Ignored
@@ -27,6 +27,9 @@ class AdvisoryIndex:
             if unasked := [release for release in dict.fromkeys(releases) if release not in self._known]:
                 self._known |= {**dict.fromkeys(unasked, ()), **self._source.lookup(unasked)}
         return {release: found for release in releases if (found := self._known[release])}
+
+    def gaps(self) -> list[str]:
+        return self._source.gaps() if isinstance(self._source, PartialSource) else []
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Workspace globs, with minimatch's meaning."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from wcmatch import glob
 
@@ -15,7 +16,12 @@ def normalise(pattern: str) -> str:
 
 
 def matches(path: str, pattern: str) -> bool:
-    return glob.globmatch(path, pattern, flags=GLOB_FLAGS)
+    return _compiled(pattern).match(path)
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> "glob.WcMatcher[str]":
+    return glob.compile(pattern, flags=GLOB_FLAGS)
 
 
 def select_workspaces(workspaces: Iterable[Workspace], wanted: str) -> frozenset[str]:

@@ -18,6 +18,9 @@ _MAX_ROUNDS = 32
 _OWN_PROCESS = {"subshell", "command_substitution", "process_substitution", "function_definition"}
 _EXPANSION = re.compile(r"\$(?:(\w+)|\{(\w+)(?:\[[@*]\])?(?::?[-=](.*))?\})", re.DOTALL)
 
+_Nested = tuple[str, str, frozenset[tuple[str, str]]]
+"""A shell text that a command runs, its folder, and the scripts that are running then."""
+
 
 @dataclass(frozen=True)
 class SimpleCommand:
@@ -70,6 +73,8 @@ class _State:
     previous: str = "$OLDPWD"
     depth: int = 0
     rounds: int = 1
+    scripts: frozenset[tuple[str, str]] = frozenset()
+    """The package.json scripts that are running, each with its folder."""
 
     def fork(self) -> "_State":
         return replace(self, variables=dict(self.variables), exported=dict(self.exported))
@@ -165,22 +170,24 @@ class _Walker:
         command = SimpleCommand(tuple(words), enter(state.folder, moved), environment, line)
         self.found.append(command)
         if state.depth < _MAX_NESTING:
-            for text, folder in self._nested(command, redirects, state):
-                self.read(
-                    text, _State(folder, state.variables | environment, dict(environment), depth=state.depth + 1), line
-                )
+            for text, folder, scripts in self._nested(command, redirects, state):
+                inner = _State(folder, state.variables | environment, dict(environment))
+                self.read(text, replace(inner, depth=state.depth + 1, scripts=scripts), line)
 
-    def _nested(self, command: SimpleCommand, redirects: list[Node], state: _State) -> Iterator[tuple[str, str]]:
+    def _nested(self, command: SimpleCommand, redirects: list[Node], state: _State) -> Iterator[_Nested]:
         if (text := inline_script(command.words)) is not None:
-            yield text, command.folder
+            yield text, command.folder, state.scripts
         elif command.program in SHELLS:
             for redirect in redirects:
                 for child in redirect.named_children:
                     if child.type == "heredoc_body" or redirect.type == "herestring_redirect":
-                        yield state.text_of(child), command.folder
+                        yield state.text_of(child), command.folder, state.scripts
         elif self.scripts and (call := script_call(command.words)):
             folder = enter(command.folder, call.folder)
-            yield from ((text, folder) for text in call.lines(self.scripts(folder)))
+            # `"build": "npm run build --workspaces"` calls the workspaces' scripts of that name, not itself.
+            if (folder, call.name) not in state.scripts:
+                running = state.scripts | {(folder, call.name)}
+                yield from ((text, folder, running) for text in call.lines(self.scripts(folder)))
 
 
 def _children(node: Node, state: _State) -> Iterator[Node]:

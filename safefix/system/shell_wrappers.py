@@ -1,10 +1,15 @@
 """Programs that only run another command: `sudo`, `env`, `bash -c`, `npm run` and their kin."""
 
+import os
 import posixpath
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+
+from safefix.model.errors import InputError
+from safefix.system.text import parse_json_object, read_bytes
 
 Scripts = Callable[[str], Mapping[str, str]]
 """The package.json scripts that apply in a folder."""
@@ -53,6 +58,16 @@ _WRAPPERS = {
     "exec": _Wrapper(("-a",)),
     **dict.fromkeys(("nohup", "setsid", "builtin", "caffeinate", "corepack", "cross-env", "call"), _Wrapper()),
 }
+
+
+def read_scripts(folder: Path) -> dict[str, str]:
+    """Those of the package.json in a folder. There are none if it cannot be read."""
+    file = folder / "package.json"
+    try:
+        scripts = parse_json_object(read_bytes(file), str(file)).get("scripts") if os.path.isfile(file) else None
+    except InputError:
+        return {}
+    return {name: text for name, text in scripts.items() if isinstance(text, str)} if isinstance(scripts, dict) else {}
 
 
 def program_name(word: str) -> str:

@@ -12,6 +12,7 @@ from safefix.model.errors import InputError
 from safefix.model.units import MB, format_size
 
 MAX_FILE_BYTES = 100 * MB
+_STRAY_NULS = 2
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -58,6 +59,22 @@ def decode(data: bytes, label: str) -> str:
         if mark or encoding != "utf-8":
             raise InputError(f"{label}: not valid {encoding.upper()} at byte {error.start}") from error
         return data.decode("cp1252", errors="replace")
+
+
+def as_utf8(data: bytes) -> bytes:
+    """A text file in any encoding as UTF-8, with `\\n` for every line end. Empty for a binary."""
+    mark, encoding = sniff_encoding(data)
+    if encoding == "utf-8" and data.count(b"\0", 0, 4096) > _STRAY_NULS:
+        return b""
+    try:
+        text = str(memoryview(data)[len(mark) :], encoding)
+        data = data[len(mark) :] if encoding == "utf-8" else text.encode()
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes
+
+        best = from_bytes(data).best()
+        data = best.output() if best else data
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
 def line_at(text: str, offset: int) -> int:

@@ -11,6 +11,9 @@ import pytest
 import safefix
 from safefix import Health, Topic
 from safefix.cli.main import main
+from safefix.model.errors import InputError
+from safefix.pipeline.doctor import examination
+from safefix.pipeline.survey import Site
 from safefix.system.journal import Journal, Phase
 from safefix.system.lock import project_lock
 from scenarios.server import Hang, Reply
@@ -94,9 +97,20 @@ def test_the_function_the_json_and_the_text_have_the_same_rows(shop, registry, c
     assert [(c["id"], c["status"], c["message"], c["remedy"]) for c in printed] == [
         (c.id, c.status, c.message, c.remedy) for c in steady
     ]
-    assert main(["doctor"]) == 1
+    assert main(["doctor", "--all"]) == 1
     text = " ".join(capsys.readouterr().out.split())
     assert all(f"{check.status} {check.message}" in text and check.remedy in text for check in steady)
+
+
+def test_the_text_has_problems_first_and_the_passed_checks_in_a_line(shop, registry, capsys):
+    registry.advise("vul", "<2")
+    shop.write({"safefix.toml": "", "AGENTS.md": "Never install `apps/desktop`."})
+    passed = sum(check.status is Health.OK for check in safefix.doctor().checks)
+    main(["doctor"])
+    text = capsys.readouterr().out
+    assert re.findall(r"(?m)^(warning|note|ok) ", text) == ["warning", "note", "ok"]
+    assert f"{passed} checks passed" in text
+    assert re.search(r"Constraint +apps/desktop is excluded +AGENTS.md:1", text)
 
 
 def test_the_schema_lists_what_the_model_has():
@@ -124,6 +138,47 @@ def test_a_registry_that_never_answers_costs_only_the_audit(shop, registry):
     assert row(diagnosis, "audit").status == "unknown"
     result = shop.safefix("doctor", "--timeout", "1.5", env={"npm_config_fetch_timeout": "300000"})
     assert (result.code, "time limit of 1.5 s" in result.json["error"]) == (4, True)
+
+
+@pytest.fixture
+def stall(monkeypatch):
+    """Makes a function hang until the test is over. No small project is slow enough."""
+    over = threading.Event()
+
+    def hang(*_):
+        over.wait()
+        raise InputError("the test is over")
+
+    yield lambda owner, name: monkeypatch.setattr(owner, name, hang)
+    over.set()
+
+
+def test_slow_rules_hold_up_neither_the_audit_nor_the_disk_check(shop, registry, stall):
+    registry.advise("vul", "<2")
+    stall(Site, "read_rules")
+    diagnosis = safefix.doctor(timeout=4)
+    assert (diagnosis.audited, [finding.package for finding in diagnosis.findings]) == (True, ["vul"])
+    assert rows(diagnosis, "free-space")
+    late = row(diagnosis, "unfinished")
+    assert late.message.startswith("Reading the project's files for rules did not finish")
+    assert ("registry" in late.remedy, diagnosis.exit_code) == (False, 4)
+
+
+def test_a_timeout_does_not_blame_a_registry_that_was_never_asked(shop, registry, stall):
+    stall(examination, "survey")
+    diagnosis = safefix.doctor(timeout=2)
+    assert "Reading the lockfile" in row(diagnosis, "unfinished").message
+    assert "did not start" in row(diagnosis, "audit").message
+    assert not registry.requests and not any("registry" in check.remedy for check in diagnosis.checks)
+
+
+def test_an_exclusion_in_the_text_narrows_the_audit_without_a_second_request(shop, registry):
+    shutil.rmtree(shop.root / "node_modules")
+    registry.advise("heavy", "<2")
+    shop.write({"safefix.toml": "", "AGENTS.md": "Never install `apps/desktop`."})
+    diagnosis = safefix.doctor()
+    assert (diagnosis.findings, len(registry.requests)) == ((), 1)
+    assert "heavy" in row(diagnosis, "out-of-scope").message
 
 
 def test_advisories_can_come_from_a_file(shop, registry):

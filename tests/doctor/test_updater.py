@@ -4,8 +4,8 @@ import pytest
 
 import safefix
 from safefix.cli.main import main
-from safefix.managers.discovery import find_projects
-from safefix.pipeline.updater import find_updater
+from safefix.pipeline.survey import Site
+from safefix.rules.scan.tree import Tree
 from tests.hosts.fixtures import publish
 
 CAREFUL = '''
@@ -20,7 +20,7 @@ BLUNT = "#!/bin/sh\ngit restore package-lock.json\ngit pull\n"
 
 def updater_in(sandbox, files):
     sandbox.write({"package.json": {"name": "a"}, "package-lock.json": "{}", **files})
-    return find_updater(find_projects(sandbox.root)[0])
+    return Site.find(sandbox.root, {}).read_rules().updater_of("package-lock.json")
 
 
 @pytest.mark.parametrize(
@@ -66,15 +66,18 @@ def test_an_edited_manifest_saves_the_lockfile_only_from_an_updater_that_looks(s
     assert updater_in(sandbox, {"a.py": "", "update.sh": BLUNT}).undoes(["package-lock.json", "package.json"])
 
 
-def test_doctor_and_audit_say_that_the_fix_will_not_last(shop, registry, capsys):
+def test_doctor_and_audit_say_that_the_fix_will_not_last(shop, registry, capsys, monkeypatch):
     publish(registry)
     registry.publish("vul@1.0.1")
     registry.advise("vul", "<1.0.1")
     shop.write({"cli/main.py": CAREFUL})
+    walks, walk = [], Tree.files
+    monkeypatch.setattr(Tree, "files", lambda *arguments: walks.append(1) or walk(*arguments))
     (note,) = (check for check in safefix.doctor().checks if check.id == "updater")
     assert (note.status, str(note.source)) == ("note", "cli/main.py:6")
     main(["audit", "--dry-run", "--format", "json", "--format", "patch=fix.patch"])
     (said,) = (note for note in json.loads(capsys.readouterr().out)["notes"] if "will not last" in note)
     assert "cli/main.py:6" in said
+    assert len(walks) == 2, "each command reads the tree once"
     assert "--format patch" in said
     assert '+      "version": "1.0.1"' in (shop.root / "fix.patch").read_text()

@@ -123,6 +123,26 @@ def test_rules_in_prose_are_quoted_as_text(shop):
     assert "\x1b" not in reason
 
 
+def test_a_script_that_fans_out_lets_no_banned_command_through(shop):
+    manifest = {**FILES["package.json"], "scripts": {"build": "npm run build --workspaces"}}
+    shop.write({"package.json": manifest, "AGENTS.md": "Use `npm run build`. Never run `npm audit fix --force`."})
+    assert "forbids `--force`" in reason_for("npm run build && npm audit fix -w web --force", shop.root)
+
+
+def test_a_proposal_blocks_nothing(shop):
+    shutil.rmtree(shop.root / "node_modules")
+    shop.write({"safefix.toml": "", "AGENTS.md": "Never install the desktop package."})
+    assert not reason_for("npm install", shop.root)
+
+
+def test_a_file_that_had_to_be_skipped_is_named(shop):
+    shop.write({"NOTES.md": "Never run `npm audit fix`.\n" + "word\n" * 500_000})
+    reply, warning = answer(request("npm audit fix -w web", shop.root, "PreToolUse", "Bash").encode())
+    assert "a rule may have been missed: NOTES.md was not read: larger than" in warning
+    assert json.loads(reply) == {"systemMessage": warning}
+    assert "NOTES.md was not read" in reason_for("npm audit fix", shop.root)
+
+
 @pytest.mark.parametrize("has_lockfile", [True, False])
 def test_a_first_install_is_blocked_only_by_exclusions(shop, has_lockfile):
     shutil.rmtree(shop.root / "node_modules")

@@ -1,9 +1,9 @@
 import pytest
 
-from benchmarks.rules_score import write_project
 from safefix.managers.discovery import find_projects
 from safefix.rules.reader import read_rules
 from safefix.settings.loader import load_settings
+from tests.rules.projects import write_project
 
 WORKSPACES = ("apps/desktop", "apps/mobile", "web", "packages/ui")
 
@@ -35,3 +35,14 @@ def read(project):
 @pytest.fixture
 def labels(read):
     return lambda files: {rule.label for rule in read(files).rules}
+
+
+@pytest.fixture
+def verdicts(read):
+    """The labels of the rules that are enforced, and of the proposals after a question mark."""
+
+    def labels_of(files):
+        rules = read(files)
+        return {rule.label for rule in rules.rules} | {f"?{rule.label}" for rule in rules.proposals}
+
+    return labels_of

@@ -1,6 +1,7 @@
 """`safefix rules` and `safefix init`, and that what safefix writes is not read back."""
 
 import json
+import re
 import shutil
 from importlib import import_module
 
@@ -76,6 +77,46 @@ def test_what_init_writes_holds_the_same_rules(safefix, read):
     rules = read({})
     assert {rule.label for rule in rules.rules} == LABELS
     assert not rules.warnings and not any(rule.rests_on_prose for rule in rules.rules)
+
+
+UNANCHORED = {"a.md": "Never install the mobile package.\n\nNever run `npm audit fix` on the kiosks."}
+
+
+def test_rules_shows_proposals_apart_from_what_is_enforced(safefix, project):
+    project(UNANCHORED)
+    text = " ".join(safefix("rules")[1].split())
+    assert "Proposal exclude apps/mobile Not enforced: it is no plain order that names the workspace exactly" in text
+    document = json.loads(safefix("rules", "--format", "json")[1])
+    assert [(each["kind"], each["value"]) for each in document["proposals"]] == [
+        ("exclude", "apps/mobile"),
+        ("forbid-fix", ""),
+    ]
+    assert document["proposals"][0].keys() == document["rules"][0].keys()
+    assert "apps/mobile" not in [rule["value"] for rule in document["rules"]]
+
+
+def test_init_writes_proposals_as_comments_that_can_be_switched_on(safefix, project, read):
+    file = project(UNANCHORED) / "safefix.toml"
+    safefix("init", "--yes")
+    assert {rule.label for rule in read({}).rules} == LABELS
+    file.write_text(re.sub(r'# (?="apps/mobile"|forbid-fix = true)', "", file.read_text()))
+    assert {rule.label for rule in read({}).rules} >= {"exclude apps/mobile", "forbid-fix"}
+
+
+def test_init_asks_about_each_proposal_on_a_terminal(safefix, project, read, monkeypatch):
+    project(UNANCHORED)
+    monkeypatch.setattr(init, "can_ask", lambda: True)
+    monkeypatch.setattr(init, "confirm", lambda question: "forbid-fix" not in question)
+    assert "Never install the mobile package." in safefix("init")[2]
+    rules = read({})
+    assert ({rule.label for rule in rules.rules}, rules.warnings) == ({*LABELS, "exclude apps/mobile"}, ())
+
+
+def test_a_rule_that_an_earlier_reader_recorded_holds_while_its_sentence_stands(read):
+    recorded = 'kind = "exclude"\nvalue = "web"\nfile = "a.md"\ntext = "Note**: leave the site out"'
+    files = {"a.md": "**Note**: leave the\nsite out.", "safefix.toml": f'exclude = ["web"]\n[[recorded]]\n{recorded}'}
+    rules = read(files)
+    assert (rules.excluded, rules.warnings) == ({"web"}, ())
 
 
 @pytest.mark.parametrize(

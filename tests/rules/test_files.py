@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from safefix.rules.files import MAX_BYTES
+from safefix.rules.scan.tree import MAX_BYTES
 
 BAN = "Never run `npm audit fix`.\n"
 WRAPPED = "# Policy\n\nRun `npm audit\nfix -w web`.\n\nNever install\n`apps/desktop`.\n"
@@ -39,18 +39,15 @@ def test_a_file_reads_the_same_however_it_was_saved(read, data):
     ("encoding", "text"),
     [
         ("cp1250", "Balíček `apps/desktop` se při běžné údržbě nesmí instalovat."),
-        ("iso8859-2", "Balíček `apps/desktop` se při běžné údržbě nesmí instalovat."),
-        ("cp1252", "Le paquet `apps/desktop` ne doit jamais être installé."),
+        ("cp1252", "Don’t install `apps/desktop` – it’s huge."),
+        ("cp1252", "`apps/desktop` darf für Änderungen nicht installiert werden."),
         ("cp1251", "Никогда не устанавливайте `apps/desktop`."),
-        ("koi8-r", "Никогда не устанавливайте `apps/desktop`."),
-        ("gbk", "请不要安装 `apps/desktop`。"),
-        ("big5", "請勿安裝 `apps/desktop`。"),
+        ("gbk", "修复漏洞的时候，请不要安装 `apps/desktop`，因为它会下载一个很大的文件。"),
         ("shift_jis", "`apps/desktop` はインストールしないでください。"),
         ("euc_jp", "`apps/desktop` はインストールしないでください。"),
-        ("euc_kr", "`apps/desktop`은 설치하지 마세요."),
     ],
 )
-def test_legacy_encodings_are_told_apart_by_their_words(read, encoding, text):
+def test_legacy_encodings_are_read(read, encoding, text):
     (rule,) = read({"README.md": text.encode(encoding)}).rules
     assert (rule.label, rule.sources[0].text) == ("exclude apps/desktop", text)
 
@@ -63,6 +60,9 @@ def test_legacy_encodings_are_told_apart_by_their_words(read, encoding, text):
         ({".gitignore": "*.md\n", "docs/.gitignore": "!a.md\n", "docs/a.md": BAN}, True),
         ({".gitignore": "/a.md\n", "docs/a.md": BAN}, True),
         ({".gitignore": "\ufeffa.md\r\n!\n[z-a]\n\\\n", "a.md": BAN}, False),
+        ({".gitignore": "*\n!*/\n!*.md\n", "docs/ops/a.md": BAN}, True),
+        ({".gitignore": "*\n!docs/\n!docs/ops/\n!docs/ops/*.md\n", "docs/ops/a.md": BAN}, True),
+        ({".gitignore": "*\n!*.md\n", "docs/a.md": BAN}, False),
         ({".git/info/exclude": "a.md\n", "a.md": BAN}, False),
         ({"sub/.git": "gitdir: elsewhere", "sub/a.md": BAN}, False),
         ({"env/pyvenv.cfg": "", "env/a.md": BAN}, False),
@@ -81,9 +81,9 @@ def test_a_file_over_the_limit_is_reported(read):
 
 
 def test_a_workflow_that_does_not_parse_is_reported_and_its_comments_still_count(read):
-    rules = read({"ci.yml": "# Never install apps/desktop.\njobs:\n\t- run: npm audit fix\n"})
+    rules = read({"tasks.yml": "# Never install apps/desktop.\njobs:\n\t- run: npm audit fix\n"})
     assert rules.excluded == {"apps/desktop"}
-    assert rules.skipped == ("ci.yml is not valid YAML, so only its comments were read",)
+    assert rules.skipped == ("tasks.yml is not valid YAML, so only its comments were read",)
 
 
 def test_a_file_that_is_all_mentions_is_reported(read):

@@ -15,9 +15,9 @@ def test_a_rule_stated_four_times_has_four_sources_and_the_one_on_security_comes
     (rule,) = read(
         {
             "README.md": "Never install `apps/desktop`.",
-            "a.sh": "# Do not install @demo/desktop.",
-            "b.ts": "\n// The desktop workspace must not be installed.",
-            "cli/doctor.py": "# apps/desktop is never resolved for a security check.",
+            "a.sh": "# Do not install @demo/desktop.\nnpm ci -w web",
+            "b.ts": "\n// apps/desktop must not be installed.",
+            "cli/doctor.py": "# With --workspaces=false, apps/desktop is never resolved for an npm audit.",
         }
     ).rules
     assert list(map(str, rule.sources)) == ["cli/doctor.py:1", "README.md:1", "a.sh:1", "b.ts:2"]
@@ -32,9 +32,8 @@ def test_the_order_and_spelling_of_flags_do_not_make_a_second_command(read):
     ("constraint", "label"),
     [
         ("Never install `apps/desktop`.", "exclude apps/desktop"),
-        ("Never pass `--legacy-peer-deps`.", "forbid-flag --legacy-peer-deps"),
-        ("Always pass `--ignore-scripts`.", "require-flag --ignore-scripts"),
-        ("Never run `npm audit fix`.", "forbid-fix"),
+        ("Never pass `--legacy-peer-deps` to `npm audit fix`.", "forbid-flag --legacy-peer-deps"),
+        ("Always pass `--ignore-scripts` to `npm audit fix`.", "require-flag --ignore-scripts"),
     ],
 )
 def test_the_stricter_rule_holds_and_both_are_shown(read, constraint, label):
@@ -85,9 +84,9 @@ def test_one_rule_can_be_switched_off(read):
     assert rules.warnings == ("disable-rules: no rule is called 'forbid-fix'",)
 
 
-def test_an_unclear_passage_is_a_hint_and_no_rule(read):
+def test_an_unclear_passage_is_a_proposal_with_a_hint_and_no_rule(read):
     rules = read({"a.md": "Intro.\n\nDo not run `npm audit fix` on the production host."})
-    assert not rules.rules
+    assert (rules.rules, [rule.label for rule in rules.proposals]) == ((), ["forbid-fix"])
     assert [str(hint.source) for hint in rules.hints] == ["a.md:3"]
 
 

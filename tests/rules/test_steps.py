@@ -6,19 +6,21 @@ import pytest
 import tomli
 
 from safefix.model.project import Workspace
-from safefix.rules import formats, vocabulary
-from safefix.rules.clauses import sentences
+from safefix.rules import formats
 from safefix.rules.commands import parse_command
-from safefix.rules.mentions import Mentions
+from safefix.rules.grammar import vocabulary
+from safefix.rules.grammar.clauses import sentences
+from safefix.rules.grammar.mentions import Mentions, folders_of
+from safefix.rules.grammar.stance import Stance, stance
+from safefix.rules.grammar.tags import MENTIONS, Tag
 from safefix.rules.names import Names
 from safefix.rules.passage import File, Voice
-from safefix.rules.polarity import Stance, stance
-from safefix.rules.screen import Screen
+from safefix.rules.scan.anchors import Anchors
 
 WORKSPACES = [
     Workspace(".", "demo"),
-    Workspace("apps/shell", "@demo/shell", dependencies=frozenset({"electron", "react"})),
-    Workspace("apps/site", "site", dependencies=frozenset({"react"})),
+    Workspace("apps/shell", "@demo/shell"),
+    Workspace("apps/site", "site"),
     Workspace("web", "@demo/www"),
 ]
 NAMES = Names(WORKSPACES)
@@ -30,15 +32,30 @@ def passages(path, text):
 
 def clauses(text):
     table = vocabulary.table_for(text)
-    tokens = Mentions(NAMES, lambda _: {"patch": "npm audit fix"}).tokens(text, table)
+    tokens = Mentions(NAMES, lambda _: {"patch": "npm audit fix"}, frozenset()).tokens(text, table)
     return [clause for sentence in sentences(text, tokens, table) for clause in sentence]
 
 
-def test_the_screen_keeps_only_lines_that_may_state_a_rule():
+def test_only_lines_with_an_anchor_are_parsed():
     text = b'import a from "@demo/shell"\n' + b"\n" * 400 + b"// never install apps/shell\nrun('npm audit fix')\n"
-    screen = Screen(WORKSPACES, frozenset({"npm"}), [])
-    assert screen.focus("a.js", text).lines == [402, 403]
-    assert screen.focus("a.md", b"Run npm install, then build apps/site.").lines == []
+    anchors = Anchors(NAMES, frozenset({"npm"}), {})
+    assert anchors.focus("a.js", text).lines == [402, 403]
+    assert anchors.focus("a.md", b"Run npm install, then build apps/site.") is None
+    assert anchors.focus("a.md", b"Never edit apps/site.") is None
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_read"),
+    [
+        ("src/view.py", b"# Never install apps/shell.", False),
+        ("src/view.py", b"# Never install apps/shell with npm.", True),
+        ("src/doctor.py", b"# Never install apps/shell.", True),
+        ("src/View.tsx", b"// Run npm audit fix.", False),
+        ("src/View.tsx", b"// safefix: forbid-fix", True),
+    ],
+)
+def test_the_products_own_code_is_read_only_if_it_names_a_manager_or_has_a_directive(path, text, is_read):
+    assert Anchors(NAMES, frozenset({"npm"}), {}).may_hold_one(path, text) is is_read
 
 
 def test_a_list_item_carries_its_lead_and_headings():
@@ -81,14 +98,14 @@ def test_fix_commands_are_recognised_and_spelled_one_way(typed, spelled):
         ("see apps\\site.", {"apps/site"}),
         ("see @demo/www", {"web"}),
         ("the web workspace", {"web"}),
-        ("the Electron wrapper", {"apps/shell"}),
-        ("the React app", set()),
+        ("the shell package", {"apps/shell"}),
+        ("the shell app", set()),
         ("on the web today", set()),
         ("see apps/site/index.ts", set()),
     ],
 )
-def test_workspaces_are_found_by_any_name(text, folders):
-    assert set().union(*(clause.workspaces for clause in clauses(text))) == folders
+def test_workspaces_are_found_by_their_names(text, folders):
+    assert folders_of(token for clause in clauses(text) for token in clause.tokens) == folders
 
 
 def test_a_command_in_prose_ends_where_the_sentence_goes_on():
@@ -100,16 +117,16 @@ def test_a_command_in_prose_ends_where_the_sentence_goes_on():
 @pytest.mark.parametrize(
     ("text", "stances"),
     [
-        ("Run `npm audit fix` and never add `--force`.", [Stance.USE, Stance.BAN]),
+        ("Run `npm audit fix` and never add `--force`.", [Stance.PRESCRIBE, Stance.BAN]),
         ("Never use `--force`, `--omit=dev`, or `npm audit fix`.", [Stance.BAN] * 3),
         ("Do not forget `--ignore-scripts`.", [Stance.REQUIRE]),
         ("We ran `npm audit fix`.", [Stance.PAST]),
-        ("`npm audit fix` crashes.", [Stance.UNCLEAR]),
-        ("`npm audit fix`", [Stance.NEUTRAL]),
+        ("`npm audit fix` crashes.", [Stance.DESCRIBE]),
+        ("`npm audit fix`", [Stance.NAME]),
     ],
 )
 def test_each_mention_gets_the_stance_of_its_clause(text, stances):
-    assert [stance(clause, place) for clause in clauses(text) for place in clause.places("mention")] == stances
+    assert [stance(clause, place) for clause in clauses(text) for place in clause.places(*MENTIONS)] == stances
 
 
 @pytest.mark.parametrize(
@@ -126,10 +143,9 @@ def test_a_word_of_several_languages_is_read_in_its_own(text, language):
 
 
 @pytest.mark.parametrize("language", vocabulary.LANGUAGES)
-def test_a_table_has_the_core_tags_and_no_unknown_one(language):
-    def tags(name):
-        words = tomli.loads(Path(vocabulary.__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))["words"]
-        return {tag for key in words for tag in key.split()}
-
-    assert {"never", "not", "banned", "use", "installed", "past", "always", "without"} <= tags(language)
-    assert tags(language) <= tags("en") | tags("common") | {"object"}
+def test_a_table_has_the_core_tags_and_the_scan_knows_its_word_for_installing(language):
+    words = tomli.loads(Path(vocabulary.__file__).with_name(f"{language}.toml").read_text(encoding="utf-8"))["words"]
+    tags = {key: set(map(Tag, key.split())) for key in words}
+    assert {Tag.NEVER, Tag.NOT, Tag.BANNED, Tag.USE, Tag.INSTALL, Tag.PAST} <= set().union(*tags.values())
+    verbs = [verb for key in words if Tag.INSTALL in tags[key] for verb in words[key].split(",")]
+    assert [verb for verb in verbs if not any(stem in verb for stem in vocabulary.INSTALL_STEMS)] == []

@@ -64,7 +64,7 @@ def test_script_aliases_are_followed(text, expected):
 
 
 def test_a_script_that_calls_itself_ends():
-    assert 1 < len(npm_calls("npm run loop", scripts=SCRIPTS.get)) < 10
+    assert len(npm_calls("npm run loop", scripts=SCRIPTS.get)) == 2
 
 
 def test_a_very_long_chain_is_read():

@@ -46,6 +46,27 @@ def test_one_report_one_budget_and_one_transaction(both, registry, safefix):
     assert (safefix("undo", "--yes").code, versions(both)) == (0, ("1.0.0", "1.0"))
 
 
+@pytest.mark.parametrize(("failing", "other", "package"), [("uv", "npm", "left"), ("npm", "uv", "vul")])
+def test_a_half_that_cannot_be_audited_hides_nothing_of_the_other(both, registry, safefix, failing, other, package):
+    (both.osv if failing == "uv" else registry).fault = lambda request: Reply(410)
+    before = both.sandbox.fingerprint()
+    result = safefix("audit", "--yes", "--format", "text=../report.txt")
+    assert (result.code, result.json["audited"], both.sandbox.fingerprint()) == (4, False, before), result
+    assert [finding["package"] for finding in result.json["findings"]] == [package]
+    command = f"safefix audit --yes --manager {other}"
+    text = " ".join((both.sandbox.root.parent / "report.txt").read_text(encoding="utf-8").split())
+    assert all(part in text for part in (f"{package} 1.0", command, "was not audited", "there may be more"))
+    remedies = [check["remedy"] for check in safefix("doctor").json["checks"] if check["status"] == "warning"]
+    assert f"Run `safefix audit --manager {other}`." in remedies
+    assert safefix(*command.split()[1:]).json["status"] == "applied"
+
+
+def test_a_lockfile_that_cannot_be_read_hides_nothing_of_the_other(both, safefix):
+    both.sandbox.write({"package-lock.json": "{"})
+    result = safefix("audit", "--yes")
+    assert (result.code, [finding["package"] for finding in result.json["findings"]]) == (2, ["vul"]), result
+
+
 def test_two_node_lockfiles_need_a_choice(box, safefix):
     lock = {"lockfileVersion": 3, "packages": {"": {}}}
     box.sandbox.write({"package.json": {}, "package-lock.json": lock, "pnpm-lock.yaml": "lockfileVersion: '9.0'\n"})

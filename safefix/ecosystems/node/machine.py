@@ -14,6 +14,7 @@ from safefix.model.errors import SafefixError
 from safefix.system import process
 
 _CPUS = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64", "i386": "ia32", "i686": "ia32", "x86": "ia32"}
+_SLOW_TO_LOAD = ("NODE_EXTRA_CA_CERTS", "NODE_OPTIONS")
 _DESCRIBE = "[process.version, process.platform, process.arch].join(' ')"
 
 
@@ -29,9 +30,11 @@ class Machine:
     def _node(self) -> tuple[str | None, str, str]:
         """Node is asked, since it can be an x64 build beside an arm64 Python."""
         node = shutil.which("node", path=self.environ.get("PATH"))
+        # Certificates and preloaded modules only slow its start.
+        env = {name: value for name, value in self.environ.items() if name not in _SLOW_TO_LOAD}
         try:
             words = (
-                process.run([node, "-p", _DESCRIBE], cwd=Path(node).parent, env=self.environ, timeout=20).stdout.split()
+                process.run([node, "-p", _DESCRIBE], cwd=Path(node).parent, env=env, timeout=20).stdout.split()
                 if node
                 else []
             )

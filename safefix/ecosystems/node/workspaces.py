@@ -94,7 +94,7 @@ def _workspace(root: Path, folder: str) -> Workspace:
     manifest = parse_manifest(read_bytes(root / label, label), label)
     fallback = f"{place.parent.name}/{place.name}" if place.parent.name.startswith("@") else place.name
     names = frozenset(name for section in SECTIONS for name in table(manifest, section))
-    return Workspace(folder, text_of(manifest, "name") or fallback, text_of(manifest, "description"), names)
+    return Workspace(folder, text_of(manifest, "name") or fallback, names)
 
 
 def declared_manager(root: Path) -> str | None:

@@ -100,7 +100,6 @@ def _workspaces(root: Path, folder: str, manifest: dict[str, Any]) -> list[Works
         Workspace(
             part.folder,
             name + part.suffix,
-            "" if part.suffix else str(project.get("description", "")),
             frozenset(normal_name(match[1]) for text in requirements if (match := _NAME.match(text))),
         )
         for part, requirements in parts.items()

@@ -11,7 +11,6 @@ from safefix.model.settings import Settings
 from safefix.model.situation import Situation
 from safefix.model.units import counted, listed
 from safefix.pipeline.doctor.remedies import safefix_command
-from safefix.pipeline.updater import find_updater
 from safefix.report import wording
 from safefix.stages.audit import Audit, ignore_warnings
 
@@ -62,7 +61,7 @@ def _advisories(situation: Situation, subject: str, label: str, findings: Sequen
 
 
 def updater_checks(situation: Situation) -> Iterator[Check]:
-    if updater := find_updater(situation.project):
+    if updater := situation.rules.updater_of(situation.project.lockfile):
         unless = ", unless the manifest beside it changes too" if updater.spares_edited_manifest else ""
         message = f"A fix will not last: the project's updater restores {updater.lockfile}{unless}."
         remedy = f"{safefix_command('audit --format patch', situation.project.root)} writes the change for upstream."

@@ -1,24 +1,17 @@
-"""Lexes a stretch of source code into whole strings, comments, names and punctuation."""
+"""Lexes source code into whole strings, comments, names and punctuation."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
-from importlib import import_module
 
-from pygments.lexer import Lexer
-from pygments.token import Comment, String, _TokenType, is_token_subtype
-
-_LEXERS = {
-    "py": ("python", "PythonLexer"),
-    "go": ("go", "GoLexer"),
-    "rs": ("rust", "RustLexer"),
-    "rb": ("ruby", "RubyLexer"),
-    "js": ("javascript", "TypeScriptLexer"),
-}
-_LITERAL = re.compile(r"""[A-Za-z]{0,2}#*("{3}|'{3}|["'`])(.*)\1#*""", re.DOTALL)
-_WORD = re.compile(r"\w+|\S")
+_PREFIX = r"(?<!\w)[A-Za-z]{0,2}"
+_ONE_LINE = rf"""{_PREFIX}\#*"(?:[^"\\\n]|\\.)*+"\#* | {_PREFIX}'(?:[^'\\\n]|\\.)*+'"""
+_HASH_LITERALS = rf"""(?P<comment>\#[^\n]*) | (?P<long>{_PREFIX}(?:"{{3}}.*?"{{3}}|'{{3}}.*?'{{3}})) | {_ONE_LINE}"""
+_SLASH_LITERALS = rf"(?P<comment>//[^\n]* | /\*.*?(?:\*/|\Z)) | (?P<long>`(?:[^`\\]|\\.)*+`) | {_ONE_LINE}"
+_QUOTED = re.compile(r"""[A-Za-z]{0,2}#*("{3}|'{3}|["'`])(.*)\1#*""", re.DOTALL)
+_HASH_LANGUAGES = ("py", "pyw", "rb")
+_DEFINITION = re.compile(r"\n(?:async )?(?:def|class|function|export|func|fn) ")
+_LONGEST_DEFINITION = 100_000
 
 
 class Kind(Enum):
@@ -38,44 +31,37 @@ class Atom:
 
 
 def lex(text: str, start: int, end: int, language: str) -> list[Atom]:
-    atoms: list[Atom] = []
-    for kind, first, last in _runs(text[start:end] + "\n", language):
-        first, last = start + first, min(start + last, end)
-        source = text[first:last]
-        if kind is Kind.STRING:
-            literal = _LITERAL.fullmatch(source)
-            atoms.append(Atom(kind, literal[2] if literal else "", first, last))
-        elif kind is Kind.COMMENT:
-            atoms.append(Atom(kind, source.rstrip("\n"), first, last))
-        else:
-            for word in _WORD.finditer(source):
-                kind = Kind.NAME if word[0][0].isalnum() or word[0][0] == "_" else Kind.MARK
-                atoms.append(Atom(kind, word[0], first + word.start(), first + word.end()))
-    return atoms
+    """`start` must lie outside strings and comments."""
+    literals = _HASH_LITERALS if language in _HASH_LANGUAGES else _SLASH_LITERALS
+    pattern = re.compile(rf"(?P<literal>{literals}) | (?P<name>\w+) | \S", re.DOTALL | re.VERBOSE)
+    return [_atom(match) for match in pattern.finditer(text, start, end)]
 
 
-@cache
-def _lexer(language: str) -> Lexer:
-    module, name = _LEXERS.get(language, _LEXERS["js"])
-    lexer: Lexer = getattr(import_module(f"pygments.lexers.{module}"), name)()
-    return lexer
+def _atom(match: re.Match[str]) -> Atom:
+    if not match["literal"]:
+        return Atom(Kind.NAME if match["name"] else Kind.MARK, match[0], *match.span())
+    if match["comment"] or _is_docstring(match):
+        return Atom(Kind.COMMENT, match[0], *match.span())
+    quoted = _QUOTED.fullmatch(match[0])
+    return Atom(Kind.STRING, quoted[2] if quoted else "", *match.span())
 
 
-def _runs(source: str, language: str) -> Iterator[tuple[Kind, int, int]]:
-    """Joins the lexer's pieces of each string, the expressions inside it included."""
-    current, start, depth = Kind.MARK, 0, 0
-    for offset, token, value in _lexer(language).get_tokens_unprocessed(source):
-        kind = Kind.STRING if depth else _kind(token)
-        if token is String.Interpol and not value.startswith("%"):
-            depth = max(0, depth + value.count("{") - value.count("}"))
-        if kind is not current:
-            yield current, start, offset
-            current, start = kind, offset
-    yield current, start, len(source)
+def _is_docstring(match: re.Match[str]) -> bool:
+    indent = match.string[match.string.rfind("\n", 0, match.start()) + 1 : match.start()]
+    return bool(match["long"]) and match[0].lstrip("rRuU")[0] in "\"'" and not indent.strip()
 
 
-@cache
-def _kind(token: _TokenType) -> Kind:
-    if token is String.Doc or (is_token_subtype(token, Comment) and token is not Comment.Preproc):
-        return Kind.COMMENT
-    return Kind.STRING if is_token_subtype(token, String) and token is not String.Regex else Kind.MARK
+def widened(text: str, start: int, end: int, language: str) -> tuple[int, int]:
+    """A stretch, with the whole of any string or comment that its ends would cut."""
+    # Lexing from the top of a long file is slow, and a definition at the margin is hardly ever inside a string.
+    definitions = _DEFINITION.finditer(text, max(0, start - _LONGEST_DEFINITION), start)
+    origin = max((definition.start() for definition in definitions), default=0)
+    literals = (_HASH_LITERALS if language in _HASH_LANGUAGES else _SLASH_LITERALS).replace(_PREFIX, "")
+    # With a look at its first character, the search passes quickly over all that is no literal.
+    for match in re.compile(rf"""(?=[\#/"'`])(?:{literals})""", re.DOTALL | re.VERBOSE).finditer(text, origin):
+        if match.start() >= end:
+            break
+        if match.start() < start < match.end():
+            start = text.rfind("\n", 0, match.start()) + 1
+        end = max(end, match.end())
+    return start, end

@@ -10,22 +10,27 @@ _HASH = re.compile(r"""^(?:[^#"'\\]|\\.|"(?:[^"\\]|\\.)*"|'[^']*'|["']|(?<=\S)#)
 _ANY_LEADER = re.compile(r"^\s*(?://+!?|/\*+|\*(?!\*)|--(?=\s)|;+|<!--|%+)(.*?)(?:\*/|-->)?\s*$")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")
 _DEAD_CODE = re.compile(
-    r"""\s*(?:[\w.]+\(\s*["'`\[{]|[\w.]+!?\(.*\);\s*$|(?:await|const|let|var|return) .*[(=]|[\w.$-]+\s*[:+?]?=\s*\S"""
-    r"""|RUN |CMD |(?:- )?(?:run|name|script|uses): |"[^"]*"\s*[:,])"""
+    r"""\s*(?:[\w.]+\(\s*["'`\[{]|[\w.]+!?\(.*\);\s*$|(?:await|const|let|var|return) .*[(=]"""
+    r"""|[\w.$][\w.$-]*\s*[:+?]?=\s*\S|RUN |CMD |(?:- )?(?:run|name|script|uses): |"[^"]*"\s*[:,])"""
 )
 _COMMAND_LINE = re.compile(
     r"\s*(?:[$>@] ?)?(?:sudo )?(?:(?:cd|rm|git) |(?:p?np[mx]|yarn|bunx?|uvx?) [a-z-]|pip-audit )"
 )
 _BREAK = re.compile(r"\s*(?:[-=*#~_─━]{3,}.*|```.*|\.[A-Z]+|@\w+|[A-Z][a-z]+:)?\s*")
+_MARGIN = 14
 
 Line = tuple[int, str]
 
 
 def line_comments(file: File) -> Iterator[Passage]:
     """For a file of any other kind."""
-    lines = enumerate(file.text.split("\n"), 1)
+    wanted = {number for line in file.focus for number in range(line - _MARGIN, line + _MARGIN)}
+    lines = [(number, line) for number, line in enumerate(file.text.split("\n"), 1) if number in wanted]
     yield from paragraphs((number, match[1]) for number, line in lines if (match := _ANY_LEADER.match(line)))
-    yield from hash_comments(file.text)
+    yield from _hash_comments(lines)
+    # Nothing says what a command does in such a file, so it counts as named and no more.
+    if file.has_commands and not file.path.endswith(".json"):
+        yield from (Passage(line.strip(), number, Voice.COMMENT) for number, line in lines if _COMMAND_LINE.match(line))
 
 
 def hash_comment(line: str) -> str | None:
@@ -34,8 +39,12 @@ def hash_comment(line: str) -> str | None:
 
 
 def hash_comments(text: str, first_line: int = 1) -> Iterator[Passage]:
+    return _hash_comments(enumerate(text.split("\n"), first_line))
+
+
+def _hash_comments(source: Iterable[Line]) -> Iterator[Passage]:
     lines: list[Line] = []
-    for number, line in enumerate(text.split("\n"), first_line):
+    for number, line in source:
         if (comment := hash_comment(line)) is not None:
             # A comment that trails a command is about that command, and does not go on from the line above.
             lines += [(number, comment)] if line.lstrip().startswith("#") else [(number, ""), (number, comment)]

@@ -67,14 +67,6 @@ class Code:
         text = _FIELD.sub(value, literal.text) if depth <= _MAX_DEPTH else literal.text
         return re.sub(r"\\([`'\"\\])", r"\1", re.sub(r"\\[nt]|\\(?:033|x1b|u001b)\[[\d;]*m", " ", text))
 
-    def loop_values(self, name: str, before: int) -> list[str]:
-        """What a loop's variable takes, if the loop is over a flat list of known strings."""
-        pattern = rf"for \(?(?:const |let |_, )?{name} (?:in|of|:= range) ([^\n]*?)\)?\s*[:{{]\n"
-        loops = list(re.compile(pattern).finditer(self.text, max(0, before - _DEFINITION_LENGTH), before))
-        atoms = lex(self.text, *loops[-1].span(1), self.language) if loops else []
-        values = [value for atom in atoms for value in self.strings(atom)]
-        return [] if any("$" in value or " " in value for value in values) else values
-
     def is_own_folder(self, name: Atom) -> bool:
         value = self.definition(name.text, name.start)
         has_subfolder = any(atom.kind is Kind.STRING and atom.text.strip("./") for atom in value)

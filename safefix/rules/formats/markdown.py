@@ -23,6 +23,8 @@ _STRUCK_OUT = re.compile(r"~~[^~]+~~|<(del|s|strike)>.*?</\1>|^\[[xX]\] .*", re.
 _TAG = re.compile(
     r"</?(?:a|b|i|p|em|br|div|kbd|li|ul|ol|td|tr|strong|span|details|summary|pre)\b[^>]*>|(?<=\])\([^)\s]*\)"
 )
+_ALERT = re.compile(r"(?m)^\[!(\w+)\]|^:::(\w*)")
+_BOLD = re.compile(r"(?<![\w`])__([^\n]+?)__(?![\w`])")
 _LABEL = re.compile(r"(\*\*|__)[^\n]{1,60}\1:?")
 _STRUCTURE = re.compile(r"#|\s*(?:```|~~~|<!--)|===|---|.*-->")
 _MARGIN = 40
@@ -62,7 +64,13 @@ def _parser() -> MarkdownIt:
 def _clean(text: str) -> str:
     for pattern in (_HTML_COMMENT, _STRUCK_OUT, _TAG):
         text = pattern.sub(lambda match: "\n" * match[0].count("\n"), text)
-    return re.sub(r"</?(?:code|tt)>", "`", text)
+    return re.sub(r"</?(?:code|tt)>", "`", _ALERT.sub(r"\1\2.", _BOLD.sub(r"**\1**", text)))
+
+
+def _verdicts(cell: str, title: str) -> tuple[str, ...]:
+    """A cell such as "no" or "never, it is huge" answers its column's title, or speaks for itself."""
+    answer = re.split(r"[,:;(]| [-–—] ", cell)[0]
+    return (f"{answer} {title}", cell) if len(answer.split()) <= _SHORT_CELL else (cell,)
 
 
 class _Walk:
@@ -115,7 +123,7 @@ class _Walk:
             level = int(opening.tag[1]) if opening.type == "heading_open" else 7
             self._headings = {depth: title for depth, title in self._headings.items() if depth < level} | {level: text}
             self._last = ""
-            yield Passage(text, line, Voice.DOCUMENT)
+            yield Passage(text, line, Voice.HEADING)
         elif text.strip():
             self._last = text
             yield Passage(
@@ -130,6 +138,6 @@ class _Walk:
         cells = list(zip(row, self._titles, strict=False))
         for index, (text, title) in enumerate(cells):
             others = (pair for at, pair in enumerate(cells) if at != index)
-            verdicts = tuple(f"{word} {head}" if len(word.split()) <= _SHORT_CELL else word for word, head in others)
+            verdicts = tuple(verdict for other in others for verdict in _verdicts(*other))
             cell = Passage(text, line, Voice.DOCUMENT, lead=self._last, verdicts=(*verdicts, title), is_item=True)
             yield replace(cell, subject=row[0]) if index else cell

@@ -1,4 +1,4 @@
-"""reST, AsciiDoc and plain text, rewritten line for line as the Markdown that means the same."""
+"""reST, AsciiDoc, Org and plain text, rewritten line for line as the Markdown that means the same."""
 
 import re
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ def markup(file: File) -> Iterator[Passage]:
     name = file.path.lower()
     if name.endswith((".adoc", ".asciidoc")):
         return document(file, _from_asciidoc(file.text))
+    if name.endswith(".org"):
+        return document(file, re.sub(r"(?im)^#\+(?:begin|end)_src", "```", file.text))
     if name.endswith(".txt") and OUTPUT.search(file.text) and "readme" not in name:
         return iter(())
     return document(file, "\n".join(_from_rest(file.text.expandtabs().split("\n"))))

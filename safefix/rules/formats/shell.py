@@ -14,7 +14,7 @@ from safefix.system.shell_wrappers import enter
 ELSEWHERE = "/elsewhere"
 """The folder of commands that work on another project."""
 
-_WORTH_PARSING = re.compile(r"npm|yarn|bun|uv|audit|echo|printf|\$")
+_WORTH_PARSING = re.compile(r"npm|yarn|bun|uv|audit|\$")
 _PRINTER = re.compile(
     r"echo|printf|print\w*|write-\w+|die|fail|say|abort|throw|\w*(?:log|warn|info|err|hint|msg|note)\w*"
 )
@@ -24,7 +24,6 @@ _SCAFFOLD = re.compile(r"\b(?:npx|npm|pnpm|yarn|bun)(?: dlx)? (?:create\b|init \
 _CLONE = re.compile(r"\b(?:git|gh repo) clone\b(.*)")
 _OWN_FOLDER = re.compile(r"\$\(dirname [^)]*\)|\$\{0%/\*\}|\$\{?PSScriptRoot\}?")
 _LOOP_OVER_PROJECTS = re.compile(r"(?i)\b(?:for|read(?: -r)?) (?:repo|proj|site|client|customer)\w*\b")
-_SHORT_SCRIPT = 200
 
 
 def shell_script(file: File) -> Iterator[Passage]:
@@ -60,7 +59,7 @@ def commands(
     voice: Voice = Voice.EXECUTED,
 ) -> Iterator[Passage]:
     """The package managers' commands and the messages in a piece of shell text."""
-    if not (is_worth_parsing(file) and _WORTH_PARSING.search(text)):
+    if not ((file.has_commands or voice is Voice.SAMPLE) and _WORTH_PARSING.search(text)):
         return
     from safefix.system.shell import simple_commands
 
@@ -75,9 +74,9 @@ def commands(
             yield Passage(message.replace("\\n", " ").replace("\n", " ").strip(), line, Voice.MESSAGE)
 
 
-def is_worth_parsing(file: File) -> bool:
-    """Without a fix command only its messages could matter, which a long installer's do not."""
-    return file.has_commands or file.text.count("\n") < _SHORT_SCRIPT
+def denied(command: Passage) -> Passage:
+    """An entry of a deny list reads as an item under "Forbidden:"."""
+    return replace(command, voice=Voice.SAMPLE, lead="Forbidden:", is_item=True)
 
 
 def _place(folder: str, text_before: str, voice: Voice) -> str:

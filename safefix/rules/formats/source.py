@@ -8,24 +8,17 @@ from itertools import accumulate, takewhile
 from safefix.model.project import ROOT
 from safefix.rules.commands import parse_command, tool_name
 from safefix.rules.formats import kind_name
-from safefix.rules.formats.atoms import Atom, Kind, lex
+from safefix.rules.formats.atoms import Atom, Kind, lex, widened
 from safefix.rules.formats.comments import Line, paragraphs
 from safefix.rules.formats.expressions import CLOSING, OPENING, Code
 from safefix.rules.formats.shell import ELSEWHERE, commands
-from safefix.rules.origins import is_upkeep
 from safefix.rules.passage import File, Passage, Voice
+from safefix.rules.scan.origins import is_upkeep
 from safefix.rules.tools import ECOSYSTEMS, LAUNCHERS, OUTPUT
 from safefix.system.text import line_at
 
 _MARGIN = 14
 _LEADER = re.compile(r"""^\s*(?:[rRuU]?(?:"{3}|'{3})|#+|//[/!]?|/\*+!?|\*(?![*/]\S)(?=\s|$))?|(?:\*/|"{3}|'{3})\s*$""")
-_SHORT_STRING = r""" "[^"\\\n]*(?:\\.[^"\\\n]*)*" | '[^'\\\n]*(?:\\.[^'\\\n]*)*' """
-_PYTHON_LITERAL = re.compile(
-    rf"""\#[^\n]* | ("{{3}}.*?"{{3}} | '{{3}}.*?'{{3}}) | {_SHORT_STRING}""", re.DOTALL | re.VERBOSE
-)
-_LITERAL = re.compile(
-    rf"//[^\n]* | (/\*.*?(?:\*/|\Z) | `[^`\\]*(?:\\.[^`\\]*)*`) | {_SHORT_STRING}", re.DOTALL | re.VERBOSE
-)
 _TEST_MODULE = re.compile(r"#\[cfg\(test\)\]|#\[test\]|if \(import\.meta\.vitest\)")
 _STARTS_AS_COMMAND = re.compile(
     r"\s*(?:cd \S+ *(?:&&|;)|\w+=\S* |p?np[mx](?:\.cmd)? |yarn\S* |bunx? |uvx? |pip-audit |\$\w*(?i:npm))"
@@ -35,9 +28,10 @@ _IS_DATA = re.compile(
     r"|assert|expect|[=!]=|\bcase\b|\bin\b|deny|denied|block|forbid|banned|danger|allow|commit|title|label|example"
     r"|placeholder|prompt|keyword|sample|fixture|mock|snippet|template|question|answer|remediation|(?-i:\bhelp =)"
 )
-_OF_INTEREST = re.compile(r"audit | audit|upgrade|npm |yarn |(?i:never|not) .*(?:--|instal)")
+_OF_INTEREST = re.compile(r"audit | audit|upgrade|npm |yarn ")
 _NEVER_TAKEN = re.compile(r"\s*if \(?(?:[Ff]alse|0)\)?\s*[:{]")
-_FOLDER_OPTION = frozenset({"cwd", "Dir", "current_dir", "chdir"})
+_FOLDER_OPTION = re.compile(r"\b(?:cwd|Dir|current_dir|chdir)\b(?:\s*[=:(]\s*((?:[^,;\n()]|\([^\n)]*\))+))?")
+_NEXT_FUNCTION = re.compile(r"\b(?:def|function|func|fn) ")
 _PROGRAMS = frozenset({*ECOSYSTEMS, *(launcher[0] for launcher in LAUNCHERS)})
 _PROGRAM_NAME = re.compile(r"(?i)(p?npm|yarn|(?<![a-z])(?:bun|uv)(?![a-z]))")
 
@@ -48,21 +42,18 @@ def source(file: File) -> Iterator[Passage]:
     for start, end in _regions(code, file.focus, _MARGIN if file.has_commands else _MARGIN // 2):
         atoms = lex(code.text, start, end, code.language)
         yield from paragraphs(_comment_lines(code, atoms))
-        yield from _Statements(file, code, [atom for atom in atoms if atom.kind is not Kind.COMMENT]).passages()
+        if file.has_commands:
+            yield from _Statements(file, code, [atom for atom in atoms if atom.kind is not Kind.COMMENT]).passages()
 
 
 def _regions(code: Code, focus: Sequence[int], margin: int) -> list[tuple[int, int]]:
     """Stretches around the lines in focus that start and end outside strings and comments. Lexing all is slow."""
     text = code.text
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n", focus[-1] + margin))]
-    literals = (_PYTHON_LITERAL if code.language in ("py", "pyw", "rb") else _LITERAL).finditer(text)
-    before_end = takewhile(lambda match: match.start() < starts[min(focus[-1] + margin, len(starts) - 1)], literals)
-    blocks = [match.span() for match in before_end if match[1]]
     stretches: list[tuple[int, int]] = []
     for line in (line for line in focus if line < len(starts)):
         start, end = starts[max(0, line - 1 - margin)], starts[min(line + margin, len(starts) - 1)]
-        start = next((text.rfind("\n", 0, first) + 1 for first, last in blocks if first < start < last), start)
-        end = next((last for first, last in blocks if first < end < last), end)
+        start, end = widened(text, start, end, code.language)
         if stretches and start <= stretches[-1][1]:
             start = stretches.pop()[0]
         stretches.append((start, end))
@@ -97,7 +88,7 @@ class _Statements:
         while index < len(self._atoms):
             atom, following = self._atoms[index], index + 1
             found: list[Passage] = []
-            if self._file.has_commands and (words := self._argv(index)):
+            if words := self._argv(index):
                 line = line_at(self._code.text, atom.start)
                 found = [Passage(" ".join(words), line, Voice.EXECUTED, tuple(words))]
                 following += 4 if words[0] not in ECOSYSTEMS else 0
@@ -105,16 +96,8 @@ class _Statements:
                 text, following = self._joined(index)
                 found = list(self._string(text, atom))
             if found and not self._is_data(index) and not _is_dead(self._code.text, atom.start):
-                for passage in found:
-                    yield from self._for_each_value(self._placed(passage, index), atom)
+                yield from (self._placed(passage, atom) for passage in found)
             index = following
-
-    def _for_each_value(self, passage: Passage, atom: Atom) -> Iterator[Passage]:
-        """A command in a loop over literals is one command for each."""
-        variable = next((word for word in (*passage.words, passage.folder) if re.fullmatch(r"\$\w+", word)), "")
-        for value in (variable and self._code.loop_values(variable[1:], atom.start)) or [variable]:
-            words = tuple(value if word == variable else word for word in passage.words)
-            yield replace(passage, words=words, folder=value if passage.folder == variable else passage.folder)
 
     def _may_matter(self, index: int) -> bool:
         literals = (atom.text for atom in self._atoms[index : index + 4] if atom.kind is Kind.STRING)
@@ -127,7 +110,7 @@ class _Statements:
         start = self._start_of_argv(atom, rest)
         if not start or start[0] not in _PROGRAMS or (additions := self._code.additions(atom)) is None:
             return []
-        words = [*start, *self._code.arguments(rest), *additions]
+        words = " ".join([*start, *self._code.arguments(rest), *additions]).split()
         parsed = parse_command(words)
         return words if len(words) > 1 and parsed and parsed[0].form else []
 
@@ -180,32 +163,16 @@ class _Statements:
         is_unrelated = self._code.text.count("\n", atoms[at].start, atoms[index].start) > 8 if index else False
         return after in (["in"], ["="]) or (bool(_IS_DATA.search(before)) and not is_unrelated and "for " not in before)
 
-    def _placed(self, passage: Passage, index: int) -> Passage:
-        text, atom = self._code.text, self._atoms[index]
-        folder = self._folder_option(index) if passage.folder == ROOT else passage.folder
-        # The product works on its users' folders, unless it names its own.
-        is_given = folder != passage.folder and re.match(r"\$(?!\w*(?:ROOT|REPO|checkout))", folder)
-        around = text[: atom.start].split("\n")[-_MARGIN:]
-        context = " ".join((text[:300], *around, text[atom.start : atom.end + 200]))
+    def _placed(self, passage: Passage, atom: Atom) -> Passage:
+        text, folder = self._code.text, passage.folder
+        call = _NEXT_FUNCTION.split(text[atom.start : atom.start + 300])[0]
+        if folder == ROOT and (option := _FOLDER_OPTION.search(call)):
+            start, end = option.span(1 if option[1] else 0)
+            folder = self._code.folder(lex(text, atom.start + start, atom.start + end, self._code.language))
+            # The product works on its users' folders, unless it names its own.
+            if re.match(r"\$(?!\w*(?:ROOT|REPO|checkout))", folder) and not is_upkeep(self._file.path):
+                folder = ELSEWHERE
+        around = text[max(0, atom.start - 2000) : atom.start].split("\n")[-_MARGIN:]
         return replace(
-            passage, folder=ELSEWHERE if is_given and not is_upkeep(self._file.path) else folder, context=context
+            passage, folder=folder, context=" ".join((text[:300], *around, text[atom.start : atom.end + 200]))
         )
-
-    def _folder_option(self, index: int) -> str:
-        atoms = self._atoms[index : index + 60]
-        for at, atom in enumerate(atoms[:-2]):
-            if atom.kind is Kind.NAME and atom.text in ("def", "function", "func", "fn"):
-                break
-            if atom.kind is Kind.NAME and atom.text in _FOLDER_OPTION:
-                is_shorthand = atoms[at + 1].text in (",", "}")
-                return self._code.folder([atom] if is_shorthand else list(self._value(atoms[at + 2 :])))
-        return ROOT
-
-    def _value(self, atoms: list[Atom]) -> Iterator[Atom]:
-        depth = 0
-        for at, atom in enumerate(atoms):
-            depth += (atom.text in OPENING) - (atom.text in CLOSING) if atom.kind is Kind.MARK else 0
-            is_new_line = at and "\n" in self._code.text[atoms[at - 1].end : atom.start]
-            if depth < 0 or (depth == 0 and (atom.text in (",", ";") or is_new_line)):
-                return
-            yield atom

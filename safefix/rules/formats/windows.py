@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from safefix.rules.formats.shell import is_worth_parsing, script
+from safefix.rules.formats.comments import line_comments
+from safefix.rules.formats.shell import script
 from safefix.rules.passage import File, Passage
 
 _BLOCK_COMMENT = re.compile(r"<#(.*?)(?:#>|\Z)", re.DOTALL)
@@ -46,7 +48,7 @@ _BATCH = (
 def powershell(file: File) -> Iterator[Passage]:
     text = _BLOCK_COMMENT.sub(lambda block: "#" + block[1].replace("\n", "\n#"), file.text)
     text = _HERE_STRING.sub(lambda block: "\n" * block[0].count("\n"), text)
-    return script(file, _rewrite(text, _POWERSHELL) if is_worth_parsing(file) else text)
+    return script(file, _rewrite(text, _POWERSHELL)) if file.has_commands else line_comments(replace(file, text=text))
 
 
 def batch(file: File) -> Iterator[Passage]:

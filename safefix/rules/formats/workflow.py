@@ -8,9 +8,10 @@ import yaml
 
 from safefix.model.project import ROOT
 from safefix.rules.formats.comments import hash_comments
-from safefix.rules.formats.shell import ELSEWHERE, commands
-from safefix.rules.origins import is_upkeep
+from safefix.rules.formats.shell import ELSEWHERE, commands, denied
 from safefix.rules.passage import File, Passage, Voice
+from safefix.rules.scan.origins import is_upkeep
+from safefix.rules.tools import DENY_KEY
 
 _SHELL_KEYS = frozenset(
     {"run", "script", "before_script", "after_script", "command", "commands", "cmd", "cmds", "entry", "bash", "pwsh"}
@@ -18,7 +19,6 @@ _SHELL_KEYS = frozenset(
 _FOLDER_KEYS = ("working-directory", "working_directory", "workingDirectory", "dir")
 _EXPRESSION = re.compile(r"\$\{\{\s*(?:\w+\.)*([\w-]+)[^}]*\}\}|\{\{\s*\.(\w+)\s*\}\}")
 _RUNS_THINGS = re.compile(r"(?i)^\.|compose|task|pipeline|build|\bci\b")
-_MAX_MATRIX = 20
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def workflow(file: File) -> Iterator[Passage]:
         return
     try:
         # The loader in Python raises on deep nesting, where libyaml's would crash the interpreter.
-        documents = list(yaml.compose_all(file.text, yaml.BaseLoader)) if file.has_commands else []
+        documents = list(yaml.compose_all(file.text, yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError):
         file.note_invalid("YAML")
         return
@@ -55,15 +55,16 @@ def _walk(file: File, node: yaml.Node, scope: _Scope, seen: set[int]) -> Iterato
         return
     if name := _text(node, "name"):
         yield Passage(name, node.start_mark.line + 1, Voice.COMMENT)
-    for inner in _scopes(node, scope):
-        for key, value in node.value:
-            if key.value in _SHELL_KEYS if isinstance(key.value, str) else False:
-                yield from _steps(file, value, inner)
-            yield from _walk(file, value, inner, seen if inner.variables == scope.variables else set(seen))
+    inner = _scope_of(node, scope)
+    for key, value in _fields(node):
+        if key in _SHELL_KEYS:
+            yield from _steps(file, value, inner)
+        elif DENY_KEY.match(key):
+            yield from map(denied, _steps(file, value, inner))
+        yield from _walk(file, value, inner, seen)
 
 
-def _scopes(node: yaml.Node, outer: _Scope) -> list[_Scope]:
-    """One for each value of a matrix."""
+def _scope_of(node: yaml.Node, outer: _Scope) -> _Scope:
     variables = dict(outer.variables)
     for key in ("env", "variables", "vars", "environment"):
         variables |= {name: value.value for name, value in _fields(_child(node, key)) if isinstance(value.value, str)}
@@ -71,11 +72,7 @@ def _scopes(node: yaml.Node, outer: _Scope) -> list[_Scope]:
     folder = next(filter(None, folders), outer.folder)
     if outer.folder == ELSEWHERE or any(_text(_child(step, "with"), "repository") for step in _items(node, "steps")):
         folder = ELSEWHERE
-    scope = _Scope(folder, variables, f"{outer.names} {_text(node, 'name')}")
-    matrix = _child(node, "strategy", "matrix")
-    values = [(name, item.value) for name, _ in _fields(matrix) for item in _items(matrix, name)]
-    wanted = [(name, value) for name, value in values if isinstance(value, str) and not re.match(r"node|os$", name)]
-    return [replace(scope, variables=variables | {name: value}) for name, value in wanted[:_MAX_MATRIX]] or [scope]
+    return _Scope(folder, variables, f"{outer.names} {_text(node, 'name')}")
 
 
 def _steps(file: File, node: yaml.Node, scope: _Scope) -> Iterator[Passage]:

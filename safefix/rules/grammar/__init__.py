@@ -1,0 +1,1 @@
+"""Decides what a passage says of the commands, flags and workspaces that it names."""

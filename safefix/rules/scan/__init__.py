@@ -1,0 +1,1 @@
+"""Finds the few lines of a project that can hold a rule."""
