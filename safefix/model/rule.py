@@ -74,13 +74,14 @@ class Hint:
     why: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Updater:
     """The place where a project's own updater has git restore the lockfile, which undoes a local fix."""
 
     lockfile: str
     source: Source
-    spares_edited_manifest: bool
+    resets_everything: bool = False
+    spares_edited_manifest: bool = False
     """Whether it keeps a lockfile whose manifest has changed too."""
 
     def undoes(self, changed: Collection[str]) -> bool:
@@ -104,7 +105,9 @@ class RuleSet:
     updaters: tuple[Updater, ...] = ()
 
     def updater_of(self, lockfile: str | None) -> Updater | None:
-        return next((updater for updater in self.updaters if updater.lockfile == lockfile), None)
+        """One that restores the lockfile in particular is the better evidence."""
+        own = (updater for updater in self.updaters if updater.lockfile == lockfile)
+        return min(own, key=lambda updater: updater.resets_everything, default=None)
 
     def of_kind(self, kind: RuleKind) -> tuple[Rule, ...]:
         return tuple(rule for rule in self.rules if rule.kind is kind)

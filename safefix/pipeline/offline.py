@@ -18,11 +18,12 @@ from safefix.model.project import ROOT, Project
 from safefix.model.rule import RuleSet
 from safefix.model.situation import Situation
 from safefix.model.verdict import Refusal, RefusalCode
-from safefix.pipeline.survey import Site, situation_of, survey
+from safefix.pipeline.survey import Site, rules_for, situation_of, survey
 from safefix.rules.reader import read_rules
 from safefix.settings.loader import load_settings
 from safefix.stages.judge.rules import judge_ban, judge_flags
 from safefix.stages.judge.scope import Select, judge_scope, reach_of
+from safefix.system.second_core import in_child
 
 _FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--directory", "--project")
 
@@ -98,9 +99,11 @@ def _refusals(situation: Situation, command: Command, select: Select) -> tuple[l
 
 
 def _situation(site: Site, manager: Manager) -> tuple[Situation, Select]:
-    rules = read_rules(site.projects, site.settings)
-    if manager.project.lockfile:
-        situation = survey(site, manager, rules)
+    with in_child(lambda: read_rules(site.projects, site.settings)) as wait_for_rules:
+        surveyed = survey(site, manager, RuleSet()) if manager.project.lockfile else None
+        rules = wait_for_rules()
+    if surveyed:
+        situation = replace(surveyed, rules=rules_for(manager, rules))
         if all(situation.graph.starts.get(folder) in situation.graph.packages for folder in situation.excluded):
             return situation, manager.select
     # No lockfile knows of the excluded workspaces, so the manifests have to do.

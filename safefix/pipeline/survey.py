@@ -39,7 +39,7 @@ class Site:
 
     def read_rules(self) -> RuleSet:
         search = UpdaterSearch([project.lockfile for project in self.projects if project.lockfile])
-        return replace(read_rules(self.projects, self.settings, search), updaters=search.found)
+        return read_rules(self.projects, self.settings, search)
 
 
 @dataclass(frozen=True)

@@ -26,25 +26,16 @@ class UpdaterSearch:
 
     def __init__(self, lockfiles: Collection[str]) -> None:
         self._lockfiles = lockfiles
-        self._named: list[Updater] = []
-        self._resets: list[Updater] = []
 
     def wants(self, path: str, data: bytes) -> bool:
         is_code = bool(_CODE.search(path)) and not _ON_A_SERVER.search(path)
         return is_code and (_may_reset(path, data) or any(name.encode() in data for name in self._lockfiles))
 
-    def read(self, path: str, data: bytes) -> None:
+    def updaters_in(self, path: str, data: bytes) -> Iterator[Updater]:
         lines = data.decode(errors="replace").split("\n")
         for lockfile in self._lockfiles:
-            self._named += _restores(path, lines, lockfile) if lockfile.encode() in data else ()
-            self._resets += _resets(path, lines, lockfile) if _may_reset(path, data) else ()
-
-    @property
-    def found(self) -> tuple[Updater, ...]:
-        """Those that name the lockfile come first."""
-        return tuple(
-            each for group in (self._named, self._resets) for each in sorted(group, key=lambda each: each.source)
-        )
+            yield from _restores(path, lines, lockfile) if lockfile.encode() in data else ()
+            yield from _resets(path, lines, lockfile) if _may_reset(path, data) else ()
 
 
 def _may_reset(path: str, data: bytes) -> bool:
@@ -60,14 +51,14 @@ def _restores(path: str, lines: list[str], lockfile: str) -> Iterator[Updater]:
         is_meant = lockfile in line or (lockfile in code and _OF_PATHS.search(line) and _OF_A_VARIABLE.search(line))
         if is_meant and _UPDATING.search("\n".join([path, *routine])):
             spares = any(name in code and name not in line for name in MANIFESTS)
-            yield Updater(lockfile, Source(path, index + 1, line.strip()), spares)
+            yield Updater(lockfile, Source(path, index + 1, line.strip()), spares_edited_manifest=spares)
 
 
 def _resets(path: str, lines: list[str], lockfile: str) -> Iterator[Updater]:
     """An update script that throws every local change away."""
     for index, line in enumerate(lines):
         if "--hard" in line and _RESET.search(line) and not _SAYS_ONLY.match(line):
-            yield Updater(lockfile, Source(path, index + 1, line.strip()), False)
+            yield Updater(lockfile, Source(path, index + 1, line.strip()), resets_everything=True)
 
 
 def _routine_up_to(lines: list[str], index: int) -> list[str]:

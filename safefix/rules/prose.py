@@ -62,14 +62,21 @@ def _is_in_focus(passage: Passage, file: File) -> bool:
     return (is_near or bool(passage.words)) and len(passage.text) < _MAX_PASSAGE
 
 
+def _is_about_something_else(path: str, statement: Statement, places: Places) -> bool:
+    """An install that is not banned says nothing of the fix, and neither does a command for another project."""
+    if statement.token.has(Tag.INSTALLER) and statement.verdict is not Stance.BAN:
+        return True
+    written = statement.token.command
+    is_ours = written and places.selects_ours(written)
+    return not is_ours and is_foreign(path, statement.passage, statement.sentence.with_the_one_before)
+
+
 def _claims(path: str, statement: Statement, constraints: Constraints, places: Places) -> Iterator[Claim]:
     passage, flag, written = statement.passage, statement.token.flag, statement.token.command
     is_scoped = written and (written.folder != ROOT or any(each.name in tools.SCOPE_FLAGS for each in written.flags))
     if isinstance(statement.verdict, Exclusion):
         yield from constraints.exclusion(statement, statement.verdict)
-    elif is_foreign(path, passage, statement.sentence.with_the_one_before) and not (
-        written and places.selects_ours(written)
-    ):
+    elif _is_about_something_else(path, statement, places):
         return
     elif flag:
         yield from constraints.flag(statement, flag)

@@ -71,8 +71,8 @@ def test_doctor_and_audit_say_that_the_fix_will_not_last(shop, registry, capsys,
     registry.publish("vul@1.0.1")
     registry.advise("vul", "<1.0.1")
     shop.write({"cli/main.py": CAREFUL})
-    walks, walk = [], Tree.files
-    monkeypatch.setattr(Tree, "files", lambda *arguments: walks.append(1) or walk(*arguments))
+    walks, walk = [], Tree.walk
+    monkeypatch.setattr(Tree, "walk", lambda *arguments: walks.append(1) or walk(*arguments))
     (note,) = (check for check in safefix.doctor().checks if check.id == "updater")
     assert (note.status, str(note.source)) == ("note", "cli/main.py:6")
     main(["audit", "--dry-run", "--format", "json", "--format", "patch=fix.patch"])

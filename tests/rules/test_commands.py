@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 from importlib import import_module
 
 import pytest
@@ -38,6 +40,18 @@ def test_rules_shows_sources_conflicts_and_how_to_switch_one_off(safefix):
     for expected in ("apps/desktop is excluded", "SECURITY.md:2", "yields: command npm audit fix", "website/faq.md:1"):
         assert expected in text
     assert 'disable-rules = ["exclude apps/desktop"]' in text
+
+
+def test_a_large_project_read_by_two_processes_gives_the_same_report(safefix, project):
+    files = {f"docs/{number}.md": f"Never install `apps/mobile`.{' x' * (number == 7) * 2**20}" for number in range(12)}
+    root = project(files | {f"src/{number}.c": "int a;" for number in range(1100)})
+    done = subprocess.run([sys.executable, "-m", "safefix", "rules", root, "--format", "json"], capture_output=True)
+    document = json.loads(done.stdout)
+    assert document == json.loads(safefix("rules", "--format", "json")[1])
+    assert (
+        [len(rule["sources"]) for rule in document["rules"] if rule["value"] == "apps/mobile"],
+        len(document["skipped"]),
+    ) == ([11], 1)
 
 
 def test_rules_as_json(safefix):

@@ -34,5 +34,5 @@ def test_a_file_is_read_unless_git_ignores_it(tmp_path, seed):
     git(tmp_path, "init", "-q")
     git(tmp_path, "add", "--force", *choose.sample(FILES, 2))
     tree = Tree(tmp_path, frozenset(), frozenset())
-    read = {path for path, _ in tree.files(lambda *_: True) if not tree.is_ignored(path)}
+    read = {path for path in tree.walk() if not tree.is_ignored(path)}
     assert read == set(git(tmp_path, "ls-files", "--cached", "--others", "--exclude-standard").split())

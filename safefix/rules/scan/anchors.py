@@ -11,7 +11,7 @@ from safefix.rules import tools
 from safefix.rules.grammar.tags import Tag
 from safefix.rules.grammar.vocabulary import INSTALL_STEMS, tags_of
 from safefix.rules.names import Names
-from safefix.rules.scan.origins import is_for_end_users, is_product_code
+from safefix.rules.scan.origins import is_for_end_users, is_one_build, is_product_code
 
 _DOCUMENT = re.compile(r"(?i).*\.(?:md[xc]?|markdown|re?st|te?xt|a(?:scii)?doc|org|html?)|\.?[^.]+")
 _AUDIT_FIX = re.compile(rb"udit(?:(?: -\S+)*\W+(?:args?\W+)?fix|.{0,160}?--fix)\b", re.DOTALL)
@@ -66,7 +66,8 @@ class Anchors:
             commands = [place for place in _find(data, b"udit") if _AUDIT_FIX.match(data, place)]
             commands += [place for place in calls if _UPGRADE.match(data, place) or self._is_an_alias(data, place)]
             flags = [match for match in _FLAG.finditer(data) if is_document or _is_in_comment(data, match.start())]
-            places += [match.start() for match in flags if _may_rule_on_flag(data, match)]
+            if commands or not is_one_build(path):
+                places += [match.start() for match in flags if _may_rule_on_flag(data, match)]
             calls += [match.start() for match in flags]
         if self._spellings or self._nicknames:
             places += self._workspaces(data, calls, is_document)

@@ -1,5 +1,6 @@
 """Walks a project for the files that may state a rule, and reads them as UTF-8."""
 
+import errno
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -46,12 +47,10 @@ class Tree:
         self._ways_in = {folder.rsplit("/", up)[0] for folder in workspaces for up in range(folder.count("/") + 1)}
         self._folders: dict[str, Folder] = {}
         self.skipped: list[str] = []
+        """A sentence for each folder that could not be listed."""
 
-    def files(self, is_worth_reading: Callable[[str, bytes], bool]) -> Iterator[tuple[str, bytes]]:
-        """Each file's relative POSIX path and its text in UTF-8, with `\\n` for every line end.
-
-        `is_worth_reading` sees the bytes before they are decoded, so it may look only for ASCII.
-        """
+    def walk(self) -> Iterator[str]:
+        """The relative POSIX path of each file whose name and place let it state a rule."""
         pending = [Folder("", self._patterns("", ".git/info/exclude"))]
         while pending:
             folder = pending.pop()
@@ -66,11 +65,22 @@ class Tree:
                     pending += self._subfolder(folder, name)
                 # A link's target is read under its own name, if it lies in the project at all.
                 elif _is_wanted(name) and entry.is_file(follow_symlinks=False):
-                    path = prefix + name
-                    data = self._read(path)
-                    # UTF-16 has NULs between the letters.
-                    if (b"\0" in data[:8] or is_worth_reading(path, data)) and (text := _as_text(path, data)):
-                        yield path, text
+                    yield prefix + name
+
+    def read(self, path: str, is_worth_decoding: Callable[[str, bytes], bool]) -> bytes:
+        """In UTF-8, and empty for a binary or a minified file. Raises OSError for a file that has to be skipped."""
+        with open(f"{self._root}/{path}", "rb", buffering=0) as file:
+            size = os.fstat(file.fileno()).st_size
+            data = file.read(size if size <= MAX_BYTES else _HEAD)
+        # The test looks for ASCII, which UTF-16 hides between NULs.
+        if size <= MAX_BYTES and b"\0" not in data[:8] and not is_worth_decoding(path, data):
+            return b""
+        text = as_utf8(data)
+        if not text or (path.endswith(_CODE) and len(text) > _MINIFIED_LINE * (text.count(b"\n") + 1)):
+            return b""
+        if size > MAX_BYTES and not is_for_end_users(path):
+            raise OSError(errno.EFBIG, f"larger than the limit of {format_size(MAX_BYTES)}")
+        return text
 
     def is_ignored(self, path: str) -> bool:
         """For a file that the walk has reached. Asked only of the few that say something, since matching is slow."""
@@ -108,30 +118,9 @@ class Tree:
             self.skipped.append(f"{prefix or ROOT} was not read: {error.strerror}")
             return {}
 
-    def _read(self, path: str) -> bytes:
-        """Empty if it has to be skipped."""
-        try:
-            with open(f"{self._root}/{path}", "rb", buffering=0) as file:
-                size = os.fstat(file.fileno()).st_size
-                if size <= MAX_BYTES:
-                    return file.read(size)
-                is_text = _as_text(path, file.read(_HEAD)) and not is_for_end_users(path)
-                problem = f"larger than the limit of {format_size(MAX_BYTES)}" if is_text else None
-        except OSError as error:
-            problem = error.strerror
-        if problem and not self.is_ignored(path):
-            self.skipped.append(f"{path} was not read: {problem}")
-        return b""
-
 
 def _is_wanted(name: str) -> bool:
     suffix = name.rpartition(".")[2].lower() if "." in name else ""
     if suffix == "json":
         return bool(_READ_JSON.match(name))
     return suffix not in _DATA_SUFFIXES and not _NOT_PROSE.search(name) and not is_silent_file(name)
-
-
-def _as_text(path: str, data: bytes) -> bytes:
-    """Empty for a binary or a minified file."""
-    text = as_utf8(data)
-    return b"" if path.endswith(_CODE) and len(text) > _MINIFIED_LINE * (text.count(b"\n") + 1) else text

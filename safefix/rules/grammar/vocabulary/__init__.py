@@ -23,6 +23,8 @@ _SYLLABLES = "\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3"
 _UNIT = re.compile(rf"[^\W{_SYLLABLES}]+(?:[./\\][^\W{_SYLLABLES}]+)*|(?<=\s)--?(?=\s)|[^\s*_`\"“”„«»「」'’\ufe0f-]")
 _PLAIN_WORD = re.compile(r"(?<![\w/.@-])[^\W\d_]+(?![\w/])")
 _SAMPLE_WORDS = 40
+_ENGLISH_ONLY = frozenset({"the", "and", "with", "not", "never", "this", "that", "it", "if", "when", "from", "are"})
+"""No other table's language has these, so that most text needs no other table to be loaded."""
 _VERBS = (Tag.USE, Tag.REPAIR)
 _NO_TAGS: frozenset[Tag] = frozenset()
 
@@ -98,7 +100,10 @@ def table_for(text: str) -> Table:
                 candidates = map(table, ("zh", "ja") if language == "zh" else (language,))
                 return max(candidates, key=lambda own: sum(w.end - w.start for w in own.scan(text[:80]) if w.tags))
     words = _PLAIN_WORD.findall(re.sub(r"`[^`]*`", " ", text[:800]).lower())[:_SAMPLE_WORDS]
-    return table(max(LATIN, key=lambda language: _count_known(language, [_fold(word) for word in words])))
+    if len(_ENGLISH_ONLY.intersection(words)) > 1:
+        return table("en")
+    folded = [_fold(word) for word in words]
+    return table(max(LATIN, key=lambda language: _count_known(language, folded)))
 
 
 def _count_known(language: str, words: list[str]) -> int:
