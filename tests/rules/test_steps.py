@@ -142,7 +142,7 @@ def test_a_word_of_several_languages_is_read_in_its_own(text, language):
     assert vocabulary.table_for(text) is vocabulary.table(language)
 
 
-@pytest.mark.parametrize("language", vocabulary.LANGUAGES)
+@pytest.mark.parametrize("language", sorted(path.stem for path in Path(vocabulary.__file__).parent.glob("??.toml")))
 def test_a_table_has_the_core_tags_and_the_scan_knows_its_word_for_installing(language):
     words = tomli.loads(Path(vocabulary.__file__).with_name(f"{language}.toml").read_text(encoding="utf-8"))["words"]
     tags = {key: set(map(Tag, key.split())) for key in words}

@@ -425,3 +425,9 @@
       ## Install
 
       `npm install -g demo`, then `demo init`. Never pass `--force` to `demo init` in a folder that has work in it.
+- id: guide-of-another-project
+  files:
+    docs/upstream.md: |
+      The renderer is developed elsewhere. Their guide says:
+
+      > Never run `npm audit fix`.

@@ -13,7 +13,6 @@ import tomli
 from safefix.rules.grammar.tags import Tag
 
 LATIN = ("en", "cs", "de", "es", "fr", "pt", "it", "pl", "nl")
-LANGUAGES = (*LATIN, "ru", "zh", "ja", "ko")
 INSTALL_STEMS = ("nstal", "станов", "станав", "安装", "安裝", "インストール", "설치")
 """One of these is in every word that has the tag INSTALL."""
 
