@@ -85,6 +85,6 @@ OUTPUT = re.compile(
     r"|^\W*npm (?:err!|warn|error|notice) |\b(?:added|removed|changed|audited) \d+ packages?|# npm audit report"
     r"|packages? (?:are|is) looking for funding|^\W*(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\d\d:\d\d:\d\d)"
     r"|^\W*(?:found )?\d+ (?:\w+ severity )?vulnerabilit(?:y|ies)(?: found| \(|\s*$)"
-    r"|^safefix rules [·|] |^(?:Documented|Constraint|Generic) {2,}\S|^Refused \([a-z-]+\): "
+    r"|^safefix rules [·|] |^(?:Documented|Constraint|Generic) {2,}\S|^Refused \([a-z-]+\): |^safefix blocked this"
 )
 """What package managers, CI and safefix print, by which a pasted log is known."""

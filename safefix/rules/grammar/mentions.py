@@ -25,6 +25,8 @@ _ARGUMENT = re.compile(
     r"""(?!\d>)[\w@$./\\=:!{}*^~-]*(?:[\w}/]|(?<=[/-])\*\*?)|--|\.(?= -))""",
     re.ASCII,
 )
+_QUOTING = re.compile(r"""(?:git|gh|echo|grep|rg) [^&;|]*["'][^&;|]*""")
+"""A command whose quoted argument is only text."""
 _MAX_WORDS = 30
 
 
@@ -104,7 +106,7 @@ class Mentions:
             return [_workspaces(*match.span(), folders, code)]
         if code == "-f":
             return [flag_token(Flag("--force"), *match.span())]
-        inner = list(self._scan(text, *match.span("code"), in_code=True))
+        inner = [] if _QUOTING.fullmatch(code) else list(self._scan(text, *match.span("code"), in_code=True))
         found = (
             [token for token in inner if token.has(Tag.FIX)]
             or [token for token in inner if token.command]
