@@ -67,7 +67,7 @@ def show_constraints(page: "Page", rules: RuleSet) -> None:
     phrases: dict[str, list[str]] = {}
     for rule in rules.rules:
         if rule.kind is not RuleKind.COMMAND:
-            phrases.setdefault(str(rule.sources[0]) if rule.sources else "", []).append(wording.constraint(rule))
+            phrases.setdefault(wording.place(rule), []).append(wording.constraint(rule))
     for place, each in phrases.items():
         page.field("Constraint", "; ".join(each), aside=place)
 
@@ -85,20 +85,20 @@ def _rules(page: "Page", group: list[Rule], most_sources: int | None) -> None:
             page.field(("Documented", "green"), command=rule.value)
         else:
             page.field(("Constraint", "magenta"), (wording.constraint(rule), "bold"))
-    _sources(page, group[0], most_sources, quotes_commands=False)
+    _sources(page, group[0], most_sources)
 
 
 def _proposals(page: "Page", group: list[Rule], most_sources: int | None) -> None:
     for rule in group:
         page.field(("Proposal", "cyan"), command=rule.label)
     page.field("", f"Not enforced: {group[0].doubt}.")
-    _sources(page, group[0], most_sources, quotes_commands=True)
+    _sources(page, group[0], most_sources)
 
 
-def _sources(page: "Page", rule: Rule, most: int | None, *, quotes_commands: bool) -> None:
+def _sources(page: "Page", rule: Rule, most: int | None) -> None:
     for source in rule.sources[:most]:
         is_a_repeat = rule.kind is RuleKind.COMMAND and rule.value in source.text
-        _source(page, source, is_quoted=quotes_commands or not is_a_repeat)
+        _source(page, source, is_quoted=bool(rule.doubt) or not is_a_repeat)
     if rest := len(rule.sources) - len(rule.sources[:most]):
         page.field("", (f"and {rest} more (--all shows all sources)", "dim"))
 

@@ -8,7 +8,6 @@ from rich.console import Console
 
 from safefix.model.errors import Exit
 from safefix.model.report import Report, Status
-from safefix.model.rule import Source
 from safefix.model.verdict import Refusal
 from safefix.report import wording
 from safefix.report.digest import weighed_commands
@@ -70,7 +69,7 @@ def _rules(page: Page, report: Report) -> None:
     _alternatives(page, report, "documented")
     show_constraints(page, report.rules)
     for conflict in report.rules.conflicts:
-        page.field(("Conflict", "yellow"), conflict.why, aside=_place(conflict.yields.sources))
+        page.field(("Conflict", "yellow"), conflict.why, aside=wording.place(conflict.yields))
     _alternatives(page, report, "generic")
     weighed = {alternative.command for alternative in weighed_commands(report)}
     for command in report.plan.commands if report.plan else ():
@@ -89,10 +88,6 @@ def _alternatives(page: Page, report: Report, kind: str) -> None:
                 page.field("", outcome)
         else:
             page.field(kind.capitalize(), outcome, command=item.command)
-
-
-def _place(sources: Sequence[Source]) -> str:
-    return str(sources[0]) if sources else ""
 
 
 def _set_aside(page: Page, report: Report) -> None:

@@ -49,6 +49,10 @@ def overview(project: Overview) -> str:
     return " · ".join(parts)
 
 
+def place(rule: Rule) -> str:
+    return str(rule.sources[0]) if rule.sources else ""
+
+
 def constraint(rule: Rule) -> str:
     return {
         RuleKind.EXCLUDE: f"{workspace_label(rule.value)} is excluded",

@@ -32,6 +32,9 @@ class File:
     scripts: Scripts
     problems: list[str] = field(default_factory=list)
 
+    def lines_near_focus(self, margin: int) -> set[int]:
+        return {number for line in self.focus for number in range(line - margin, line + margin)}
+
     def note_invalid(self, language: str) -> None:
         if self.has_commands:
             self.problems.append(f"{self.path} is not valid {language}, so only its comments were read")

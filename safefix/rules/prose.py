@@ -73,7 +73,6 @@ def _is_about_something_else(path: str, statement: Statement, places: Places) ->
 
 def _claims(path: str, statement: Statement, constraints: Constraints, places: Places) -> Iterator[Claim]:
     passage, flag, written = statement.passage, statement.token.flag, statement.token.command
-    is_scoped = written and (written.folder != ROOT or any(each.name in tools.SCOPE_FLAGS for each in written.flags))
     if isinstance(statement.verdict, Exclusion):
         yield from constraints.exclusion(statement, statement.verdict)
     elif _is_about_something_else(path, statement, places):
@@ -83,6 +82,7 @@ def _claims(path: str, statement: Statement, constraints: Constraints, places: P
     elif written and not (written.form and written.form.is_general and Tag.SECURITY not in tags_around(passage)):
         # A workspace's README speaks of commands that are run in that workspace.
         folder, name = posixpath.split(path)
+        is_scoped = written.folder != ROOT or any(each.name in tools.SCOPE_FLAGS for each in written.flags)
         is_at_home = passage.folder == ROOT and not is_scoped and name.lower().startswith("readme")
         if not (
             settled := places.settle(written, folder if is_at_home and places.is_folder(folder) else passage.folder)

@@ -24,7 +24,7 @@ Line = tuple[int, str]
 
 def line_comments(file: File) -> Iterator[Passage]:
     """For a file of any other kind."""
-    wanted = {number for line in file.focus for number in range(line - _MARGIN, line + _MARGIN)}
+    wanted = file.lines_near_focus(_MARGIN)
     lines = [(number, line) for number, line in enumerate(file.text.split("\n"), 1) if number in wanted]
     yield from paragraphs((number, match[1]) for number, line in lines if (match := _ANY_LEADER.match(line)))
     yield from _hash_comments(lines)

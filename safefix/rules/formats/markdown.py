@@ -1,7 +1,7 @@
 """Markdown: paragraphs, list items, table cells and code blocks, each with what introduces it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
@@ -43,13 +43,13 @@ def document(file: File, text: str) -> Iterator[Passage]:
             return iter(())
         title = re.search(r"(?m)^title\s*[:=](.*)", front[2])
         text = (f"# {title[1]}" if title else "") + "\n" * front[0].count("\n") + text[front.end() :]
-    return _Walk(file).passages(_parser().parse(_near(text, file.focus)))
+    return _Walk(file).passages(_parser().parse(_near(text, file)))
 
 
-def _near(text: str, focus: Sequence[int]) -> str:
+def _near(text: str, file: File) -> str:
     """Blanks what is far from the lines in focus, but for its headings and fences, since parsing is slow."""
     lines = text.split("\n")
-    wanted = {number for line in focus for number in range(line - _MARGIN, line + _MARGIN)}
+    wanted = file.lines_near_focus(_MARGIN)
     for number, line in enumerate(lines, 1):
         if _STRUCTURE.match(line):
             wanted |= {number, number - 1} if line.startswith(("=", "-")) else {number}
