@@ -100,6 +100,9 @@ class Installer(Protocol):
     def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
         """Downloads at most `budget` bytes of archives in this run, over all calls. Leaves out the snapshot."""
 
+    def check(self, target: Target) -> None:
+        """Raises RefusedError if it is plain beforehand that the install would fail."""
+
     def footprints(self, target: Target, installed: Installed | None) -> list[Footprint]: ...
 
     def install(self, target: Target, installed: Installed | None, files: Files, transaction: Transaction) -> None:

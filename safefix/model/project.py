@@ -66,6 +66,8 @@ class Installed:
     """Keys of the graph's links that are in place."""
     strays: frozenset[str] = frozenset()
     """Packages that installed ones load although the lockfile does not ask for them: an older install's, not extras."""
+    unsupported: str = ""
+    """A sentence on why this layout cannot be fixed. It can still be audited."""
 
 
 def normal_name(name: str) -> str:

@@ -61,6 +61,14 @@ def _record(session: Session, audits: list[Audited], *, is_whole: bool = True) -
         exit_code=exit_for(findings, (), settings),
     )
     session.warn(*(gap for each in audits for gap in each.gaps))
+    session.unread += [sentence for each in audits for sentence in each.situation.graph.unread]
+    session.warn(
+        *(
+            tree.unsupported
+            for each in audits
+            if (tree := each.situation.installed) and tree.unsupported and not each.audit.findings
+        )
+    )
     if is_whole:
         session.warn(*ignore_warnings(settings.ignores, results, date.today()))
     session.note(*(note for each in audits for note in _kept_workspaces(each.situation)))

@@ -10,10 +10,11 @@ from safefix.pipeline.auditing import audit_each, how_to_fix_alone
 from safefix.pipeline.gates import conclude, price
 from safefix.pipeline.partial import with_part_that_fits
 from safefix.pipeline.proposal import Bench
-from safefix.pipeline.session import Job, Session, conduct
+from safefix.pipeline.session import Job, Session, conduct, refuse
 from safefix.pipeline.strategies import Contest, hold_contest
 from safefix.pipeline.survey import Audited
 from safefix.stages.judge.rules import judge_ban
+from safefix.stages.judge.scope import judge_layout
 from safefix.stages.plan import is_selected
 
 
@@ -31,6 +32,7 @@ def _fix(session: Session) -> None:
     if not session.report.findings and not session.job.save_plan:
         plan = Plan("minimal" if settings.strategy == "auto" else settings.strategy)
         return session.update(status=Status.CLEAN, exit_code=Exit.CLEAN, plan=plan, estimate=Estimate())
+    refuse(refusal for each in audits if each.audit.findings for refusal in judge_layout(each.situation))
     session.make_room_to_plan((each.manager, each.situation) for each in audits)
     with session.progress("Planning"):
         benches = [Bench(each.manager, each.situation, session.scratch, each) for each in audits]

@@ -59,6 +59,9 @@ def conclude(session: Session, proposals: Sequence[Proposal], estimate: Estimate
     status = Status.CLEAN if plan.is_empty and not findings else Status.PLANNED
     session.update(plan=plan, estimate=estimate, status=status, exit_code=exit_for(findings, plan.fixed, settings))
     refuse(refusals)
+    for proposal in proposals:
+        if proposal.target:
+            proposal.bench.installer.check(proposal.target)
     if job.save_plan:
         save_plan(job.save_plan, proposals, settings)
         session.note(f"The plan is saved; `safefix apply {job.save_plan}` applies it.")

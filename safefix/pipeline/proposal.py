@@ -15,9 +15,11 @@ from safefix.model.project import Installed, Scope
 from safefix.model.rule import RuleKind, Source
 from safefix.model.situation import Situation
 from safefix.model.verdict import Refusal
+from safefix.pipeline.session import refuse
 from safefix.pipeline.survey import Audited, located
 from safefix.stages.audit import audit
 from safefix.stages.estimate import estimate, hypothetical_estimate
+from safefix.stages.judge.scope import judge_layout
 from safefix.stages.plan import disk_after, explained, make_plan, make_request, make_target
 
 
@@ -79,6 +81,7 @@ class Bench:
         ignore_scripts: bool = False,
     ) -> "Proposal":
         situation = self.situation
+        refuse(judge_layout(situation) if scope else ())
         target = make_target(self.manager, situation, resolution, scope, damaged) if scope else None
         if target and (ignore_scripts or self.required.ignore_scripts or situation.settings.ignore_scripts):
             target = replace(target, run_scripts=False)

@@ -11,7 +11,8 @@ from safefix.model.situation import Situation
 from safefix.model.units import counted, listed
 from safefix.pipeline.gates import conclude, price
 from safefix.pipeline.proposal import Bench, Proposal
-from safefix.pipeline.session import Job, Session, conduct
+from safefix.pipeline.session import Job, Session, conduct, refuse
+from safefix.stages.judge.scope import judge_layout
 
 
 def verify(job: Job, *, repair: bool) -> Report:
@@ -21,6 +22,7 @@ def verify(job: Job, *, repair: bool) -> Report:
 def _verify(session: Session, repair: bool) -> None:
     rules = session.rules if repair else RuleSet()
     situations = [(manager, session.survey(manager, rules)) for manager in session.site.managers()]
+    refuse(refusal for _, situation in situations for refusal in judge_layout(situation))
     found = [(Bench(m, s, session.scratch), _scope(m, s)) for m, s in situations if s.installed]
     if not found:
         session.note("Nothing is installed, so there is nothing to verify.")

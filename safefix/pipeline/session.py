@@ -52,6 +52,8 @@ class Session:
         self.job, self.progress, self._stack = job, job.progress, stack
         self.report = Report(Status.PLANNED, Exit.CLEAN, command)
         self.has_recovered = False
+        self.unread: list[str] = []
+        """What the audit could not read. With any of it, the run is never clean."""
 
     @cached_property
     def site(self) -> Site:
@@ -130,7 +132,19 @@ def conduct(job: Job, command: str, flow: Callable[[Session], None]) -> Report:
                 session.update(status=Status.ERROR, exit_code=error.exit_code, error=str(error))
             else:
                 session.update(status=_STATUS[error.exit_code], exit_code=error.exit_code, error=str(error))
+    if session.unread:
+        _end_unread(session)
     return session.report
+
+
+def _end_unread(session: Session) -> None:
+    report, shown = session.report, [f"Not audited: {sentence}." for sentence in session.unread]
+    if report.status is Status.CLEAN:
+        return session.update(status=Status.INCOMPLETE, exit_code=Exit.NOT_PLANNED, error="\n".join(shown), plan=None)
+    session.warn(*shown)
+    if session.site.settings.fail_on != "never":
+        session.update(exit_code=max(report.exit_code, Exit.ADVISORIES))
+    return None
 
 
 def _end_refused(session: Session, refusals: tuple[Refusal, ...]) -> None:

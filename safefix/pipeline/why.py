@@ -14,6 +14,7 @@ from safefix.pipeline.auditing import audit_each
 from safefix.pipeline.gates import exit_for
 from safefix.pipeline.proposal import Bench, merge_plans
 from safefix.pipeline.session import Job, Session, conduct
+from safefix.stages.judge.scope import judge_layout
 from safefix.stages.plan import is_selected
 
 
@@ -51,7 +52,7 @@ def _why(session: Session, subject: str, copies: list[Copy]) -> None:
 
 def _plan(bench: Bench, subject: str) -> Plan:
     resolution = bench.planner.minimal(bench.request) if bench.request.findings else bench.unchanged
-    proposal = bench.propose("minimal", resolution, bench.install_scope)
+    proposal = bench.propose("minimal", resolution, None if judge_layout(bench.situation) else bench.install_scope)
     remaining = tuple(each for each in proposal.plan.remaining if is_selected(each.finding, [subject]))
     return replace(proposal, plan=replace(proposal.plan, remaining=remaining)).explained().plan
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from safefix.model.estimate import Filesystem
 _IN_MEMORY = {"tmpfs", "ramfs"}
 _FOLDERS_ARE_FREE = _IN_MEMORY | {"apfs", "btrfs", "xfs", "zfs", "ntfs"}
 _NO_HARD_LINKS = {"vfat", "fat", "fat32", "exfat", "msdos", "vboxsf", "smbfs", "cifs", "prl_fs"}
+_JUNCTION_TAG = 0xA0000003
 _mount_of_device: dict[int, str] = {}
 
 
@@ -74,7 +75,7 @@ def occupied_by(paths: Iterable[Path], *, skip: str | None = None) -> Occupied:
         path, is_top = pending.pop()
         try:
             status = os.lstat(path)
-            is_folder = stat.S_ISDIR(status.st_mode) and not is_link(status)
+            is_folder = stat.S_ISDIR(status.st_mode) and not is_link(path)
             names = os.listdir(path) if is_folder else []
         except OSError:
             continue
@@ -91,6 +92,18 @@ def allocated(status: os.stat_result, block_bytes: int = 4096) -> int:
     return -(-status.st_size // block_bytes) * block_bytes if blocks is None else blocks * 512
 
 
-def is_link(status: os.stat_result) -> bool:
-    """A symbolic link, or a Windows junction, which is how npm links workspaces there."""
-    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003
+def is_link(path: str | os.PathLike[str]) -> bool:
+    """A symbolic link or a Windows junction. `is_symlink` misses junctions, which is how npm links folders there."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION_TAG
+
+
+def walk(top: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with the names of its files and links. Unlike `os.walk`, it enters no junction."""
+    for folder, folders, files in () if is_link(top) else os.walk(top):
+        links = [name for name in folders if is_link(os.path.join(folder, name))]
+        folders[:] = [name for name in folders if name not in links]
+        yield Path(folder), files + links

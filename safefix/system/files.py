@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 import stat
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -69,9 +70,10 @@ def sync_folder(folder: Path) -> None:
 
 def make_junction(folder: Path, link: Path) -> None:
     """Windows's link to a folder, which unlike a symbolic one needs no privilege."""
-    import _winapi
+    if sys.platform == "win32":
+        import _winapi
 
-    _winapi.CreateJunction(str(folder), str(link))  # type: ignore[attr-defined]
+        _winapi.CreateJunction(str(folder), str(link))
 
 
 def remove(path: Path) -> None:
@@ -80,7 +82,7 @@ def remove(path: Path) -> None:
         status = path.lstat()
     except (FileNotFoundError, NotADirectoryError):
         return
-    if stat.S_ISDIR(status.st_mode) and not is_link(status):
+    if stat.S_ISDIR(status.st_mode) and not is_link(path):
         try:
             shutil.rmtree(path)
         except PermissionError:
@@ -90,10 +92,12 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
-def _make_removable(top: Path) -> None:
-    top.chmod(0o700)
-    for folder, folders, files in os.walk(top):
-        # Only Windows refuses to delete a read-only file, and elsewhere its mode is shared with its hard links.
-        for name in folders + (files if os.name == "nt" else []):
-            if not is_link(os.lstat(child := os.path.join(folder, name))):
-                os.chmod(child, 0o700)
+def _make_removable(path: Path) -> None:
+    if is_link(path):
+        return
+    # Only Windows refuses to delete a read-only file, and elsewhere its mode is shared with its hard links.
+    if path.is_dir() or os.name == "nt":
+        with suppress(OSError):
+            path.chmod(0o700)
+    for child in path.iterdir() if path.is_dir() else ():
+        _make_removable(child)

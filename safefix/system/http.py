@@ -22,6 +22,7 @@ MAX_REPLY_BYTES = 256 * MB
 _MAX_REDIRECTS = 10
 _MAX_RETRY_AFTER_SECONDS = 30
 _GIVEN_UP_SECONDS = 10
+_CONNECT_SECONDS = 20
 _RETRIED_STATUSES = {408, 429, 500, 502, 503, 504}
 
 
@@ -68,7 +69,7 @@ class Client:
         cut_short: bool = False,
     ) -> Reply:
         """Raises NetworkError for anything but success. With `cut_short`, a body over the limit is left unread."""
-        host = public_address(urljoin(url, "/"))
+        host = public_address(url)
         since, failure = self._unreachable.get(host, (0.0, None))
         # Without this, each of hundreds of queued requests would wait out its own retries.
         if failure and time.monotonic() - since < _GIVEN_UP_SECONDS:
@@ -103,6 +104,10 @@ class Client:
                 return Reply(response.status_code, response.headers, buffer.getvalue())
         except requests.exceptions.SSLError as error:
             raise NetworkError(f"{shown}: the TLS connection failed; check the certificate settings") from error
+        except requests.ConnectTimeout as error:
+            raise _TransientError(f"{shown}: the connection timed out", cost=2) from error
+        except requests.exceptions.ProxyError as error:
+            raise _TransientError(f"{shown}: the proxy failed; check the proxy settings") from error
         except (requests.Timeout, urllib3.exceptions.TimeoutError) as error:
             seconds = self._connection.timeout_seconds
             raise _TransientError(f"{shown}: no answer within {seconds:g} seconds", cost=2) from error
@@ -113,6 +118,7 @@ class Client:
             raise NetworkError(f"{shown}: the request failed ({type(error).__name__})") from error
 
     def _follow(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> requests.Response:
+        seconds = self._connection.timeout_seconds
         for _ in range(_MAX_REDIRECTS):
             access = self._connection.access(url)
             own = {"Authorization": access.authorization} if access.authorization else {}
@@ -122,8 +128,8 @@ class Client:
             response = self._session.get_adapter(url).send(
                 request,
                 stream=True,
-                timeout=self._connection.timeout_seconds,
-                verify=self._connection.verify,
+                timeout=(min(_CONNECT_SECONDS, seconds), seconds),
+                verify=self._connection.verifies(url),
                 cert=access.certificate,
                 proxies={"all": proxy} if proxy else {},
             )
@@ -184,15 +190,15 @@ class _TlsAdapter(HTTPAdapter):
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
-        if cert not in self._contexts:
-            self._contexts[cert] = self._context()
-        pool["ssl_context"] = self._contexts[cert]
+        if (cert, verify) not in self._contexts:
+            self._contexts[cert, verify] = self._context(verify)
+        pool["ssl_context"] = self._contexts[cert, verify]
         return host, pool
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
         """Left out: it would add the library's own authorities to those that the settings name."""
 
-    def _context(self) -> ssl.SSLContext:
+    def _context(self, verify: bool) -> ssl.SSLContext:
         settings = self._settings
         try:
             context = ssl.create_default_context(cafile=settings.ca_file, cadata=settings.ca_text)
@@ -203,7 +209,7 @@ class _TlsAdapter(HTTPAdapter):
             raise InputError(f"{settings.ca_file or 'the ca setting'}: cannot load certificates: {error}") from error
         # Python 3.13 rejects many company authorities that Node accepts.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if not settings.verify:
+        if not verify:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
             context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from io import BufferedReader
 from pathlib import Path
 
@@ -17,9 +18,9 @@ from safefix.model.units import MB
 from safefix.system import lock, watchdog
 
 _KEPT_OUTPUT_BYTES = 16 * MB
-# The child leads a process group that also holds a shell blocked on a pipe from safefix.
-# However safefix dies, the pipe closes, and the shell kills the group.
-_TETHER = 'exec 9<&0 </dev/null; (read -r _ <&9; kill -9 0) >/dev/null 2>&1 & exec "$@" 9<&-'
+# A shell that is told the child's process group, and then blocks on its pipe from safefix. However safefix dies, the
+# pipe closes, and the shell kills the group. It is not the child's parent: dash drops variables with unusual names.
+_TETHER = 'read -r group && { read -r _; kill -s KILL -- "-$group"; }'
 _running: set[Callable[[], None]] = set()
 
 
@@ -28,6 +29,14 @@ class Finished:
     code: int
     stdout: str
     stderr: str
+
+
+def find_program(name: str, search_path: str | None) -> str | None:
+    """Unlike `shutil.which`, it never looks in the current folder, which may be an untrusted clone."""
+    suffixes = os.environ.get("PATHEXT", ".EXE;.CMD").lower().split(";") if sys.platform == "win32" else [""]
+    folders = filter(os.path.isabs, (entry.strip('"') for entry in (search_path or os.defpath).split(os.pathsep)))
+    files = (os.path.join(folder, name + suffix) for folder in folders for suffix in suffixes)
+    return next((file for file in files if os.path.isfile(file) and os.access(file, os.X_OK)), None)
 
 
 def run(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None, timeout: float) -> Finished:
@@ -84,26 +93,28 @@ def _drain(pipe: BufferedReader, kept: bytearray) -> None:
 def _start(
     argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None
 ) -> tuple["subprocess.Popen[bytes]", Callable[[], None]]:
-    pipe = subprocess.PIPE
     if sys.platform == "win32":
         from safefix.system.windows_job import start_in_job
 
-        return start_in_job(argv, cwd, env)
-    child = subprocess.Popen(
-        ["/bin/sh", "-c", _TETHER, "sh", *argv],
-        cwd=cwd,
-        env=env,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=pipe,
-        start_new_session=True,
-        pass_fds=lock.held_descriptors,
-    )
+        # Without this, the child would look for `node` and `git` in its current folder first.
+        return start_in_job(
+            argv, cwd, {**(os.environ if env is None else env), "NoDefaultCurrentDirectoryInExePath": "1"}
+        )
+    start = partial(subprocess.Popen[bytes], start_new_session=True, pass_fds=lock.held_descriptors)
+    pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
+    tether = start(["/bin/sh", "-c", _TETHER], stdin=pipe, stdout=nothing, stderr=nothing)
+    try:
+        child = start(argv, cwd=cwd, env=env, stdin=nothing, stdout=pipe, stderr=pipe)
+    except BaseException:
+        tether.communicate()
+        raise
+    assert tether.stdin is not None
+    os.write(tether.stdin.fileno(), b"%d\n" % child.pid)
 
     def end_family() -> None:
         with suppress(OSError):
             os.killpg(child.pid, signal.SIGKILL)
-        if child.stdin:
-            child.stdin.close()
+        tether.kill()
+        tether.communicate()
 
     return child, end_family

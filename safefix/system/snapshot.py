@@ -8,7 +8,7 @@ from pathlib import Path
 
 from safefix.model.errors import InputError
 from safefix.system import watchdog
-from safefix.system.disk import is_link, nearest_existing
+from safefix.system.disk import is_link, nearest_existing, walk
 from safefix.system.files import copy_ownership, digest, make_junction, move_over, partial_name, remove
 from safefix.system.journal import Journal, Saved
 from safefix.system.state import STATE_FOLDER
@@ -20,7 +20,7 @@ HOME_STORE = ".safefix-snapshot"
 def save(source: Path, backup: Path, *, link: bool) -> None:
     """Hard-links a file or a folder's files where `link` is set and the filesystem can, or else copies them."""
     status = source.lstat()
-    if is_link(status):
+    if is_link(source):
         _copy_link(source, backup)
     elif stat.S_ISDIR(status.st_mode):
         watchdog.check()
@@ -44,7 +44,7 @@ def _hard_link(source: Path, backup: Path) -> bool:
 
 
 def _copy_link(source: Path, backup: Path) -> None:
-    if source.is_symlink():
+    if stat.S_ISLNK(source.lstat().st_mode):
         backup.symlink_to(os.readlink(source), target_is_directory=source.is_dir())
     else:
         make_junction(Path(os.path.realpath(source)), backup)
@@ -52,11 +52,11 @@ def _copy_link(source: Path, backup: Path) -> None:
 
 def unshare(live: Path, backup: Path) -> None:
     """Turns into copies the saved files that are still hard links of live ones, which a script could write through."""
-    for folder, _, names in os.walk(backup):
+    for folder, names in walk(backup):
         for name in names:
             saved = Path(folder, name)
             twin = live / saved.relative_to(backup)
-            if not saved.is_symlink() and twin.is_file() and saved.samefile(twin):
+            if not is_link(saved) and twin.is_file() and saved.samefile(twin):
                 # The snapshot is whole at every moment: only the live file is replaced.
                 save(saved, partial_name(twin), link=False)
                 os.replace(partial_name(twin), twin)

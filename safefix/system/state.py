@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from safefix.model.errors import InputError
+from safefix.system.disk import is_link
 from safefix.system.text import parse_json_object, read_bytes
 
 STATE_FOLDER = ".safefix"
@@ -13,7 +14,7 @@ STATE_FOLDER = ".safefix"
 
 def make_state_folder(root: Path) -> Path:
     folder = root / STATE_FOLDER
-    if folder.is_symlink():
+    if is_link(folder):
         raise InputError(f"{STATE_FOLDER}: is a link; remove it, so that safefix can keep its state in the project")
     folder.mkdir(exist_ok=True)
     ignore = folder / ".gitignore"
@@ -25,7 +26,7 @@ def make_state_folder(root: Path) -> Path:
 def drop_empty_state_folder(root: Path) -> None:
     folder = root / STATE_FOLDER
     with suppress(OSError):
-        if not folder.is_symlink() and all(child.name == ".gitignore" for child in folder.iterdir()):
+        if not is_link(folder) and all(child.name == ".gitignore" for child in folder.iterdir()):
             (folder / ".gitignore").unlink(missing_ok=True)
             folder.rmdir()
 

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from safefix.model.errors import InputError
 from safefix.model.project import ROOT
 from safefix.system import snapshot
+from safefix.system.disk import is_link, walk
 from safefix.system.files import digest, partial_name, remove, sync_folder, write_atomically
 from safefix.system.journal import Journal, Phase, Saved, unfinished_phase
 from safefix.system.state import drop_empty_state_folder, make_state_folder
@@ -101,7 +102,7 @@ class Transaction:
 
     def shield_from_scripts(self) -> None:
         for item in self._journal.saved:
-            if item.backup and not (self.root / item.backup).is_symlink():
+            if item.backup:
                 snapshot.unshare(self.root / item.path, self.root / item.backup)
 
     def commit(self) -> None:
@@ -174,8 +175,8 @@ def _sync_files(files: Iterable[Path]) -> None:
 
 def _can_link_from(folder: Path, root: Path) -> bool:
     """Tries it: a bind mount has its parent's device number, and still refuses links and renames."""
-    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    sample = next((file for file in files if not file.is_symlink()), None)
+    files = (parent / name for parent, names in walk(folder.resolve()) for name in names)
+    sample = next((file for file in files if not is_link(file)), None)
     probe = partial_name(Phase.PREPARING.path(root))
     if sample is None:
         return False

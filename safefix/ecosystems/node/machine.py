@@ -1,7 +1,6 @@
 """This machine, as `os`, `cpu`, `libc` and `engines` see it."""
 
 import platform
-import shutil
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -29,7 +28,7 @@ class Machine:
     @cached_property
     def _node(self) -> tuple[str | None, str, str]:
         """Node is asked, since it can be an x64 build beside an arm64 Python."""
-        node = shutil.which("node", path=self.environ.get("PATH"))
+        node = process.find_program("node", self.environ.get("PATH"))
         # Certificates and preloaded modules only slow its start.
         env = {name: value for name, value in self.environ.items() if name not in _SLOW_TO_LOAD}
         try:
@@ -62,9 +61,12 @@ class Machine:
             return self
         return replace(self, tools={**self.tools, "node": ".".join(map(str, lowest_allowed(node)[:3]))})
 
+    def version_of(self, engine: str) -> str | None:
+        return self.tools.get(engine) or (self._node[0] if engine == "node" else None)
+
     def fits_engines(self, manifest: Manifest) -> bool:
         for engine, spec in table(manifest, "engines").items():
-            version = self.tools.get(engine) or (self._node[0] if engine == "node" else None)
+            version = self.version_of(engine)
             if version and isinstance(spec, str) and not satisfies(version, spec, with_prereleases=True):
                 return False
         return True

@@ -4,29 +4,50 @@ import base64
 import json
 import os
 import re
-import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from safefix.model.errors import InputError
 from safefix.system.connection import Access, Connection
+from safefix.system.process import find_program
 from safefix.system.text import decode, read_bytes
 
 Layer = dict[str, list[str]]
 _VARIABLE = re.compile(r"(?<!\\)\$\{([^${}?]+)(\?)?\}")
 _PREFIX = "npm_config_"
+_SECTION = re.compile(r"\[[^\]]*\]\s*")
+_SCOPE = re.compile(r"/(@[^/]+)/")
+_DEFAULT_TIMEOUT_SECONDS = 300
+# The keys that say where packages come from and how to get there. None names a program or another file of settings.
+_NETWORK_KEY = re.compile(
+    r"(@[\w.~-]+:)?registry|//[\w.:/@~%+-]+:(_authToken|_auth|_password|username|email|certfile|keyfile)"
+    r"|_auth|always-auth|ca|cafile|cert|key|strict-ssl|proxy|https?-proxy|no-?proxy|local-address|maxsockets|user-agent"
+    r"|fetch-(timeout|retries|retry-(factor|mintimeout|maxtimeout))"
+)
 
 
-def parse_npmrc(text: str, environ: Mapping[str, str]) -> Layer:
+class _Expanded(str):
+    written: str
+    """With its `${NAME}`, so that a copy of the file holds no token."""
+
+
+def parse_npmrc(text: str, environ: Mapping[str, str] | None) -> Layer:
+    """Without an environment, `${NAME}` stays as it is written."""
+
     def expand(raw: str) -> str:
-        return _VARIABLE.sub(lambda match: environ.get(match[1], "" if match[2] else match[0]), _unquote(raw.strip()))
+        written = _unquote(raw.strip())
+        if environ is None or "${" not in written:
+            return written
+        value = _Expanded(_VARIABLE.sub(lambda match: environ.get(match[1], "" if match[2] else match[0]), written))
+        value.written = written
+        return value
 
     layer: Layer = {}
     for line in re.split(r"[\r\n]+", text):
-        if line.strip().startswith("["):
+        if _SECTION.fullmatch(line):
             break
         if line.strip()[:1] not in ("", ";", "#"):
             raw_key, equals, raw_value = line.partition("=")
@@ -36,6 +57,10 @@ def parse_npmrc(text: str, environ: Mapping[str, str]) -> Layer:
             else:
                 layer[key] = [value]
     return layer
+
+
+def read_npmrc(file: Path | None, environ: Mapping[str, str] | None) -> Layer:
+    return parse_npmrc(decode(read_bytes(file), str(file)), environ) if file and os.path.isfile(file) else {}
 
 
 def _unquote(raw: str) -> str:
@@ -62,27 +87,47 @@ class Npmrc:
     environ: Mapping[str, str] = field(repr=False)
     layers: list[Layer] = field(repr=False)
     """Strongest first: variables, project, user, global, built in."""
+    project_layers: list[Layer] = field(default_factory=list, repr=False)
+    """Those of `layers` that the project wrote, or chose by naming their file."""
 
     @classmethod
     def load(cls, root: Path, environ: Mapping[str, str], builtin: Path | None = None) -> "Npmrc":
-        def layer(file: Path | None) -> Layer:
-            if file is None or not os.path.isfile(file):
-                return {}
-            return parse_npmrc(decode(read_bytes(file), str(file)), environ)
-
-        settings = cls(root, environ, [_environment_layer(environ), layer(root / ".npmrc"), layer(builtin)])
-        settings.layers.insert(-1, layer(settings.path("userconfig") or settings.home / ".npmrc"))
-        prefix = settings.path("prefix") or _node_prefix(environ)
-        settings.layers.insert(-1, layer(settings.path("globalconfig") or (prefix and prefix / "etc" / "npmrc")))
+        own = read_npmrc(root / ".npmrc", environ)
+        settings = cls(root, environ, [_environment_layer(environ), own, read_npmrc(builtin, environ)], [own])
+        for file_of in (cls._user_file, cls._global_file):
+            layer = read_npmrc(file := file_of(settings), environ)
+            if file != file_of(settings.without_project()):
+                settings.project_layers.append(layer)
+            settings.layers.insert(-1, layer)
         return settings
+
+    def _user_file(self) -> Path | None:
+        return self.path("userconfig") or self.home / ".npmrc"
+
+    def _global_file(self) -> Path | None:
+        prefix = self.path("prefix") or _node_prefix(self.environ)
+        return self.path("globalconfig") or (prefix and prefix / "etc" / "npmrc")
+
+    def without_project(self) -> "Npmrc":
+        """The user's and the machine's settings, which unlike a clone's are trusted."""
+        layers = [layer for layer in self.layers if not any(layer is own for own in self.project_layers)]
+        return replace(self, layers=layers, project_layers=[])
+
+    def scratch_npmrc(self, keys: Collection[str]) -> bytes:
+        """A new .npmrc for a scratch copy: what the project says of the network and of `keys`, and nothing else."""
+        own, lines = replace(self, layers=self.project_layers), []
+        for key in sorted({key for layer in own.layers for key in layer if key in keys or _NETWORK_KEY.fullmatch(key)}):
+            # A relative path means the real project.
+            values = (
+                [str(path)] if key.endswith("file") and key not in keys and (path := own.path(key)) else own.values(key)
+            )
+            name = f"{key}[]" if len(values) > 1 else key
+            lines += [f"{name}={json.dumps(getattr(value, 'written', value))}\n" for value in values or ["null"]]
+        return "".join(lines).encode()
 
     @property
     def home(self) -> Path:
         return Path(self.environ.get("HOME") or Path.home())
-
-    @property
-    def project_layer(self) -> Layer:
-        return self.layers[1]
 
     def values(self, key: str) -> list[str]:
         found = next((layer[key] for layer in self.layers if key in layer), [])
@@ -109,30 +154,34 @@ class Npmrc:
         return self.text(f"{name.partition('/')[0]}:registry") if name.startswith("@") else None
 
     def access(self, url: str) -> Access:
-        """The credentials of the longest `//host/path` that the address lies under."""
-        address = urlsplit(url)
-        host = address.netloc.rpartition("@")[2].lower().removesuffix(":443" if address.scheme == "https" else ":80")
-        if address.scheme == "http" and self._is_only_known_by_tls(host):
-            return Access()
-        folders = address.path.split("/")
-        for depth in range(len(folders), 0, -1):
-            place = f"//{host}{'/'.join(folders[:depth])}"
-            for prefix in (f"{place}/:", f"{place}:"):
-                certificate, key = self.path(prefix + "certfile"), self.path(prefix + "keyfile")
-                access = Access(
-                    self._authorization(prefix), (str(certificate), str(key)) if certificate and key else None
-                )
-                if access != Access():
-                    return access
-        return Access()
+        """The credentials of the longest `//host/path` that the address lies under.
 
-    def _is_only_known_by_tls(self, host: str) -> bool:
-        """A redirect or a lockfile must not move a token onto plain HTTP."""
+        Failing that, as in npm, those of the package's registry if it is on the same host.
+        """
+        registries = self._registries()
+        # A redirect or a lockfile must not move a token onto plain HTTP.
+        if url.startswith("http:") and _origin(url) not in map(_origin, registries):
+            return Access()
+        match = _SCOPE.search(unquote(urlsplit(url).path))
+        scope = match[1] if match else ""
+        own = self.scoped_registry(scope) or self.text("registry") or ""
+        is_elsewhere_on_host = _origin(own) == _origin(url) and not url.startswith(tuple(registries))
+        return self._access(url, scope) or (self._access(own, scope) if is_elsewhere_on_host else None) or Access()
+
+    def _registries(self) -> list[str]:
         keys = {key for layer in self.layers for key in layer if key == "registry" or key.endswith(":registry")}
-        addresses = [urlsplit(self.text(key) or "") for key in keys]
-        return not any(
-            a.scheme == "http" and a.netloc.rpartition("@")[2].lower().removesuffix(":80") == host for a in addresses
-        )
+        return [address.rstrip("/") + "/" for key in keys if (address := self.text(key))]
+
+    def _access(self, url: str, scope: str) -> Access | None:
+        folders = urlsplit(url).path.split("/")
+        places = [f"//{_origin(url)[1]}{'/'.join(folders[:depth])}" for depth in range(len(folders), 0, -1)]
+        owners = [f"{scope}:", ""] if scope else [""]
+        for prefix in (f"{place}{end}{owner}" for owner in owners for place in places for end in ("/:", ":")):
+            certificate, key = self.path(prefix + "certfile"), self.path(prefix + "keyfile")
+            access = Access(self._authorization(prefix), (str(certificate), str(key)) if certificate and key else None)
+            if access != Access():
+                return access
+        return None
 
     def _authorization(self, prefix: str) -> str | None:
         if token := self.text(prefix + "_authToken"):
@@ -167,12 +216,19 @@ class Npmrc:
             ca_text="\n".join(self.values("ca")) or None,
             extra_ca_file=extra if extra and os.path.isfile(extra) else None,
             retries=Connection.retries if retries is None else min(int(retries), 5),
-            timeout_seconds=min(timeout, 300) or Connection.timeout_seconds,
+            timeout_seconds=timeout or _DEFAULT_TIMEOUT_SECONDS,
         )
+
+
+def _origin(url: str) -> tuple[str, str]:
+    """The scheme, and the host with any port but the usual one."""
+    address = urlsplit(url)
+    host = address.netloc.rpartition("@")[2].lower()
+    return address.scheme, host.removesuffix(":443" if address.scheme == "https" else ":80")
 
 
 def _node_prefix(environ: Mapping[str, str]) -> Path | None:
     if prefix := environ.get("PREFIX"):
         return Path(prefix)
-    node = shutil.which("node", path=environ.get("PATH"))
+    node = find_program("node", environ.get("PATH"))
     return Path(node).resolve().parents[0 if os.name == "nt" else 1] if node else None

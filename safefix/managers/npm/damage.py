@@ -15,6 +15,7 @@ from safefix.managers.protocol import Inspection
 from safefix.model.errors import NetworkError
 from safefix.model.graph import Graph, Origin, Package
 from safefix.model.report import Damage
+from safefix.system.disk import is_link
 from safefix.system.parallel import in_parallel
 
 # npm sets a package aside under its name and eight characters of a hash.
@@ -36,7 +37,7 @@ class Inspector:
         present = [p for p in packages if p.key not in skipped and not p.is_local and not p.bundled_in]
         if not self._fresh:
             # A link in a package's place is the user's own checkout of it.
-            present = [package for package in present if not (self._root / package.key).is_symlink()]
+            present = [package for package in present if not is_link(self._root / package.key)]
             sizer.fetch(present, budget)
             damage += self._leftovers()
         outcomes = in_parallel(self._check, present, workers=2)

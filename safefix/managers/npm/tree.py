@@ -51,11 +51,11 @@ def list_tree(root: Path, owners: Iterable[str]) -> Listing:
                 listing.hidden.append(path)
             elif child.name.startswith("@") and container.endswith(MODULES):
                 pending.append(path)
-            elif child.is_symlink() or (os.name == "nt" and is_link(child.stat(follow_symlinks=False))):
+            elif is_link(child):
                 listing.links.add(path)
             elif child.is_dir():
                 listing.packages[path] = child.inode()
-                if not os.path.islink(nested := os.path.join(child.path, MODULES)) and os.path.isdir(nested):
+                if os.path.isdir(nested := os.path.join(child.path, MODULES)) and not is_link(nested):
                     pending.append(f"{path}/{MODULES}")
     return listing
 

@@ -14,6 +14,7 @@ from safefix.model.errors import ApplyError
 from safefix.model.graph import Package
 from safefix.model.plan import Target
 from safefix.system import watchdog
+from safefix.system.disk import is_link
 from safefix.system.files import remove
 
 
@@ -34,7 +35,7 @@ def unpack_target(root: Path, target: Target, store: ArchiveStore) -> None:
 
 def empty_package(folder: Path) -> None:
     """The packages nested in it are others' to change."""
-    if folder.is_symlink():
+    if is_link(folder):
         remove(folder)
     for child in folder.glob("*"):
         if child.name != MODULES:

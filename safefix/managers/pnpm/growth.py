@@ -28,9 +28,7 @@ def files_under(folder: str, *, skip: str | None = None) -> Iterator[os.DirEntry
             continue
         for child in children:
             yield child
-            if child.is_dir(follow_symlinks=False) and not (
-                os.name == "nt" and is_link(child.stat(follow_symlinks=False))
-            ):
+            if child.is_dir(follow_symlinks=False) and not is_link(child):
                 pending.append(child.path)
 
 

@@ -21,6 +21,10 @@ def audit_checks(situation: Situation, audit: Audit) -> Iterator[Check]:
     origin = situation.settings.advisories or "the advisory service"
     message = f"The audit ran: {counted(len(releases), 'package')} of {project.lockfile}, against {origin}."
     yield Check(Topic.AUDIT, Health.OK, message)
+    for sentence in situation.graph.unread:
+        yield Check(Topic.AUDIT, Health.UNKNOWN, f"Not audited: {sentence}.", f"Have {project.manager} lock it again.")
+    if situation.installed and situation.installed.unsupported:
+        yield Check(Topic.LOCKFILE, Health.NOTE, situation.installed.unsupported)
     if situation.installed is None:
         yield _advisories(situation, project.lockfile or "", f"{project.lockfile} (nothing installed)", audit.findings)
     else:

@@ -87,6 +87,13 @@ def judge_scope(situation: Situation, command: Command, reach: Reach) -> list[Re
     return refusals
 
 
+def judge_layout(situation: Situation) -> list[Refusal]:
+    if not situation.installed or not situation.installed.unsupported:
+        return []
+    override = "Update those packages with the package manager itself."
+    return [Refusal(RefusalCode.UNSUPPORTED_LAYOUT, situation.installed.unsupported, override=override)]
+
+
 def judge_left_alone(
     situation: Situation, target: Target, select: Select, permitted: frozenset[str] = frozenset()
 ) -> list[Refusal]:
