@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from io import BufferedReader
 from pathlib import Path
 
@@ -100,11 +99,14 @@ def _start(
         return start_in_job(
             argv, cwd, {**(os.environ if env is None else env), "NoDefaultCurrentDirectoryInExePath": "1"}
         )
-    start = partial(subprocess.Popen[bytes], start_new_session=True, pass_fds=lock.held_descriptors)
-    pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
-    tether = start(["/bin/sh", "-c", _TETHER], stdin=pipe, stdout=nothing, stderr=nothing)
+    pipe, nothing, held = subprocess.PIPE, subprocess.DEVNULL, lock.held_descriptors
+    tether = subprocess.Popen(
+        ["/bin/sh", "-c", _TETHER], stdin=pipe, stdout=nothing, stderr=nothing, start_new_session=True, pass_fds=held
+    )
     try:
-        child = start(argv, cwd=cwd, env=env, stdin=nothing, stdout=pipe, stderr=pipe)
+        child = subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=nothing, stdout=pipe, stderr=pipe, start_new_session=True, pass_fds=held
+        )
     except BaseException:
         tether.communicate()
         raise
