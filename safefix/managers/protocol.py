@@ -8,9 +8,9 @@ from typing import Protocol
 from safefix.model.command import Command
 from safefix.model.estimate import ScriptDownload
 from safefix.model.finding import AdvisorySource, Finding
-from safefix.model.graph import Graph
+from safefix.model.graph import Edge, Graph, Package
 from safefix.model.plan import Break, Edit, Obstacle, Remaining, Target
-from safefix.model.project import Files, Installed, Project, Scope
+from safefix.model.project import Files, Installed, Project, Release, Scope
 from safefix.model.report import Damage
 from safefix.model.rule import Source
 from safefix.model.settings import Settings
@@ -36,6 +36,8 @@ class Request:
     forbidden_flags: tuple[str, ...] = ()
     draft: bool = False
     """The result is only priced, never applied, so the manager need not confirm it."""
+    unavailable: frozenset[Release] = frozenset()
+    """Versions that the registry lists but will not serve."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Resolution:
     obstacles: Mapping[str, Obstacle] = field(default_factory=dict)
     """By package name, what kept it from moving."""
     notes: tuple[str, ...] = ()
+    left_out: Mapping[Release, Obstacle] = field(default_factory=dict)
+    """The vulnerable versions that stay because their fix failed the check, or cannot be downloaded."""
 
 
 class Planner(Protocol):
@@ -100,6 +104,9 @@ class Installer(Protocol):
     def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
         """Downloads at most `budget` bytes of archives in this run, over all calls. Leaves out the snapshot."""
 
+    def unavailable(self, packages: Collection[Package]) -> Mapping[Release, str]:
+        """Those whose archives the registry refuses or lacks, each with its answer. Downloads none."""
+
     def check(self, target: Target) -> None:
         """Raises RefusedError if it is plain beforehand that the install would fail."""
 
@@ -148,6 +155,9 @@ class Manager(Protocol):
 
     def check_in_step(self, files: Files, graph: Graph) -> None:
         """Raises InputError if the lockfile does not satisfy the manifests."""
+
+    def unmet(self, files: Files, graph: Graph) -> list[tuple[Package, Edge]]:
+        """Each dependency of a needed package that the lockfile lacks, or has outside its range."""
 
     def read_installed(self, graph: Graph) -> Installed | None: ...
 

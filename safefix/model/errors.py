@@ -31,6 +31,11 @@ class NetworkError(SafefixError):
         super().__init__(message)
         self.status = status
 
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the server works, and withholds or lacks this one thing."""
+        return self.status in (401, 403, 404, 410, 423, 451)
+
 
 class AuditError(SafefixError):
     """The advisories are unknown, which is never the same as none."""

@@ -12,6 +12,7 @@ from safefix.model.situation import Situation
 from safefix.model.units import listed
 from safefix.model.verdict import Refusal, RefusalCode
 from safefix.pipeline.auditing import audit_all
+from safefix.pipeline.checking import judge_plan
 from safefix.pipeline.documented import split_documented
 from safefix.pipeline.gates import conclude, price
 from safefix.pipeline.proposal import Bench, Proposal
@@ -68,6 +69,7 @@ def _revive(session: Session, file: Path, bench: Bench, part: SavedPart) -> Prop
         session.job.invocation,
     )
     refusals = [*proposal.refusals, *(() if proposal.plan.is_empty else judge_ban(situation.rules))]
+    refusals += judge_plan(bench, resolution)
     for line in part.commands:
         folder, argv = split_documented(line)
         refusals += judge_flags(situation.rules, manager.parse_command(argv, folder, ambient=False)) if argv else ()

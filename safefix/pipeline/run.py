@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from safefix.managers.protocol import Manager
@@ -14,6 +15,7 @@ from safefix.model.situation import Situation
 from safefix.model.units import counted, listed
 from safefix.model.verdict import Refusal, RefusalCode
 from safefix.pipeline.auditing import audit_all
+from safefix.pipeline.checking import checked, judge_plan
 from safefix.pipeline.gates import conclude, price
 from safefix.pipeline.proposal import Bench
 from safefix.pipeline.session import Job, Session, conduct, refuse
@@ -99,9 +101,14 @@ def _with_cost(
 
 def _plan_and_conclude(session: Session, bench: Bench, command: Command, reach: Reach, by_rules: list[Refusal]) -> None:
     situation = bench.situation
+    resolve = partial(bench.planner.by_commands, [command])
     with session.progress("Planning"):
         try:
-            resolution = bench.planner.by_commands([command], bench.request)
+            resolution = (
+                checked(bench, resolve, is_fix=not command.has_flag("--force"))
+                if command.action is Action.FIX
+                else resolve(bench.request)
+            )
         except PlanError as error:
             # A command that the rules refuse is refused, whatever the manager makes of it.
             refuse(by_rules)
@@ -119,6 +126,7 @@ def _plan_and_conclude(session: Session, bench: Bench, command: Command, reach: 
         *by_rules,
         *judge_breaks(plan, situation.settings, session.job.invocation, asked),
         *judge_patches(plan, bench.patched),
+        *judge_plan(bench, resolution, is_fix=False),
     ]
     if proposal.target:
         refusals += judge_left_alone(situation, proposal.target, bench.manager.select, command.named_workspaces)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from safefix.model.errors import InputError, NetworkError, PlanError, SafefixError
 from safefix.model.finding import count_advisories
@@ -10,6 +11,7 @@ from safefix.model.plan import Plan
 from safefix.model.project import Scope
 from safefix.model.report import Alternative
 from safefix.model.units import counted
+from safefix.pipeline.checking import checked
 from safefix.pipeline.documented import Documented, weigh_documented, weigh_generic
 from safefix.pipeline.proposal import Bench, Proposal
 from safefix.pipeline.session import refuse
@@ -72,7 +74,7 @@ def hold_contest(bench: Bench, invocation: Invocation) -> Contest:
         return Contest([judged(_by_planner(bench, strategy), invocation)], documented)
     attempts: list[Callable[[], Proposal]] = [lambda: _by_planner(bench, "minimal")]
     attempts += [lambda: _by_documented(bench, usable)] if usable else []
-    _ = bench.planner  # Made once, before the threads share it.
+    _ = bench.planner, bench.installer  # Made once, before the threads share them.
     main, *others = in_parallel(lambda attempt: _attempt(attempt, invocation), attempts)
     notes: tuple[str, ...] = ()
     if isinstance(main, SafefixError) and not isinstance(main, NetworkError):
@@ -105,7 +107,7 @@ def _attempt(plan: Callable[[], Proposal], invocation: Invocation) -> Proposal |
 
 def _by_planner(bench: Bench, strategy: str) -> Proposal:
     resolve = bench.planner.minimal if strategy == "minimal" else bench.planner.native
-    return _if_of_use(bench.propose(strategy, resolve(bench.request), bench.install_scope))
+    return _if_of_use(bench.propose(strategy, checked(bench, resolve), bench.install_scope))
 
 
 def _if_of_use(proposal: Proposal) -> Proposal:
@@ -122,7 +124,7 @@ def _by_documented(bench: Bench, usable: list[Documented]) -> Proposal:
         # `--allow` can let a documented command install more than is there.
         more = (resulting_scope(bench.situation, c).workspaces for c in commands if not c.lockfile_only)
         scope = Scope(scope.workspaces.union(*more), scope.omit)
-    resolution = bench.planner.by_commands(commands, bench.request)
+    resolution = checked(bench, partial(bench.planner.by_commands, commands))
     proposal = bench.propose("documented", resolution, scope, ignore_scripts=any(c.ignore_scripts for c in commands))
     return replace(proposal, plan=replace(proposal.plan, commands=tuple(each.rule.value for each in usable)))
 

@@ -11,6 +11,7 @@ from safefix.model.project import Release, Scope
 from safefix.model.report import Status
 from safefix.model.situation import Situation
 from safefix.pipeline.auditing import audit_each
+from safefix.pipeline.checking import checked
 from safefix.pipeline.gates import exit_for
 from safefix.pipeline.proposal import Bench, merge_plans
 from safefix.pipeline.session import Job, Session, conduct
@@ -51,7 +52,7 @@ def _why(session: Session, subject: str, copies: list[Copy]) -> None:
 
 
 def _plan(bench: Bench, subject: str) -> Plan:
-    resolution = bench.planner.minimal(bench.request) if bench.request.findings else bench.unchanged
+    resolution = checked(bench, bench.planner.minimal) if bench.request.findings else bench.unchanged
     proposal = bench.propose("minimal", resolution, None if judge_layout(bench.situation) else bench.install_scope)
     remaining = tuple(each for each in proposal.plan.remaining if is_selected(each.finding, [subject]))
     return replace(proposal, plan=replace(proposal.plan, remaining=remaining)).explained().plan

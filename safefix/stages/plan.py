@@ -188,7 +188,12 @@ def explained(
         answers = planner.explain(open_questions, resolution, request) if open_questions else []
     except SafefixError as error:
         answers = [Remaining(f, Reason.UNKNOWN, f"The reason could not be looked up: {error}.") for f in open_questions]
-    reasons |= {answer.finding: answer for answer in answers}
+    for answer in answers:
+        obstacle = resolution.left_out.get(answer.finding.release)
+        is_fixable = answer.reason in (Reason.NOT_ATTEMPTED, Reason.PATCHED, Reason.UNKNOWN)
+        reasons[answer.finding] = (
+            Remaining(answer.finding, obstacle.reason, obstacle.advice) if obstacle and is_fixable else answer
+        )
     return replace(plan, remaining=tuple(reasons[finding] for finding in findings))
 
 

@@ -77,12 +77,12 @@ class ArchiveStore:
         known = self._answered_at.get(archive_id(package))
         failures = []
         for url in [known] if known else [*self._addresses(package), None]:
-            if url is None and (package.address or not (url := self.registry.listed_address(package.release))):
-                break
             try:
+                if url is None and (package.address or not (url := self.registry.listed_address(package.release))):
+                    break
                 answer = request(str(url))
             except NetworkError as error:
-                if error.status not in (401, 403, 404):
+                if not error.is_refusal:
                     raise
                 failures.append(error)
             else:

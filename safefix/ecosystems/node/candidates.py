@@ -37,6 +37,7 @@ class Candidates:
     strict_engines: bool = False
     heeds_age: bool = True
     frozen: frozenset[str] = frozenset()
+    unavailable: frozenset[Release] = frozenset()
     limits: dict[str, list[Limit]] = field(default_factory=dict)
     """By name, what a new version must satisfy besides its range."""
     _in_range: dict[Spec, list[Release]] = field(default_factory=dict)
@@ -50,7 +51,7 @@ class Candidates:
                 return None
             self._in_range[spec] = found
         floor = version_key(than.version if than else "")
-        releases = [release for release in self._in_range[spec] if version_key(release.version) > floor]
+        releases = [r for r in self._in_range[spec] if version_key(r.version) > floor and r not in self.unavailable]
         if self.heeds_age and self.catalog.is_gated(spec.name):
             releases = [release for release in releases if not self.catalog.is_too_young(release)]
         limits = self.limits.get(spec.name, [])

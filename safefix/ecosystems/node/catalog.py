@@ -139,29 +139,39 @@ class Catalog:
         self._jobs.setdefault(key, job)
 
     def _load_packument(self, name: str) -> None:
+        # Only full metadata has the times of publication.
+        self._packuments[name] = self._fetch(name, full=self.is_gated(name))
+
+    def _fetch(self, name: str, *, full: bool) -> Packument:
         try:
-            # Only full metadata has the times of publication.
-            packument = self._registry.packument(name, full=self.is_gated(name))
+            packument = self._registry.packument(name, full=full)
         except NetworkError as error:
-            if error.status not in (401, 403):
+            if not error.is_refusal:
                 raise
             packument, self.unavailable[name] = None, str(error)
-        if packument is None:
-            self.unavailable.setdefault(name, "the registry does not have it")
-        self._packuments[name] = packument or _NOTHING
+        if packument is None or not packument.packed:
+            self.unavailable.setdefault(name, "the registry lists no version" if packument else "the registry lacks it")
+        return packument or _NOTHING
 
     def _load_version(self, release: Release) -> None:
         complete = self._registry.manifest(release)
-        if complete is None and "linux" in self._manifests.get(release, {"os": ["linux"]}).get("os", ()):
-            full = self._registry.packument(release.name, full=True) if release.name not in self.unavailable else None
-            complete = full.manifest(release.version) if full else None
+        may_name_libc = "linux" in self._manifests.get(release, {"os": ["linux"]}).get("os", ())
+        if complete is None and may_name_libc and release.name not in self.unavailable:
+            complete = self._fetch(release.name, full=True).manifest(release.version)
         self._complete[release] = complete
 
     def _load_bundle(self, release: Release, manifest: Manifest) -> None:
         address = text_of(table(manifest, "dist"), "tarball") or None
-        archive = self._store.get(
-            Package("", release.name, release.version, address=address, integrity=integrity_of(manifest))
-        )
+        try:
+            archive = self._store.get(
+                Package("", release.name, release.version, address=address, integrity=integrity_of(manifest))
+            )
+        except NetworkError as error:
+            if not error.is_refusal:
+                raise
+            # If the plan takes this version, the check finds that it cannot be downloaded.
+            self._bundles[release] = {}
+            return
         bundle = {}
         with reading(archive, str(release)) as members:
             for member in members:

@@ -178,6 +178,8 @@ class Chooser:
         kept = Choice(current, self.burden(current, need.context) if current else frozenset({_UNOBTAINABLE}))
         if current and (not kept.burden or (need, current.release) in self.vetoed or self.is_fixed(current)):
             return kept
+        if current and need.spec.name in self.candidates.frozen:
+            return kept
         floor = version_key(current.release.version if current else "")
         present = [
             Choice(pick, self.burden(pick, need.context))

@@ -82,7 +82,7 @@ class Explainer:
         packument = self._catalog.packument(name)
         if packument is None or name in self._catalog.unavailable:
             return Remaining(
-                finding, Reason.UNKNOWN, f"Its versions are unknown: {self._catalog.unavailable.get(name)}."
+                finding, Reason.UNAVAILABLE, f"Its versions are unknown: {self._catalog.unavailable.get(name)}."
             )
         key = name, self._catalog.revision
         if key not in self._published:

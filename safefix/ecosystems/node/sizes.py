@@ -10,6 +10,7 @@ from safefix.ecosystems.node.manifest import table
 from safefix.model.errors import NetworkError
 from safefix.model.estimate import Filesystem, Size
 from safefix.model.graph import Origin, Package
+from safefix.model.project import Release
 from safefix.system.http import Reply
 from safefix.system.parallel import in_parallel
 
@@ -22,6 +23,8 @@ _LAST_FOUR = {"Range": "bytes=-4", "Accept-Encoding": "identity"}
 class _Glimpse:
     archive_bytes: int | None = None
     tar_bytes: int | None = None
+    refusal: str = ""
+    """The registry's answer, if it will not serve the archive."""
 
 
 class Sizer:
@@ -50,6 +53,12 @@ class Sizer:
         in_parallel(self._glimpse, absent)
         self._download_within(absent, budget)
 
+    def unavailable(self, packages: Iterable[Package]) -> dict[Release, str]:
+        archived = [package for package in packages if not package.bundled_in]
+        self.fetch(archived, 0)
+        glimpses = ((package.release, self._glimpses.get(archive_id(package))) for package in archived)
+        return {release: glimpse.refusal for release, glimpse in glimpses if glimpse and glimpse.refusal}
+
     def tar_bytes(self, package: Package) -> int | None:
         """The length of a measured archive once it is decompressed, where its trailer has told."""
         file = self._store.on_hand(package)
@@ -63,8 +72,8 @@ class Sizer:
         if archive_id(package) not in self._glimpses:
             try:
                 self._glimpses[archive_id(package)] = self._store.ask(package, self._ask_size)
-            except NetworkError:
-                self._glimpses[archive_id(package)] = _Glimpse()
+            except NetworkError as error:
+                self._glimpses[archive_id(package)] = _Glimpse(refusal=str(error) if error.is_refusal else "")
 
     def _ask_size(self, url: str) -> _Glimpse:
         client, host = self._store.registry.client, "/".join(url.split("/")[:3])
@@ -73,7 +82,8 @@ class Sizer:
             try:
                 head = client.request("HEAD", url, headers=_LAST_FOUR)
             except NetworkError as error:
-                if error.status not in (400, 405, 501):
+                # A signed address is valid for GET alone.
+                if error.status not in (400, 405, 501) and not error.is_refusal:
                     raise
             else:
                 offered = head.status == 206 or head.headers.get("Accept-Ranges") == "bytes"

@@ -174,4 +174,5 @@ class MinimalPlanner:
     def _candidates(self, request: Request, frozen: frozenset[str]) -> Candidates:
         context = self._context
         machine = context.machine.supporting(text_of(table(context.manifests(request.files)[ROOT], "engines"), "node"))
-        return Candidates(self._catalog_for(request), machine, context.settings.is_on("engine-strict"), frozen=frozen)
+        strict = context.settings.is_on("engine-strict")
+        return Candidates(self._catalog_for(request), machine, strict, frozen=frozen, unavailable=request.unavailable)

@@ -197,7 +197,13 @@ class PnpmPlanner:
         context = self._context
         node = text_of(table(context.declared(request.files).manifests[ROOT], "engines"), "node")
         strict = context.settings.is_on("engine-strict")
-        return Candidates(self._catalog(request), context.machine.supporting(node), strict, frozen=frozen)
+        return Candidates(
+            self._catalog(request),
+            context.machine.supporting(node),
+            strict,
+            frozen=frozen,
+            unavailable=request.unavailable,
+        )
 
 
 def _with_override_hint(remaining: Remaining, catalog: Catalog) -> Remaining:
