@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 
 from safefix.model.errors import InputError
@@ -10,18 +11,10 @@ from safefix.model.errors import InputError
 FORMATS = ("text", "json", "markdown", "sarif", "github", "patch")
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
-_PROJECT_FILES = frozenset(
-    {
-        ".npmrc",
-        "npm-shrinkwrap.json",
-        "package-lock.json",
-        "package.json",
-        "pnpm-lock.yaml",
-        "pnpm-workspace.yaml",
-        "pyproject.toml",
-        "safefix.toml",
-        "uv.lock",
-    }
+# Besides the files of the managers that safefix knows.
+_PROJECT_FILES = (
+    *("safefix.toml", "requirements*.txt", "requirements*.in", "constraints*.txt", "pylock*.toml", "setup.py"),
+    *("setup.cfg", "pipfile", "pipfile.lock", "poetry.lock", "pdm.lock", "deno.json", "deno.jsonc", "deno.lock"),
 )
 
 
@@ -63,7 +56,7 @@ def option_values(words: Sequence[str], option: str) -> list[str]:
 
 def check_writable(path: Path) -> None:
     """Creates and changes nothing."""
-    if path.name.lower() in _PROJECT_FILES:
+    if _is_project_file(path):
         problem = "a report would overwrite a project's own file"
     elif os.path.isdir(path):
         problem = "it is a folder"
@@ -74,6 +67,15 @@ def check_writable(path: Path) -> None:
     else:
         return
     raise InputError(f"cannot write to {path}: {problem}")
+
+
+def _is_project_file(path: Path) -> bool:
+    from safefix.managers.discovery import kinds
+
+    own = (name for kind in kinds().values() for name in (*kind.lockfiles, *kind.manifests, *kind.settings))
+    patterns = [*_PROJECT_FILES, *own]
+    names = path.name.lower(), os.path.basename(os.path.realpath(path)).lower()
+    return any(fnmatch(name, pattern) for name in names for pattern in patterns)
 
 
 def repository_prefix(root: Path | None) -> str:

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from safefix import __version__
 from safefix.model.errors import Exit, InputError, SafefixError
+from safefix.system.files import describe_error
 from safefix.system.interrupts import interruptible
 
 
@@ -26,17 +27,21 @@ def dispatch(words: Sequence[str], commands: Mapping[str, str]) -> int:
         arguments = _parser(words, commands).parse_args(words)
         arguments.words = tuple(words)
         with interruptible():
-            return int(arguments.run(arguments))
+            code = int(arguments.run(arguments))
+        if sys.stdout:
+            sys.stdout.flush()
+        return code
     except SafefixError as error:
         return _fail(words, str(error), error.exit_code)
     except KeyboardInterrupt:
         return _fail(words, "interrupted; nothing was changed", Exit.NOT_PLANNED)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        from safefix.cli.terminal import drop_failed_output
+
+        drop_failed_output()
         return Exit.NOT_PLANNED
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        return _fail(words, f"{place}{error.strerror or error}", Exit.NOT_PLANNED)
+        return _fail(words, describe_error(error), Exit.NOT_PLANNED)
     except MemoryError:
         return _fail(words, "ran out of memory", Exit.NOT_PLANNED)
     except Exception as error:
@@ -62,6 +67,8 @@ def _parser(words: Sequence[str], commands: Mapping[str, str]) -> argparse.Argum
 
 def _fail(words: Sequence[str], message: str, code: Exit) -> int:
     from safefix.cli.output import emit_failure
+    from safefix.cli.terminal import surviving_failure
 
-    emit_failure(words, message, code)
+    with surviving_failure():
+        emit_failure(words, message, code)
     return code

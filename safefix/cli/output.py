@@ -17,7 +17,7 @@ from safefix.cli.destinations import (
     read_destinations,
     repository_prefix,
 )
-from safefix.cli.terminal import Spinner, can_ask, confirm, is_terminal, make_console
+from safefix.cli.terminal import Spinner, can_ask, confirm, is_terminal, make_console, surviving_failure
 from safefix.model.errors import Exit, InputError
 from safefix.model.progress import Progress
 from safefix.model.report import Report, Status
@@ -52,13 +52,16 @@ class Output:
 
     def approve(self, report: Report) -> bool:
         """Shows the plan, and asks whether to apply it."""
-        self._show_plan(report)
-        return confirm("Apply?", stderr=self._asks_on_stderr)
+        with surviving_failure():
+            self._show_plan(report)
+            return confirm("Apply?", stderr=self._asks_on_stderr)
+        return False
 
     def announce(self, report: Report) -> bool:
         """Approves without asking. Someone who reads along still sees the plan before it is applied."""
         if self.format == "text" and not self._asks_on_stderr:
-            self._show_plan(report)
+            with surviving_failure():
+                self._show_plan(report)
         return True
 
     def _show_plan(self, report: Report) -> None:
@@ -72,9 +75,10 @@ class Output:
         # Files come first, so that standard output can tell of a failure, and still tell what was applied.
         for destination in self._destinations:
             report = _attempt(_write_files, report, destination)
-        if self.format not in (None, "text"):
-            report = _attempt(_print_document, report, self._destinations[0])
-        self._tell_the_user(report)
+        with surviving_failure():
+            if self.format not in (None, "text"):
+                report = _attempt(_print_document, report, self._destinations[0])
+            self._tell_the_user(report)
         return report.exit_code
 
     def _tell_the_user(self, report: Report) -> None:

@@ -27,3 +27,7 @@ class Kind:
     """Whether the project names this manager as its own."""
     is_default: bool = False
     """Whether it stands for its ecosystem where nothing points to a manager."""
+    manifests: tuple[str, ...] = ()
+    """The names of the files that a fix may edit, besides the lockfile."""
+    settings: tuple[str, ...] = ()
+    """The names of its other files."""

@@ -9,7 +9,7 @@ from safefix.model.errors import InputError
 from safefix.model.project import Project
 
 
-def _kind(name: str, *lockfiles: str) -> Kind:
+def _kind(name: str, lockfiles: tuple[str, ...], settings: tuple[str, ...]) -> Kind:
     def decline(project: Project, _environ: Mapping[str, str]) -> NoReturn:
         sign = project.lockfile or '"packageManager" in package.json'
         raise InputError(
@@ -25,7 +25,11 @@ def _kind(name: str, *lockfiles: str) -> Kind:
         describe=lambda root, lockfile: describe(root, name, lockfile),
         open=decline,
         is_declared=lambda root: declared_manager(root) == name,
+        settings=settings,
     )
 
 
-UNSUPPORTED = (_kind("yarn", "yarn.lock"), _kind("bun", "bun.lock", "bun.lockb"))
+UNSUPPORTED = (
+    _kind("yarn", ("yarn.lock",), (".yarnrc", ".yarnrc.yml", ".pnp.cjs")),
+    _kind("bun", ("bun.lock", "bun.lockb"), ("bunfig.toml",)),
+)

@@ -10,6 +10,7 @@ class Exit(IntEnum):
     REFUSED = 3
     NOT_PLANNED = 4
     ROLLED_BACK = 5
+    HALF_CHANGED = 6
 
 
 class SafefixError(Exception):
@@ -66,4 +67,4 @@ class BusyError(SafefixError):
 class RollbackError(SafefixError):
     """A rollback could not finish. Its journal stays, so that it can be run again."""
 
-    exit_code = Exit.ROLLED_BACK
+    exit_code = Exit.HALF_CHANGED

@@ -54,6 +54,14 @@ class PartialSource(Protocol):
         """A sentence, without its full stop, for each part of what was looked up that it could not speak for."""
 
 
+@runtime_checkable
+class ChosenSource(Protocol):
+    """An advisory source whose address follows the package manager's settings."""
+
+    def chosen_by_project(self) -> str | None:
+        """Its address, if the project's settings make it another than the user's."""
+
+
 @dataclass(frozen=True)
 class Finding:
     """One advisory on one version of a package, wherever its copies lie."""

@@ -1,6 +1,7 @@
 """The effective settings of a run."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
@@ -58,6 +59,12 @@ class Settings:
     """As written in any layer, `--exclude` included: workspaces may still be globs or package names."""
     disable_rules: tuple[str, ...] = ()
     recorded: tuple[RecordedSource, ...] = ()
+    from_project: Mapping[str, Source] = field(default_factory=dict, compare=False)
+    """By key, the single values that a project's file gave."""
+    users_advisories: Path | None = None
+    """The user's own `advisories`, where a project's file names others."""
+    is_osv_users: bool = False
+    """Whether the user chose `osv_url`."""
 
     def min_free_on(self, total_bytes: int) -> int:
         return max(threshold.on(total_bytes) for threshold in self.min_free)

@@ -71,7 +71,7 @@ def _record(session: Session, audits: list[Audited], *, is_whole: bool = True) -
     )
     if is_whole:
         session.warn(*ignore_warnings(settings.ignores, results, date.today()))
-    session.note(*(note for each in audits for note in _kept_workspaces(each.situation)))
+    session.note(*(note for each in audits for note in (*each.index.notes, *_kept_workspaces(each.situation))))
     return audits
 
 

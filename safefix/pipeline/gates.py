@@ -1,11 +1,14 @@
 """From proposals to the end of a run: estimate, judge, ask, apply."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from safefix.model.errors import Exit
 from safefix.model.estimate import Estimate, merge_estimates
 from safefix.model.finding import Finding
+from safefix.model.project import ROOT
 from safefix.model.report import Status
 from safefix.model.settings import Settings
 from safefix.model.verdict import Refusal
@@ -15,6 +18,7 @@ from safefix.pipeline.saved_plan import save_plan
 from safefix.pipeline.session import Session, refuse
 from safefix.stages.estimate import MEASURING_BUDGET
 from safefix.stages.judge.limits import fails_only_on_its_bound, judge_limits
+from safefix.stages.preflight import check_links, judge_removable
 
 
 def price(
@@ -60,8 +64,7 @@ def conclude(session: Session, proposals: Sequence[Proposal], estimate: Estimate
     session.update(plan=plan, estimate=estimate, status=status, exit_code=exit_for(findings, plan.fixed, settings))
     refuse(refusals)
     for proposal in proposals:
-        if proposal.target:
-            proposal.bench.installer.check(proposal.target)
+        _preflight(session.site.root, proposal)
     if job.save_plan:
         save_plan(job.save_plan, proposals, settings)
         session.note(f"The plan is saved; `safefix apply {job.save_plan}` applies it.")
@@ -72,6 +75,16 @@ def conclude(session: Session, proposals: Sequence[Proposal], estimate: Estimate
     session.update(
         plan=replace(applied, strategy=plan.strategy), status=Status.APPLIED, exit_code=exit_for(left, (), settings)
     )
+
+
+def _preflight(root: Path, proposal: Proposal) -> None:
+    if proposal.target:
+        proposal.bench.installer.check(proposal.target)
+    footprints, files = proposal.footprints(), [change.path for change in proposal.plan.files]
+    check_links(root, footprints)
+    # A dry run on a read-only checkout is no mistake, and a real one has its own error.
+    if all(os.access(root / path, os.W_OK) for path in (ROOT, *files)):
+        refuse(judge_removable(root, files, footprints))
 
 
 def _updater_notes(proposal: Proposal) -> list[str]:

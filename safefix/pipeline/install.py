@@ -10,11 +10,13 @@ from safefix.model.units import listed
 from safefix.model.verdict import Refusal, RefusalCode
 from safefix.pipeline.proposal import Proposal
 from safefix.pipeline.session import Session, refuse
-from safefix.pipeline.undo_record import UNDO_RECORD, dump_undo_record
-from safefix.stages.apply import changing, check_writable
+from safefix.pipeline.undo_record import dump_undo_record
+from safefix.stages.apply import changing
 from safefix.stages.plan import disk_after
+from safefix.stages.preflight import check_writable
 from safefix.stages.verify import verify_contents, verify_files, verify_tree
 from safefix.system.scratch import temp_root
+from safefix.system.state import UNDO_RECORD
 from safefix.system.transaction import Transaction
 
 
@@ -25,9 +27,7 @@ def install(session: Session, proposals: Sequence[Proposal]) -> list[Plan]:
         refuse(_judge_staleness(proposal))
     changed = {change.path: change.after for proposal in active for change in proposal.plan.files}
     installing = [(proposal, proposal.target) for proposal in active if proposal.target]
-    footprints = [
-        f for p, target in installing for f in p.bench.installer.footprints(target, p.bench.situation.installed)
-    ]
+    footprints = [footprint for proposal in active for footprint in proposal.footprints()]
     check_writable(
         root, [*changed, *(footprint.home for footprint in footprints if footprint.linked or footprint.listed)]
     )

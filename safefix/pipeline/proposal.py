@@ -21,6 +21,7 @@ from safefix.stages.audit import audit
 from safefix.stages.estimate import estimate, hypothetical_estimate
 from safefix.stages.judge.scope import judge_layout
 from safefix.stages.plan import disk_after, explained, make_plan, make_request, make_target
+from safefix.system.transaction import Footprint
 
 
 @dataclass
@@ -118,6 +119,9 @@ class Proposal:
     """None where nothing is installed or removed."""
     refusals: tuple[Refusal, ...] = ()
     """Those that need no estimate."""
+
+    def footprints(self) -> list[Footprint]:
+        return self.bench.installer.footprints(self.target, self.bench.situation.installed) if self.target else []
 
     def estimate(self, budget: int) -> Estimate:
         situation = self.bench.situation

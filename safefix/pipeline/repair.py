@@ -1,32 +1,60 @@
 """`safefix verify`: find damaged packages, and reinstall just those."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from safefix.managers.protocol import Manager
-from safefix.model.errors import Exit
+from safefix.model.errors import Exit, RollbackError, SafefixError
 from safefix.model.project import ROOT, Scope
 from safefix.model.report import Damage, Report, Status
 from safefix.model.rule import RuleSet
 from safefix.model.situation import Situation
 from safefix.model.units import counted, listed
+from safefix.model.verdict import RefusedError
 from safefix.pipeline.gates import conclude, price
 from safefix.pipeline.proposal import Bench, Proposal
 from safefix.pipeline.session import Job, Session, conduct, refuse
 from safefix.stages.judge.scope import judge_layout
+from safefix.system import interrupts
+from safefix.system.journal import Journal
 
 
 def verify(job: Job, *, repair: bool) -> Report:
     return conduct(job, "verify", lambda session: _verify(session, repair))
 
 
-def _verify(session: Session, repair: bool) -> None:
+def finish_recovery(session: Session, journal: Journal) -> str:
+    """Brings what an interrupted fix may have touched in line with the lockfile that stands. Returns a note."""
+    root = session.site.root
+
+    def is_touched(bench: Bench, damage: Damage) -> bool:
+        paths = bench.manager.paths_of(bench.situation.graph, [damage.path])
+        stored = ((path.relative_to(root) if path.is_relative_to(root) else path).as_posix() for path in paths)
+        return not all(path.exists() for path in paths) or not paths or any(map(journal.covers, stored))
+
+    try:
+        _verify(session, True, is_touched)
+    except (SafefixError, RefusedError) as error:
+        cause = error.refusals[0].message if isinstance(error, RefusedError) else str(error)
+        raise RollbackError(
+            f"after an interrupted fix, the installed packages could not be brought in line with the lockfile: "
+            f"{cause.rstrip('.')}. Run 'safefix verify --repair'"
+        ) from error
+    interrupts.heed_again()
+    mended = f", after {counted(len(session.report.damage), 'repair')}" if session.report.damage else ""
+    return f"The installed packages match the lockfile{mended}."
+
+
+def _verify(session: Session, repair: bool, counts: Callable[[Bench, Damage], bool] = lambda *_: True) -> None:
     rules = session.rules if repair else RuleSet()
     situations = [(manager, session.survey(manager, rules)) for manager in session.site.managers()]
     refuse(refusal for _, situation in situations for refusal in judge_layout(situation))
     found = [(Bench(m, s, session.scratch), _scope(m, s)) for m, s in situations if s.installed]
     if not found:
         session.note("Nothing is installed, so there is nothing to verify.")
-    damaged = [(bench, scope, _inspect(session, bench, scope)) for bench, scope in found]
+    damaged = [
+        (bench, scope, [d for d in _inspect(session, bench, scope) if counts(bench, d)]) for bench, scope in found
+    ]
     damage = tuple(each for _, _, own in damaged for each in own)
     session.update(
         damage=damage,

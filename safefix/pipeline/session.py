@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from safefix.managers.discovery import kinds
 from safefix.managers.protocol import Manager
 from safefix.model.errors import BusyError, Exit, InputError, LowDiskError, RollbackError, SafefixError
 from safefix.model.invocation import Invocation
@@ -22,8 +23,9 @@ from safefix.stages.judge.limits import judge_room_to_plan
 from safefix.system import interrupts, watchdog
 from safefix.system.journal import Phase, unfinished_phase
 from safefix.system.lock import project_lock
+from safefix.system.recovery import Recovery, recover
+from safefix.system.restore import leftovers
 from safefix.system.scratch import scratch_folder, temp_root
-from safefix.system.transaction import recover
 
 _STATUS = {Exit.NOT_PLANNED: Status.INCOMPLETE, Exit.ROLLED_BACK: Status.ROLLED_BACK}
 
@@ -51,7 +53,7 @@ class Session:
     def __init__(self, job: Job, command: str, stack: ExitStack) -> None:
         self.job, self.progress, self._stack = job, job.progress, stack
         self.report = Report(Status.PLANNED, Exit.CLEAN, command)
-        self.has_recovered = False
+        self.recovery: Recovery | None = None
         self.unread: list[str] = []
         """What the audit could not read. With any of it, the run is never clean."""
 
@@ -66,19 +68,30 @@ class Session:
                 )
             return site
         self._stack.enter_context(project_lock(site.root))
-        if unfinished_phase(site.root) is None:
-            return site
-        self._recover(site.root)
-        return Site.find(self.job.start, self.job.flags)
+        return self._recover(site.root) if unfinished_phase(site.root) else site
 
-    def _recover(self, root: Path) -> None:
+    def _recover(self, root: Path) -> Site:
+        known = kinds().values()
+        manifests, lockfiles = [n for k in known for n in k.manifests], [n for k in known for n in k.lockfiles]
         with self.progress("Recovering from an interrupted fix"), interrupts.deferred():
-            edited = recover(root)
-        self.has_recovered = edited is not None
-        if self.has_recovered:
+            self.recovery = recovery = recover(root, manifests, lockfiles)
+        site = Site.find(self.job.start, self.job.flags)
+        if recovery and not recovery.is_rolled_back:
+            why = f"{listed(list(recovery.edited))} changed after it" if recovery.edited else "its snapshot is gone"
+            self.note(f"An interrupted fix was not rolled back, since {why}.")
+        elif recovery:
             self.note("An interrupted fix was rolled back.")
-        if edited:
-            self.warn(f"Left as it is, having been edited since the interrupted fix: {listed(edited)}.")
+            if recovery.edited:
+                self.warn(
+                    f"Left as it is, having been edited since the interrupted fix: {listed(list(recovery.edited))}."
+                )
+        if recovery and not recovery.is_tree_whole:
+            from safefix.pipeline.repair import finish_recovery
+
+            repair = Session(Job(root, approve=lambda _: True, progress=self.progress), "verify", self._stack)
+            repair.site = site
+            self.note(finish_recovery(repair, recovery.journal))
+        return site
 
     @cached_property
     def rules(self) -> RuleSet:
@@ -132,6 +145,10 @@ def conduct(job: Job, command: str, flow: Callable[[Session], None]) -> Report:
                 session.update(status=Status.ERROR, exit_code=error.exit_code, error=str(error))
             else:
                 session.update(status=_STATUS[error.exit_code], exit_code=error.exit_code, error=str(error))
+    if session.report.root and (stuck := leftovers(session.report.root)):
+        session.warn(
+            f"A rollback could not delete some files, and moved them to {listed(stuck)}. Delete that yourself."
+        )
     if session.unread:
         _end_unread(session)
     return session.report

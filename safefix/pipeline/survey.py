@@ -8,12 +8,13 @@ from pathlib import Path
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.managers.protocol import Manager
 from safefix.model.errors import InputError
-from safefix.model.finding import AdvisorySource, Finding
+from safefix.model.finding import Finding
 from safefix.model.graph import Graph
 from safefix.model.project import Files, Installed, Project
 from safefix.model.rule import RuleSet
 from safefix.model.settings import Settings
 from safefix.model.situation import Situation
+from safefix.pipeline.sources import open_index
 from safefix.pipeline.updater import UpdaterSearch
 from safefix.rules.reader import read_rules
 from safefix.settings.loader import load_settings
@@ -46,7 +47,7 @@ class Site:
 class Audited:
     manager: Manager
     situation: Situation
-    index: AdvisorySource
+    index: AdvisoryIndex
     audit: Audit
     gaps: tuple[str, ...] = ()
     """A sentence for each part that the audit could not speak for."""
@@ -79,7 +80,7 @@ def _allowed(site: Site) -> frozenset[str]:
 
 
 def run_audit(manager: Manager, situation: Situation, index: AdvisoryIndex | None = None) -> Audited:
-    index = index or AdvisoryIndex(manager.advisory_source(situation.settings))
+    index = index or open_index(manager, situation.settings)
     on_disk = situation.installed.packages if situation.installed else {}
     result = audit(situation, situation.graph, on_disk, index, date.today())
     ignored = located(manager, situation, [each.finding for each in result.ignored])

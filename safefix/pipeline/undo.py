@@ -1,5 +1,6 @@
 """`safefix undo`: recover from an interrupted fix, or else revert the last one."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from safefix.managers.discovery import open_managers
@@ -13,10 +14,10 @@ from safefix.model.verdict import Refusal, RefusalCode
 from safefix.pipeline.gates import conclude, price
 from safefix.pipeline.proposal import Bench, Proposal
 from safefix.pipeline.session import Job, Session, conduct, refuse
-from safefix.pipeline.undo_record import UNDO_RECORD, Step, load_undo_record
+from safefix.pipeline.undo_record import Step, load_undo_record
 from safefix.system.files import digest
 from safefix.system.journal import Phase, unfinished_phase
-from safefix.system.state import drop_empty_state_folder
+from safefix.system.state import UNDO_RECORD, drop_empty_state_folder
 
 
 def undo(job: Job) -> Report:
@@ -25,7 +26,7 @@ def undo(job: Job) -> Report:
 
 def _undo(session: Session) -> None:
     root = session.site.root
-    if session.has_recovered:
+    if session.recovery:
         return session.update(status=Status.APPLIED, exit_code=Exit.CLEAN)
     if unfinished_phase(root) is Phase.CHANGING:
         return session.update(status=Status.PLANNED, exit_code=Exit.CLEAN)
@@ -41,7 +42,8 @@ def _undo(session: Session) -> None:
         return session.update(status=Status.CLEAN, exit_code=Exit.CLEAN)
     conclude(session, proposals, *price(session, proposals))
     if session.report.status is Status.APPLIED:
-        (root / UNDO_RECORD).unlink()
+        with suppress(OSError):
+            (root / UNDO_RECORD).unlink()
         drop_empty_state_folder(root)
     return None
 

@@ -8,9 +8,8 @@ from safefix.model.project import Scope
 from safefix.pipeline import stored
 from safefix.pipeline.proposal import Proposal
 from safefix.system.files import digest
-from safefix.system.state import STATE_FOLDER, dump_record, load_record
+from safefix.system.state import UNDO_RECORD, check_state_is_local, dump_record, load_record
 
-UNDO_RECORD = f"{STATE_FOLDER}/undo.json"
 FORMAT = 1
 
 
@@ -54,6 +53,7 @@ def load_undo_record(root: Path) -> list[Step]:
     path = root / UNDO_RECORD
     if not path.exists():
         return []
+    check_state_is_local(root)
     record = load_record(path, "undo", FORMAT)
     with stored.reading(path):
         return [

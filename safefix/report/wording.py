@@ -150,6 +150,8 @@ def _fixed(plan: Plan) -> int:
 
 
 def _failure(report: Report) -> str:
+    if report.exit_code is Exit.HALF_CHANGED:
+        return "The project is left half changed."
     if report.command in ("undo", "verify") or report.status is Status.ERROR:
         return "The run did not finish."
     if report.audited:

@@ -15,13 +15,15 @@ from safefix.settings.options import OPTIONS, Option, ProjectMay, Shape
 _MACHINE = (Layer.USER, Layer.HERMES_ROOT, Layer.HERMES_PROFILE)
 _WHY_HELD_BACK = {
     ProjectMay.TIGHTEN: "a project's file cannot loosen this machine's limit",
+    ProjectMay.SUGGEST: "a project's file cannot choose where your audit goes",
     ProjectMay.NOTHING: "a project's file cannot set this",
 }
 
 
 def load_settings(root: Path, flags: Mapping[str, object]) -> Settings:
     """`flags` has kebab-case keys, with values as they are typed or as a file would have them."""
-    explained = {setting.key: setting for setting in explain_settings(root, flags)}
+    written = list(read_layers(root, flags))
+    explained = {setting.key: setting for setting in _explain(written)}
     names = {field.name for field in fields(Settings)}
     values: dict[str, Any] = {
         OPTIONS[key].field: s.value for key, s in explained.items() if OPTIONS[key].field in names
@@ -33,13 +35,23 @@ def load_settings(root: Path, flags: Mapping[str, object]) -> Settings:
         for choice in explained["ignore"].choices
         if isinstance(choice.value, Ignore)
     )
-    return Settings(**values)
+    strongest = {key: setting.choices[-1] for key, setting in explained.items() if OPTIONS[key].shape is Shape.ONE}
+    values["from_project"] = {key: each.source for key, each in strongest.items() if each.layer is Layer.PROJECT}
+    users = {each.key: each.whole.value for each in written if each.whole.layer is not Layer.PROJECT}
+    values["users_advisories"] = users.get("advisories") if "advisories" in values["from_project"] else None
+    return Settings(**values, is_osv_users="osv-url" in users)
 
 
 def explain_settings(root: Path, flags: Mapping[str, object]) -> tuple[Explained, ...]:
     """Every setting, with the layers that gave it its value."""
-    written = list(read_layers(root, flags))
-    return tuple(_merge(option, [w for w in written if w.key == option.key]) for option in OPTIONS.values())
+    return _explain(list(read_layers(root, flags)))
+
+
+def _explain(written: Sequence[Written]) -> tuple[Explained, ...]:
+    # Leave to send private names was given for the server that the user knows.
+    is_private = any(w.key == "osv-private" and w.whole.value and w.whole.layer is not Layer.PROJECT for w in written)
+    options = OPTIONS | ({"osv-url": replace(OPTIONS["osv-url"], project_may=ProjectMay.NOTHING)} if is_private else {})
+    return tuple(_merge(option, [w for w in written if w.key == option.key]) for option in options.values())
 
 
 def _merge(option: Option, written: Sequence[Written]) -> Explained:
@@ -65,7 +77,9 @@ def _limit_project(option: Option, choices: Sequence[Choice]) -> tuple[tuple[Cho
     if strongest.layer is not Layer.PROJECT or option.project_may is ProjectMay.SET:
         return (strongest,), ()
     below = next(choice for choice in reversed(choices) if choice.layer is not Layer.PROJECT)
-    if option.project_may is ProjectMay.NOTHING:
+    if option.project_may is ProjectMay.NOTHING or (
+        option.project_may is ProjectMay.SUGGEST and below.layer in _MACHINE
+    ):
         return (below,), (strongest,)
     if below.layer not in _MACHINE or _is_as_strict(strongest.value, below.value):
         return (strongest,), ()

@@ -21,6 +21,8 @@ class Shape(Enum):
 class ProjectMay(Enum):
     SET = auto()
     TIGHTEN = auto()
+    SUGGEST = auto()
+    """It holds only where the user has chosen nothing."""
     NOTHING = auto()
 
 
@@ -83,7 +85,9 @@ _TABLE = (
     Option("omit", values.groups, "leave out advisories of these dependencies", "dev|optional|peer", Shape.LIST),
     _choice("fail-on", "any|fixable|never", "which remaining advisories give exit code 1"),
     Option("advisories", values.path, "read advisories from a local file or folder", "FILE"),
-    Option("osv-url", values.address, "the OSV server to ask about Python packages", "URL"),
+    Option(
+        "osv-url", values.address, "the OSV server to ask about Python packages", "URL", project_may=ProjectMay.SUGGEST
+    ),
     Option(
         "osv-private",
         values.switch,

@@ -17,8 +17,8 @@ from safefix.model.situation import Situation
 class AdvisoryIndex:
     """Asks its source about each release once."""
 
-    def __init__(self, source: AdvisorySource) -> None:
-        self._source = source
+    def __init__(self, source: AdvisorySource, notes: Iterable[str] = ()) -> None:
+        self._source, self.notes = source, tuple(notes)
         self._known: dict[Release, tuple[Advisory, ...]] = {}
         self._asking = threading.Lock()
 

@@ -16,6 +16,10 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def describe_error(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
+
+
 def partial_name(path: Path) -> Path:
     return path.with_name(f".{path.name}.safefix-part")
 
@@ -86,18 +90,20 @@ def remove(path: Path) -> None:
         try:
             shutil.rmtree(path)
         except PermissionError:
-            _make_removable(path)
-            shutil.rmtree(path)
+            _force_remove(path)
     else:
         path.unlink()
 
 
-def _make_removable(path: Path) -> None:
-    if is_link(path):
-        return
+def _force_remove(path: Path) -> None:
+    """Lifts read-only marks on the way. Unlike `rmtree`, it fails with the whole path."""
+    is_folder = path.is_dir() and not is_link(path)
     # Only Windows refuses to delete a read-only file, and elsewhere its mode is shared with its hard links.
-    if path.is_dir() or os.name == "nt":
+    if is_folder or (os.name == "nt" and not is_link(path)):
         with suppress(OSError):
             path.chmod(0o700)
-    for child in path.iterdir() if path.is_dir() else ():
-        _make_removable(child)
+    if not is_folder:
+        return path.unlink()
+    for child in list(path.iterdir()):
+        _force_remove(child)
+    return path.rmdir()

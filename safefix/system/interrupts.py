@@ -42,6 +42,10 @@ def deferred() -> Iterator[None]:
         _ignoring.clear()
 
 
+def heed_again() -> None:
+    _ignoring.clear()
+
+
 def ignore_from_now() -> None:
     """For the end of a transaction: all that is left is to tidy up and to say what happened."""
     _ignoring.set()

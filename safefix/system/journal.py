@@ -2,7 +2,8 @@
 
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
 from safefix.model.errors import InputError
 from safefix.system.state import STATE_FOLDER, dump_record, inner_path, load_record
@@ -38,6 +39,16 @@ class Journal:
     saved: tuple[Saved, ...]
     listings: dict[str, list[str]]
     """The names that were in each folder. Whatever else appears there is new."""
+
+    def covers(self, path: str) -> bool:
+        """Whether the transaction may have changed or added this path."""
+        lineage = (PurePosixPath(path), *PurePosixPath(path).parents)
+        is_new = any(each.name not in self.listings.get(str(each.parent), [each.name]) for each in lineage)
+        return is_new or not self._saved_paths.isdisjoint(map(str, lineage))
+
+    @cached_property
+    def _saved_paths(self) -> frozenset[str]:
+        return frozenset(item.path for item in self.saved)
 
     def dump(self) -> bytes:
         return dump_record("journal", FORMAT, asdict(self))

@@ -10,17 +10,36 @@ from safefix.system.disk import is_link
 from safefix.system.text import parse_json_object, read_bytes
 
 STATE_FOLDER = ".safefix"
+UNDO_RECORD = f"{STATE_FOLDER}/undo.json"
 
 
 def make_state_folder(root: Path) -> Path:
     folder = root / STATE_FOLDER
-    if is_link(folder):
-        raise InputError(f"{STATE_FOLDER}: is a link; remove it, so that safefix can keep its state in the project")
+    _check_has_no_link(folder)
     folder.mkdir(exist_ok=True)
     ignore = folder / ".gitignore"
     if not ignore.exists() or not ignore.stat().st_size:
         ignore.write_bytes(b"*\n")
     return folder
+
+
+def check_state_is_local(root: Path) -> None:
+    """Before a record is replayed. safefix has git ignore its state, so what git tracks there is someone else's."""
+    from safefix.system.git import tracked
+
+    _check_has_no_link(root / STATE_FOLDER)
+    if any(not name.endswith("/.gitignore") for name in tracked(root, [STATE_FOLDER])):
+        raise InputError(
+            f"{STATE_FOLDER}: came with the repository, so safefix will not act on it. "
+            f"Remove it with 'git rm -r {STATE_FOLDER}'. Nothing was changed"
+        )
+
+
+def _check_has_no_link(folder: Path) -> None:
+    for path in (folder, *(folder.iterdir() if folder.is_dir() else ())):
+        if is_link(path):
+            name = path.relative_to(folder.parent).as_posix()
+            raise InputError(f"{name}: is a link; remove it, so that safefix can keep its state in the project")
 
 
 def drop_empty_state_folder(root: Path) -> None:

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from safefix.model.errors import InputError
+from safefix.model.errors import InputError, RollbackError
 from safefix.model.project import ROOT
+from safefix.model.units import listed
 from safefix.system import snapshot
 from safefix.system.disk import is_link, walk
 from safefix.system.files import digest, partial_name, remove, sync_folder, write_atomically
 from safefix.system.journal import Journal, Phase, Saved, unfinished_phase
+from safefix.system.restore import Check, restore
 from safefix.system.state import drop_empty_state_folder, make_state_folder
 
 
@@ -39,6 +42,7 @@ class Transaction:
     def begin(self, files: Iterable[str], footprints: Iterable[Footprint]) -> None:
         """`files` are those of the project that `write` may be given."""
         make_state_folder(self.root)
+        remove(Phase.FINISHED.path(self.root))
         saved = [self._entry(path, ROOT, snapshot.MAIN_STORE, index) for index, path in enumerate(files)]
         saved = [replace(item, digests=(self._digest_of(item.path),)) for item in saved]
         stores, listings, linked = {snapshot.MAIN_STORE}, {}, set[str]()
@@ -110,14 +114,15 @@ class Transaction:
         _tidy(self.root, self._journal)
 
     def roll_back(self) -> None:
-        _settle(self.root, self._journal, spare_edits=False)
+        settle(self.root, self._journal, lambda _: None)
 
     def _entry(self, path: str, home: str, store: str, index: int) -> Saved:
         return Saved(path, f"{store}/{index}" if os.path.lexists(self.root / path) else None, home)
 
     def _digest_of(self, path: str) -> str:
         file = self.root / path
-        if not file.resolve().is_relative_to(self.root.resolve()):
+        real, top = file.resolve(), self.root.resolve()
+        if not real.is_relative_to(top) or ".git" in real.relative_to(top).parts:
             raise InputError(f"{path}: is a link that leaves the project, so safefix will not write to it")
         return digest(file.read_bytes() if file.exists() else b"")
 
@@ -134,22 +139,15 @@ def outermost(paths: Iterable[str]) -> list[str]:
     return sorted(path for path in everything if not any(str(p) in everything for p in PurePosixPath(path).parents))
 
 
-def recover(root: Path) -> list[str] | None:
-    """Rolls back what a killed run left. Returns the files spared as edited since, or None if nothing was pending."""
-    phase = unfinished_phase(root)
-    if phase is None:
-        return None
-    edited = _settle(root, Journal.load(phase.path(root)), spare_edits=True)
-    return None if phase is Phase.FINISHED else edited
-
-
-def _settle(root: Path, journal: Journal, *, spare_edits: bool) -> list[str]:
-    edited = []
+def settle(root: Path, journal: Journal, check: Check) -> None:
+    """Rolls back if changes had begun, and tidies up. Raises RollbackError if not all could be put back."""
     if unfinished_phase(root) is Phase.CHANGING:
-        edited = snapshot.restore(root, journal, spare_edits=spare_edits)
+        if problems := restore(root, journal, check):
+            raise RollbackError(
+                f"Not all could be put back ({listed(problems, 3)}). Correct that, and run 'safefix undo' to finish"
+            )
         _advance(root, Phase.CHANGING, Phase.FINISHED)
     _tidy(root, journal)
-    return edited
 
 
 def _advance(root: Path, old: Phase, new: Phase) -> None:
@@ -158,13 +156,14 @@ def _advance(root: Path, old: Phase, new: Phase) -> None:
 
 
 def _tidy(root: Path, journal: Journal) -> None:
-    for store in journal.stores:
-        if store == snapshot.MAIN_STORE or PurePosixPath(store).name == snapshot.HOME_STORE:
+    """The project is whole by now. If this fails the journal stays, and doctor and the next run find it."""
+    with suppress(OSError):
+        for store in journal.stores:
             remove(root / store)
-    for phase in Phase:
-        remove(partial_name(phase.path(root)))
-        remove(phase.path(root))
-    drop_empty_state_folder(root)
+        for phase in Phase:
+            remove(partial_name(phase.path(root)))
+            remove(phase.path(root))
+        drop_empty_state_folder(root)
 
 
 def _sync_files(files: Iterable[Path]) -> None:

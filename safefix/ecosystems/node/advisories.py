@@ -36,10 +36,13 @@ class BulkEndpoint:
             known = parse_bulk(parse_json(self._registry.bulk_audit(versions), "its answer"), "its answer")
             return _matching(known, releases, "its answer")
         except (NetworkError, InputError) as error:
-            cause = str(error).rpartition("/bulk: ")[2]
+            cause = str(error).removeprefix(f"{address}: ")
             denied = isinstance(error, NetworkError) and error.status in (401, 403)
             hint = "Check the token in .npmrc, or pass" if denied else "Use a registry that serves audits, or pass"
             raise AuditError(f"the audit at {address} failed: {cause}. {hint} --advisories FILE") from error
+
+    def chosen_by_project(self) -> str | None:
+        return public_address(self._registry.main) if self._registry.is_chosen_by_project else None
 
 
 class AdvisoryFiles:

@@ -37,7 +37,15 @@ class Flaw(NamedTuple):
 
 
 class Catalog:
-    def __init__(self, store: ArchiveStore, advisories: AdvisorySource, age: ReleaseAge | None) -> None:
+    def __init__(
+        self,
+        store: ArchiveStore,
+        advisories: AdvisorySource,
+        age: ReleaseAge | None,
+        extend: Callable[[Manifest], Manifest] = lambda manifest: manifest,
+    ) -> None:
+        """`extend` makes the project's own changes to a published manifest."""
+        self._extend = extend
         self._store, self._registry, self._advisories, self.age = store, store.registry, advisories, age
         self._packuments: dict[str, Packument] = {}
         self._manifests: dict[Release, Manifest] = {}
@@ -105,7 +113,7 @@ class Catalog:
                 return self.complete_manifest(release)
             if (packument := self.packument(release.name)) is None:
                 return None
-            self._manifests[release] = packument.manifest(release.version)
+            self._manifests[release] = self._extend(packument.manifest(release.version))
         return self._manifests[release]
 
     def complete_manifest(self, release: Release) -> Manifest | None:
@@ -114,9 +122,9 @@ class Catalog:
             self._want(release, partial(self._load_version, release))
             return None
         if complete := self._complete.get(release):
-            return complete
+            return self._extend(complete)
         packument = self.packument(release.name)
-        return None if packument is None else packument.manifest(release.version)
+        return None if packument is None else self._extend(packument.manifest(release.version))
 
     def bundle(self, release: Release, manifest: Manifest) -> Mapping[str, Manifest] | None:
         """The manifests of the packages inside its archive, by their paths in it."""

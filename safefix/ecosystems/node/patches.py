@@ -1,5 +1,6 @@
 """What a project changes in its installed packages on purpose."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterable
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from safefix.ecosystems.node.manifest import INSTALL_SCRIPTS, read_installed_manifest, strings, table
+from safefix.ecosystems.node.specs import split_name
 from safefix.model.errors import InputError
 from safefix.model.rule import Source
 from safefix.model.units import MB
@@ -15,6 +17,7 @@ from safefix.system.text import read_bytes
 PROJECT_SCRIPTS = (*INSTALL_SCRIPTS, "prepare")
 _PATCH_FOLDER = re.compile(r"--patch-dir[= ]+[\"']?([^\s\"';&|]+)")
 _PATCHED_FILE = re.compile(r"^(?:\+\+\+|---|rename from) (?:[ab]/)?(?:.*/)?node_modules/([^\t\r\n]+)", re.MULTILINE)
+_DIFFED_FILE = re.compile(r"^(?:\+\+\+ b/|--- a/|rename from )([^\t\r\n]+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,17 @@ def find_patches(root: Path, folders: Iterable[str]) -> list[Patch]:
                 name = "/".join(parts[:length])
                 touched = frozenset(path.removeprefix(name + "/") for path in _PATCHED_FILE.findall(_text(file)))
                 patches.append(Patch(name, Source(file.relative_to(root).as_posix(), 1, file.name), touched))
+    return patches
+
+
+def declared_patches(root: Path) -> list[Patch]:
+    """Those of npm 12's `patchedDependencies`, which npm applies as it unpacks."""
+    patches = []
+    for selector, written in table(read_installed_manifest(root) or {}, "patchedDependencies").items():
+        file = root / str(written)
+        if file.is_file() and file.resolve().is_relative_to(root.resolve()) and not Path(written).is_absolute():
+            source = Source(posixpath.normpath(written), 1, file.name)
+            patches.append(Patch(split_name(selector)[0], source, frozenset(_DIFFED_FILE.findall(_text(file)))))
     return patches
 
 

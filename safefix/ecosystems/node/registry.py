@@ -4,7 +4,9 @@ import gzip
 import json
 import marshal
 import threading
+import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +20,7 @@ from safefix.ecosystems.node.versions import parse_version, version_key
 from safefix.model.errors import InputError, NetworkError
 from safefix.model.project import Release
 from safefix.system.connection import public_address
-from safefix.system.http import Client
+from safefix.system.http import MAX_REPLY_BYTES, Client
 from safefix.system.http_cache import RevalidatingCache
 from safefix.system.text import parse_json_object
 
@@ -60,6 +62,11 @@ class Registry:
     @cached_property
     def main(self) -> str:
         return _as_folder(self.settings.text("registry") or self._default())
+
+    @property
+    def is_chosen_by_project(self) -> bool:
+        users = self.settings.without_project().text("registry")
+        return self.settings.text("registry") != users and self.main != _as_folder(users or self._default())
 
     def base_for(self, name: str) -> str:
         scoped = self.settings.scoped_registry(name)
@@ -108,9 +115,11 @@ class Registry:
     def bulk_audit(self, versions: Mapping[str, list[str]]) -> bytes:
         headers = {"Content-Type": "application/json", "Content-Encoding": "gzip", "Accept": "application/json"}
         body = gzip.compress(json.dumps(versions, separators=(",", ":")).encode(), 3)
-        return self.client.request(
-            "POST", self.main + "-/npm/v1/security/advisories/bulk", headers=headers, body=body
-        ).body
+        return _unzipped(
+            self.client.request(
+                "POST", self.main + "-/npm/v1/security/advisories/bulk", headers=headers, body=body
+            ).body
+        )
 
     def _address(self, name: str) -> str:
         if not is_package_name(name):
@@ -124,9 +133,16 @@ def _as_folder(address: str) -> str:
     return address.rstrip("/") + "/"
 
 
+def _unzipped(body: bytes) -> bytes:
+    """Registries have been seen to send gzip without saying so. What is cut short then fails as JSON."""
+    with suppress(zlib.error):
+        return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, MAX_REPLY_BYTES)
+    return body
+
+
 def _parse(body: bytes, url: str) -> dict[str, Any]:
     try:
-        return parse_json_object(body, public_address(url))
+        return parse_json_object(_unzipped(body), public_address(url))
     except InputError as error:
         raise NetworkError(str(error)) from error
 

@@ -10,7 +10,7 @@ from safefix.model.project import Project
 if TYPE_CHECKING:
     from safefix.managers.protocol import Manager
 
-_LOCKFILES = ("npm-shrinkwrap.json", "package-lock.json")
+_LOCKFILES = SHRINKWRAP, PACKAGE_LOCK = "npm-shrinkwrap.json", "package-lock.json"
 
 
 def _open(project: Project, environ: Mapping[str, str]) -> "Manager":
@@ -28,4 +28,6 @@ KIND = Kind(
     open=_open,
     is_declared=lambda root: declared_manager(root) == "npm",
     is_default=True,
+    manifests=("package.json",),
+    settings=(".npmrc", ".npm-extension.cjs", ".npm-extension.mjs"),
 )

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from safefix.ecosystems.node.archive_store import ArchiveStore
 from safefix.ecosystems.node.contents import Difference, Fault, compare, describe
 from safefix.ecosystems.node.manifest import has_install_script, read_installed_manifest
-from safefix.ecosystems.node.patches import find_patches, script_text
+from safefix.ecosystems.node.patches import declared_patches, find_patches, script_text
 from safefix.ecosystems.node.sizes import Sizer
 from safefix.managers.npm.context import Context
 from safefix.managers.npm.layout import MODULES, name_in, split_slot
@@ -26,7 +26,7 @@ class Inspector:
     def __init__(self, context: Context, store: ArchiveStore, graph: Graph, *, fresh: bool) -> None:
         self._root, self._store, self._graph, self._fresh = context.root, store, graph, fresh
         folders = () if fresh else context.project.folders
-        self._patches = find_patches(context.root, folders)
+        self._patches = [*find_patches(context.root, folders), *declared_patches(context.root)]
         self._script_words = set(re.split(r"[^\w@.-]+", script_text(context.root, folders)))
 
     def inspect(self, keys: Collection[str], sizer: Sizer, budget: int) -> Inspection:
@@ -91,10 +91,10 @@ class Inspector:
             # npm removes what an archive has in `node_modules` without bundling it.
             if key not in self._graph.packages or not self._graph.packages[key].bundled_in:
                 return False
-        if self._fresh:
-            return True
         if any(patch.name == package.name and difference.path in patch.files for patch in self._patches):
             return False
+        if self._fresh:
+            return True
         # npm 6 added its own fields to every manifest.
         if difference.path.endswith("package.json") and "_id" in (
             read_installed_manifest((self._root / package.key / difference.path).parent) or {}

@@ -14,6 +14,7 @@ from safefix.ecosystems.node.manifest import (
     text_of,
 )
 from safefix.managers.npm.draft import Node
+from safefix.managers.npm.extensions import APPLIED
 from safefix.managers.npm.layout import name_in, split_slot
 from safefix.managers.npm.lockfile import FLAGS, Entries, Entry
 from safefix.model.graph import Graph, Origin
@@ -21,7 +22,7 @@ from safefix.model.project import Release
 
 _COPIED = (
     *("dependencies", "optionalDependencies", "peerDependencies", "peerDependenciesMeta", "acceptDependencies"),
-    *("engines", "os", "cpu", "libc", "funding", "license", "deprecated"),
+    *("engines", "os", "cpu", "libc", "funding", "license", "deprecated", APPLIED),
 )
 
 

@@ -19,6 +19,7 @@ from safefix.managers.npm.cache import ContentCache
 from safefix.managers.npm.command import LEGACY_PEERS, install_flags, scope_flags
 from safefix.managers.npm.context import Context
 from safefix.managers.npm.entries import completed, entries_for, with_flags, with_needs_of
+from safefix.managers.npm.extensions import extended
 from safefix.managers.npm.graph import flags_of, path_of
 from safefix.managers.npm.lockfile import Entries
 from safefix.managers.npm.program import NpmError
@@ -55,7 +56,7 @@ class MinimalPlanner:
         if request.draft or draft.files is request.files:
             return draft
         context, name = self._context, self._context.lockfile_name
-        context.program.require()
+        context.require_npm(request.files)
         old, new, planned = context.lockfile(request.files), context.lockfile(draft.files), draft.files
         overrides = read_overrides(context.manifests(planned)[ROOT])
         # Older formats have a second half, which only npm knows how to write.
@@ -128,7 +129,7 @@ class MinimalPlanner:
         packages = with_flags({**entries, **own}, flags_of(graph))
         old = context.lockfile(request.files).document
         document = {key: old[key] for key in ("name", "version") if key in old} | {
-            "lockfileVersion": 3,
+            "lockfileVersion": max(3, context.lockfile(request.files).version),
             "packages": packages,
         }
         return Resolution(
@@ -168,7 +169,14 @@ class MinimalPlanner:
         if self._catalog is None:
             context = self._context
             store = ArchiveStore(context.registry, context.root, self._scratch, ContentCache(context.cache).find)
-            self._catalog = Catalog(store, request.advisories, release_age(context.settings))
+            extensions = (
+                table(context.manifests(request.files)[ROOT], "packageExtensions")
+                if context.program.major >= 12
+                else {}
+            )
+            self._catalog = Catalog(
+                store, request.advisories, release_age(context.settings), partial(extended, extensions=extensions)
+            )
         return self._catalog
 
     def _candidates(self, request: Request, frozen: frozenset[str]) -> Candidates:

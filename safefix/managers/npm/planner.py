@@ -43,6 +43,7 @@ class NpmPlanner:
     def _resolve(self, runs: list[list[str]], flags: tuple[str, ...], request: Request) -> Resolution:
         if not runs:
             return Resolution(request.files, request.graph, flags)
+        self._context.require_npm(request.files)
         with ExitStack() as stack:
             if (request.settings.advisories or request.tolerated) and any(words[0] == "audit" for words in runs):
                 from safefix.managers.npm.relay import relay

@@ -1,14 +1,16 @@
 """What is really in `node_modules`, read from the packages and not from npm's record of them."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from safefix.ecosystems.node.isolated import linked_releases
 from safefix.ecosystems.node.manifest import dependencies, read_installed_manifest, text_of
 from safefix.ecosystems.node.versions import parse_version
 from safefix.managers.npm.graph import path_of
-from safefix.managers.npm.layout import MODULES, name_in, resolve, slot
+from safefix.managers.npm.layout import MODULES, name_in, resolve, search_path, slot
 from safefix.managers.npm.lockfile import Entries, Lockfile, is_outside
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind, Graph, Origin
@@ -17,6 +19,7 @@ from safefix.system.disk import is_link
 from safefix.system.text import read_bytes
 
 HIDDEN_LOCKFILE = f"{MODULES}/.package-lock.json"
+_STORE = re.compile(rf"/({MODULES}/\.[^/]+)/")
 Select = Callable[[Graph, Scope], frozenset[str]]
 
 
@@ -32,7 +35,9 @@ class Listing:
 
 
 def local_folders(graph: Graph) -> list[str]:
-    return [path_of(key) for key, p in graph.packages.items() if p.origin is Origin.WORKSPACE and not is_outside(key)]
+    """The project's own folders, and those between them and the root, in whose `node_modules` Node looks too."""
+    own = (path_of(key) for key, p in graph.packages.items() if p.origin is Origin.WORKSPACE and not is_outside(key))
+    return list(dict.fromkeys(folder for path in own for folder in search_path(path)))
 
 
 def list_tree(root: Path, owners: Iterable[str]) -> Listing:
@@ -70,6 +75,9 @@ def hidden_entries(root: Path) -> Entries | None:
 
 def read_installed(root: Path, graph: Graph, select: Select) -> Installed | None:
     listing = list_tree(root, local_folders(graph))
+    if store := _store_behind(root, listing.links):
+        unsupported = f"The packages are linked from {store}, and safefix cannot fix that layout with npm."
+        return Installed(Scope(frozenset(graph.starts)), linked_releases(root, graph.starts), unsupported=unsupported)
     links = frozenset(path for path in listing.links if path in graph.packages and graph.packages[path].is_local)
     packages = dict(_releases(root, graph, [*listing.packages, *(listing.links - links)]))
     if not packages and not links:
@@ -79,13 +87,22 @@ def read_installed(root: Path, graph: Graph, select: Select) -> Installed | None
     workspaces = members if members and _lacks_root(graph, members, present, select) else members | {ROOT}
     scope = Scope(workspaces, _omitted(root, graph, workspaces, present, select))
     wanted = select(graph, scope)
-    return Installed(
-        scope, packages, links, _strays(root, wanted, set(packages)) if packages.keys() - wanted else frozenset()
-    )
+    strays = _strays(root, graph, wanted, set(packages)) if packages.keys() - wanted else frozenset()
+    return Installed(scope, packages, links, strays)
 
 
-def _strays(root: Path, wanted: frozenset[str], present: set[str]) -> frozenset[str]:
-    pending, strays = [key for key in wanted if key in present], set[str]()
+def _store_behind(root: Path, links: Iterable[str]) -> str | None:
+    """As `install-strategy=linked` makes one, or another manager."""
+    stores = (_STORE.search(Path(os.path.realpath(root / link)).as_posix()) for link in sorted(links))
+    return next((store[1] for store in stores if store and os.path.isdir(root / store[1])), None)
+
+
+def _strays(root: Path, graph: Graph, wanted: frozenset[str], present: set[str]) -> frozenset[str]:
+    edges = ((key, edge) for key in wanted for edge in graph.packages[key].edges if edge.target in present)
+    # These stand in front of the copy that the lockfile has for a dependent.
+    nearest = (resolve(present, path_of(key), edge.name) for key, edge in edges)
+    strays = {found for found in nearest if found and found not in graph.packages}
+    pending = [*strays, *(key for key in wanted if key in present)]
     while pending:
         key = pending.pop()
         for name, _, kind in dependencies(read_installed_manifest(root / key) or {}):

@@ -42,4 +42,6 @@ KIND = Kind(
     describe=lambda root, lockfile: describe(root, "pnpm", lockfile, _patterns),
     open=_open,
     is_declared=lambda root: declared_manager(root) == "pnpm",
+    manifests=("package.json", "pnpm-workspace.yaml"),
+    settings=(".npmrc", ".pnpmfile.cjs", ".pnpmfile.mjs"),
 )

@@ -17,4 +17,14 @@ def _open(project: Project, environ: Mapping[str, str]) -> "Manager":
     return UvManager(project, environ)
 
 
-KIND = Kind("uv", "python", (LOCKFILE,), find_root, describe, _open, is_declared)
+KIND = Kind(
+    "uv",
+    "python",
+    (LOCKFILE,),
+    find_root,
+    describe,
+    _open,
+    is_declared,
+    manifests=("pyproject.toml",),
+    settings=("uv.toml", ".python-version"),
+)

@@ -16,9 +16,9 @@ from safefix.model.situation import Situation
 from safefix.pipeline.doctor.advisories import audit_checks, ignore_checks, updater_checks
 from safefix.pipeline.doctor.commands import command_checks, rule_checks
 from safefix.pipeline.doctor.disk import excluded_checks, interruption_check, lockfile_checks, space_checks
+from safefix.pipeline.sources import open_index
 from safefix.pipeline.survey import Audited, Site, rules_for, run_audit, survey
 from safefix.rules.reader import configured_rules
-from safefix.stages.audit import AdvisoryIndex
 from safefix.system.deadline import finishes_within
 from safefix.system.parallel import in_parallel
 
@@ -60,7 +60,10 @@ def diagnose(start: Path | None, flags: Mapping[str, object], seconds: float, ho
 
 def _audit_rows(audited: Audited) -> list[Check]:
     situation, audit = audited.situation, audited.audit
-    rows = [*(Check(Topic.OUT_OF_SCOPE, Health.NOTE, gap) for gap in audited.gaps), *audit_checks(situation, audit)]
+    rows = [
+        *(Check(Topic.OUT_OF_SCOPE, Health.NOTE, gap) for gap in (*audited.index.notes, *audited.gaps)),
+        *audit_checks(situation, audit),
+    ]
     rows += updater_checks(situation) if audit.findings else ()
     return [replace(row, manager=situation.project.manager) for row in rows]
 
@@ -134,7 +137,7 @@ class _Examination:
         unknown = ", so the advisories are unknown"
         with self._failing_as(Topic.AUDIT, name):
             with self._step(Step("Preparing the audit", Topic.AUDIT, name, unknown)):
-                index = AdvisoryIndex(manager.advisory_source(settings))
+                index = open_index(manager, settings)
             with self._step(Step("The audit", Topic.AUDIT, name, unknown, remedy)):
                 first = self.audits[name] = run_audit(manager, self.situations[name], index)
             # The project's text may narrow the scope. The index has its answers, so nothing is asked again.

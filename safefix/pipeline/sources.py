@@ -1,0 +1,43 @@
+"""Where a run's advisories come from. A project's files may add a source, and never take the user's away."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from safefix.managers.discovery import kinds
+from safefix.managers.protocol import Manager
+from safefix.model.finding import Advisory, AdvisorySource, ChosenSource, PartialSource
+from safefix.model.project import Release
+from safefix.model.settings import Settings
+from safefix.stages.audit import AdvisoryIndex
+from safefix.system.connection import public_address
+
+
+def open_index(manager: Manager, settings: Settings) -> AdvisoryIndex:
+    source, chosen, notes = manager.advisory_source(settings), settings.from_project, []
+    uses_osv = kinds()[manager.project.manager].ecosystem == "python"
+    if "advisories" in chosen:
+        is_beside = bool(settings.users_advisories) or (uses_osv and settings.is_osv_users)
+        name = settings.advisories.name if settings.advisories else ""
+        notes.append(f"The advisories {'also ' * is_beside}come from {name}, which {chosen['advisories']} chooses.")
+        if is_beside:
+            source = _Both([manager.advisory_source(replace(settings, advisories=settings.users_advisories)), source])
+    elif uses_osv and "osv-url" in chosen and not settings.advisories:
+        notes.append(f"The advisories come from {public_address(settings.osv_url)}, which {chosen['osv-url']} chooses.")
+    elif isinstance(source, ChosenSource) and (address := source.chosen_by_project()):
+        notes.append(f"The advisories come from {address}, the registry that the project's settings choose.")
+    return AdvisoryIndex(source, notes)
+
+
+class _Both:
+    def __init__(self, sources: Sequence[AdvisorySource]) -> None:
+        self._sources = sources
+
+    def lookup(self, releases: Collection[Release]) -> Mapping[Release, tuple[Advisory, ...]]:
+        found: dict[Release, dict[str, Advisory]] = {}
+        for source in self._sources:
+            for release, advisories in source.lookup(releases).items():
+                found[release] = {advisory.id: advisory for advisory in advisories} | found.get(release, {})
+        return {release: tuple(by_id.values()) for release, by_id in found.items()}
+
+    def gaps(self) -> list[str]:
+        return [gap for source in self._sources if isinstance(source, PartialSource) for gap in source.gaps()]
