@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from safefix.model.command import Command
 from safefix.model.estimate import ScriptDownload
@@ -65,6 +65,14 @@ class Planner(Protocol):
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
         """Why each of these, all in the resolution's graph, is still there."""
+
+
+@runtime_checkable
+class LaxPlanner(Protocol):
+    """Of a manager that plans from a lockfile which its own frozen install would reject."""
+
+    def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
+        """That, with the command that mends it, as sentences without the last full stop."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,10 @@ def _fix(session: Session) -> None:
     ]:
         session.warn(f"--only {', '.join(unmatched)}: no advisory in scope has that name or is in that package.")
     if not session.report.findings and not session.job.save_plan:
+        for each in (each for each in audits if each.manager.unmet(each.situation.files, each.situation.graph)):
+            bench = Bench(each.manager, each.situation, session.scratch, each)
+            with session.progress("Checking the lockfile"):
+                session.warn(*bench.lockfile_warnings(bench.unchanged))
         plan = Plan("minimal" if settings.strategy == "auto" else settings.strategy)
         return session.update(status=Status.CLEAN, exit_code=Exit.CLEAN, plan=plan, estimate=Estimate())
     refuse(refusal for each in audits if each.audit.findings for refusal in judge_layout(each.situation))

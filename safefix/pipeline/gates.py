@@ -48,6 +48,8 @@ def conclude(session: Session, proposals: Sequence[Proposal], estimate: Estimate
     """Shows the plan, and applies it if nothing refuses it and the user agrees."""
     with session.progress("Finding out why the rest is left"):
         proposals = [proposal.explained() for proposal in proposals]
+    with session.progress("Checking the lockfile"):
+        session.warn(*(line for each in proposals for line in each.bench.lockfile_warnings(each.resolution)))
     plan, job, settings = merge_plans([proposal.plan for proposal in proposals]), session.job, session.site.settings
     session.note(*(note for proposal in proposals for note in proposal.resolution.notes))
     for proposal in () if refusals else proposals:

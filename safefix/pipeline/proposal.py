@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-from safefix.managers.protocol import Installer, Manager, Planner, Request, Resolution
+from safefix.managers.protocol import Installer, LaxPlanner, Manager, Planner, Request, Resolution
 from safefix.model.command import Command
 from safefix.model.estimate import Estimate
 from safefix.model.finding import Finding
@@ -95,6 +95,12 @@ class Bench:
             make_plan(self.manager, situation, resolution, target, strategy, self.findings, after),
             target,
         )
+
+    def lockfile_warnings(self, resolution: Resolution) -> list[str]:
+        if self.audited is None or not isinstance(self.planner, LaxPlanner):
+            return []
+        problem = self.planner.frozen_install_problem(resolution, self.request)
+        return [f"{problem}."] if problem else []
 
     def audit_of(
         self, resolution: Resolution, target: Target | None, installed: Installed | None = None

@@ -51,7 +51,7 @@ def audit(world, monkeypatch, capsys):
         ({"package-lock.json": ""}, "package-lock.json: the file is empty"),
         ({"package-lock.json": TEXT[:150]}, "truncated"),
         ({"package-lock.json": TEXT.replace("\n", "\n<<<<<<< HEAD\n", 1)}, "package-lock.json:2: unresolved merge"),
-        ({"package-lock.json": LOCKFILE | {"lockfileVersion": 4}}, "lockfileVersion 4 is newer"),
+        ({"package-lock.json": LOCKFILE | {"lockfileVersion": 5}}, "lockfileVersion 5 is newer"),
         ({"package-lock.json": "[" * 200_000}, "nested too deeply"),
         ({"package-lock.json": TEXT.encode("utf-16")}, "package-lock.json: is saved as UTF-16"),
         ({"package-lock.json": {**LOCKFILE, "packages": {"node_modules/../../x": {}}}}, "not a valid place"),

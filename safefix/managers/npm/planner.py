@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from safefix.ecosystems.node.words import Use
+from safefix.managers.npm.clean_install import clean_install_problem
 from safefix.managers.npm.command import scope_flags, split_verb
 from safefix.managers.npm.context import Context
 from safefix.managers.npm.flags import read_words
@@ -59,6 +60,9 @@ class NpmPlanner:
 
     def minimal(self, request: Request) -> Resolution:
         return self._minimal.plan(request)
+
+    def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
+        return clean_install_problem(self._context, self._scratch, resolution, resolution.flags or own_flags(request))
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
         return self._minimal.explain(findings, resolution, request)

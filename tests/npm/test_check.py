@@ -1,0 +1,168 @@
+"""No plan is trusted, and one package that cannot move or cannot be had never stops the rest."""
+
+import gzip
+import json
+import os
+import shutil
+import sys
+
+import pytest
+
+from safefix.pipeline.stored import pack
+from scenarios.server import Reply
+
+
+def reasons(report):
+    return {each["package"]: each["reason"] for each in report["plan"]["remaining"]}
+
+
+def two_vulnerable(world, *flags):
+    for name in ("vul", "other"):
+        world.publish(f"{name}@1.0.0")
+    world.install({"vul": "^1.0.0", "other": "^1.0.0"}, *flags)
+    for name in ("vul", "other"):
+        world.release_fix(name)
+
+
+def test_a_copy_that_npm_takes_for_a_duplicate_of_an_optional_peer_is_not_lost(world):
+    world.publish("vul@1.0.0")
+    world.publish("vul@1.0.1")
+    world.publish("left@1.0.0")
+    world.publish("host@1.0.0", peerDependencies={"vul": "^1.0.1"}, peerDependenciesMeta={"vul": {"optional": True}})
+    world.advise("vul", "<1.0.1")
+    needs = {"vul": "^1.0.0", "left": "^1.0.1"}
+    world.write({"server/package.json": {"name": "server", "dependencies": needs}})
+    root = {"dependencies": {"host": "^1.0.0"}, "workspaces": ["server"]}
+    host = {
+        key: world.registry.packages["host"]["1.0.0"].manifest[key]
+        for key in ("peerDependencies", "peerDependenciesMeta")
+    }
+    packages = {
+        "": root,
+        "server": {"dependencies": needs},
+        "node_modules/server": {"link": True, "resolved": "server"},
+        "node_modules/host": {"version": "1.0.0", **host},
+        "node_modules/left": {"version": "1.0.0"},
+        "node_modules/vul": {"version": "1.0.1", "optional": True, "peer": True},
+        "server/node_modules/vul": {"version": "1.0.0"},
+    }
+    # The override gives npm an edge to look at again, and with it the occasion to dedupe.
+    world.write({"package.json": root | {"overrides": {"left": "1.0.0"}}})
+    world.write({"package-lock.json": {"lockfileVersion": 3, "packages": packages}})
+    world.fix()
+    assert "1.0.1" in [version for path, version in world.locked().items() if path.endswith("vul")]
+    world.sandbox.npm("ci", "--no-audit")
+    assert world.sandbox.run("node", "-p", "require('vul')", cwd="server").stdout.strip() == "vul@1.0.1"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in for npm is a script")
+@pytest.mark.parametrize("strategy", ["minimal", "native"])
+def test_a_move_with_which_the_manager_loses_a_dependency_is_left_out(world, tmp_path, strategy):
+    world.publish("needed@1.0.0")
+    world.publish("fresh@1.0.0")
+    for name in ("vul", "other"):
+        world.publish(f"{name}@1.0.0", dependencies={"needed": "^1.0.0"})
+    world.lock({"other": "^1.0.0", "vul": "^1.0.0"})
+    world.release_fix("other", dependencies={"needed": "^1.0.0"})
+    world.release_fix(dependencies={"needed": "^1.0.0", "fresh": "^1.0.0"})
+    (stand_in := tmp_path / "bin/npm").parent.mkdir()
+    stand_in.write_text(f"""#!{sys.executable}
+import json, subprocess, sys
+code = subprocess.call([{shutil.which("npm")!r}, *sys.argv[1:]])
+if "--package-lock-only" in sys.argv:
+    lock = json.load(open("package-lock.json"))
+    if "node_modules/fresh" in lock["packages"]:
+        lock["packages"].pop("node_modules/needed")
+        json.dump(lock, open("package-lock.json", "w"))
+sys.exit(code)
+""")
+    stand_in.chmod(0o755)
+    path = f"{stand_in.parent}{os.pathsep}{world.sandbox.env['PATH']}"
+    report = world.fix("--strategy", strategy, exits=1, env={"PATH": path})
+    assert world.locked() == {"needed": "1.0.0", "other": "1.0.1", "vul": "1.0.0"}
+    assert reasons(report) == {"vul": "failed-check"}
+    assert "would lose its dependency needed" in report["plan"]["remaining"][0]["advice"]
+
+
+def test_a_saved_plan_that_loses_a_dependency_is_refused(world):
+    world.publish("needed@1.0.0")
+    world.publish("vul@1.0.0", dependencies={"needed": "^1.0.0"})
+    world.lock({"vul": "^1.0.0"})
+    world.release_fix(dependencies={"needed": "^1.0.0"})
+    world.expect(1, "audit", "--save-plan", "plan.json")
+    lockfile = world.sandbox.read_json("package-lock.json")
+    del lockfile["packages"]["node_modules/needed"]
+    files = {"package-lock.json": pack(json.dumps(lockfile).encode())}
+    world.edit_json("plan.json", lambda plan: plan["parts"][0].update(files=files))
+    assert "breaks-dependency" in world.refused("apply", "plan.json")
+
+
+@pytest.mark.parametrize("flags", [(), ("--package-lock-only",)])
+def test_a_withheld_archive_gives_way_to_the_next_safe_version(world, flags):
+    two_vulnerable(world, *flags)
+    world.publish("vul@1.0.2")
+    world.registry.fault = lambda request: Reply(403) if request.path.endswith("vul-1.0.1.tgz") else None
+    world.fix()
+    assert world.locked() == {"vul": "1.0.2", "other": "1.0.1"}
+
+
+@pytest.mark.parametrize(
+    ("prefix", "reply"),
+    [
+        ("/vul/-/", Reply(403)),
+        ("/vul", Reply(451)),
+        ("/vul", Reply(404)),
+        ("/vul", Reply.json({"name": "vul", "versions": {}})),
+    ],
+)
+def test_one_unavailable_package_is_left_with_the_reason(world, prefix, reply):
+    two_vulnerable(world)
+    world.write({"README.md": "To fix advisories, run `npm audit fix`.\n"} if reply.status == 403 else {})
+    world.registry.fault = lambda request: reply if request.path.startswith(prefix) else None
+    assert reasons(world.fix(exits=1)) == {"vul": "unavailable"}
+    assert (world.version_at("node_modules/vul"), world.version_at("node_modules/other")) == ("1.0.0", "1.0.1")
+
+
+def test_an_archive_that_only_refuses_head_requests_is_available(world):
+    world.vulnerable()
+    world.registry.fault = lambda request: Reply(403) if request.method == "HEAD" else None
+    world.fix()
+
+
+def test_an_audit_in_gzip_that_does_not_say_so_is_read(world):
+    world.vulnerable("--package-lock-only")
+    world.registry.audit_reply = Reply(200, gzip.compress(json.dumps(world.registry.bulk()).encode()))
+    assert len(world.expect(1, "audit")["findings"]) == 1
+
+
+def test_a_lockfile_that_npm_ci_rejects_is_named_with_the_command_that_mends_it(world):
+    world.publish("extra@1.0.0")
+    world.publish("parent@1.0.0", optionalDependencies={"extra": "1.0.0"})
+    world.lock({"parent": "1.0.0"})
+    world.edit_json("package-lock.json", lambda lock: lock["packages"].pop("node_modules/extra"))
+    (warning,) = world.expect(0, "audit")["warnings"]
+    assert "`npm ci` rejects" in warning and "extra@1.0.0" in warning
+    world.sandbox.run(*warning.split("`")[3].split())
+    assert world.expect(0, "audit")["warnings"] == []
+    world.assert_npm_agrees()
+
+
+@pytest.mark.parametrize("entry", [{"version": "one"}, {"resolved": "http://registry.invalid/a.tgz"}])
+def test_an_entry_that_cannot_be_read_is_named_and_never_clean(world, entry):
+    world.vulnerable("--package-lock-only")
+    world.edit_json("package-lock.json", lambda lock: lock["packages"].update({"node_modules/odd": entry}))
+    assert "node_modules/odd" in " ".join(world.expect(1, "audit")["warnings"])
+    world.registry.advisories.clear()
+    report = world.expect(4, "audit")
+    assert report["status"] == "incomplete" and "node_modules/odd" in report["error"]
+    assert not world.expect(4, "doctor")["audited"]
+
+
+def test_a_copy_that_a_workspace_would_load_instead_is_not_counted_as_fixed(world):
+    world.publish("vul@1.0.0")
+    world.write({"apps/web/package.json": {"name": "web", "dependencies": {"vul": "^1.0.0"}}})
+    world.install({}, workspaces=["apps/*"])
+    shutil.copytree(world.root / "node_modules/vul", world.root / "apps/node_modules/vul")
+    world.release_fix()
+    world.fix()
+    assert world.sandbox.run("node", "-p", "require('vul')", cwd="apps/web").stdout.strip() == "vul@1.0.1"
