@@ -20,6 +20,7 @@ from safefix.model.errors import InputError
 from safefix.system.hermes_home import Profile, all_profiles, hermes_root
 
 _ENABLED, _DISABLED = ("plugins", "enabled"), ("plugins", "disabled")
+_OWN_TEXT = " ".join((*_ENABLED, *_DISABLED, "-", NAME))
 
 
 def install() -> Setup:
@@ -77,12 +78,12 @@ def _folder_removal(profile: Profile) -> list[Edit]:
 
 def _enabling(path: Path) -> Edit:
     before = content_of(path)
-    return Edit(path, before, _with_plugin(before, path, is_on=True))
+    return Edit(path, before, _with_plugin(before, path, is_on=True), own_text=_OWN_TEXT)
 
 
 def _disabling(path: Path) -> Edit:
     present = content_of(path)
-    return Edit(path, present, _with_plugin(before_install(path, present), path, is_on=False))
+    return Edit(path, present, _with_plugin(before_install(path, present), path, is_on=False), own_text=_OWN_TEXT)
 
 
 def _with_plugin(data: bytes | None, path: Path, *, is_on: bool) -> bytes | None:
