@@ -1,5 +1,6 @@
 """The plugin against stand-ins for the versions of Hermes that cannot be installed. test_hermes.py has the real one."""
 
+import os
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -80,3 +81,13 @@ def test_the_checkout_and_npm_are_found_as_hermes_finds_them(here, hermes_home, 
     assert host.find_checkout() == root / "elsewhere"
     here.write({"package.json": {}})
     assert host.find_checkout() == here.root
+
+
+@pytest.mark.parametrize("stored", [["tools/npm-11/bin", "tools/node-24/bin"], []])
+def test_a_hermes_with_a_package_store_is_asked_for_its_npm(hermes_home, monkeypatch, stored):
+    """Such a Hermes passes over the Node that an earlier release left in the profile."""
+    root = hermes_home({"node/bin/npm": ""})
+    folders = [str(root / folder) for folder in stored]
+    asked = SimpleNamespace(with_hermes_node_path=lambda env: {**env, "PATH": os.pathsep.join(folders)})
+    monkeypatch.setattr(host, "import_module", lambda _: asked)
+    assert host.environment()["PATH"] == os.pathsep.join([*folders, os.environ["PATH"]])

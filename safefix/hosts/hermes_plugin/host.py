@@ -44,14 +44,23 @@ def find_checkout() -> Path | None:
 def environment() -> dict[str, str]:
     """As Hermes's terminal has it: its own Node first, and the profile's HOME, with its .npmrc, where it uses one."""
     profile = home()
-    own_node = [str(folder) for folder in (profile / "node" / "bin", profile / "node") if os.path.isdir(folder)]
-    variables = {**os.environ, "HERMES_HOME": str(profile)}
-    variables["PATH"] = os.pathsep.join([*own_node, os.environ.get("PATH", os.defpath)])
+    variables = _with_own_node({**os.environ, "HERMES_HOME": str(profile)}, profile)
     if terminal_home := _ask("hermes_constants", "get_subprocess_home", variables):
         variables["HOME"] = str(terminal_home)
         # Python finds what `pip install --user` has installed through HOME.
         variables.setdefault("PYTHONUSERBASE", _ask("site", "getuserbase") or "")
     return variables
+
+
+def _with_own_node(variables: dict[str, str], profile: Path) -> dict[str, str]:
+    """Only Hermes knows which entries of its package store are current. Before the store, Node was in the profile."""
+    # Asked with no PATH, since Hermes leaves a folder where it is if PATH has it already, even behind another npm.
+    answer = _ask("hermes_constants", "with_hermes_node_path", {**variables, "PATH": ""})
+    if not isinstance(answer, dict):
+        folders = filter(os.path.isdir, (profile / "node" / "bin", profile / "node"))
+        answer = {"PATH": os.pathsep.join(map(str, folders))}
+    path = os.pathsep.join(filter(None, (answer.get("PATH"), variables.get("PATH", os.defpath))))
+    return {**variables, **answer, "PATH": path}
 
 
 def terminal_folder(task_id: str) -> str:
