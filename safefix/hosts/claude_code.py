@@ -3,10 +3,12 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from safefix.hosts.edits import Edit, Setup, content_of
+from safefix.hosts.hooks import CLAUDE_TOOLS
 from safefix.hosts.launcher import safefix_argv, shell_line
 from safefix.hosts.reversal import before_install
 from safefix.model.errors import InputError
@@ -31,14 +33,20 @@ def install(path: Path) -> Setup:
     before = content_of(path)
     data = before if before and before.strip() else _EMPTY
     settings, text, style = _parse(data, path), decode(data, str(path)), Style.of(data)
-    command = shell_line([*safefix_argv(), "guard"])
-    if places := _places(settings):
-        text = with_strings(text, {("hooks", _EVENT, group, "hooks", at, "command"): command for group, at in places})
-    else:
-        entry = {"matcher": "Bash|PowerShell", "hooks": [{"type": "command", "command": command, "timeout": 30}]}
-        text = _with_entry(text, settings, entry, style)
+    command = _command()
+    places = _places(settings)
+    changes: dict[KeyPath, str] = {("hooks", _EVENT, group, "hooks", at, "command"): command for group, at in places}
+    groups = {index: settings["hooks"][_EVENT][index] for index, _ in places}
+    unseen = [tool for tool in CLAUDE_TOOLS if not any(_matches(group, tool) for group in groups.values())]
+    # A wider matcher would also widen the user's own hooks in that group.
+    alone = next((index for index, group in groups.items() if len(group["hooks"]) == 1), None)
+    if unseen and alone is not None:
+        changes["hooks", _EVENT, alone, "matcher"] = "|".join([groups[alone]["matcher"], *unseen])
+    text = with_strings(text, changes)
+    if unseen and alone is None:
+        text = _with_entry(text, settings, _entry(unseen), style)
     problems = [f"{path}: disableAllHooks is set, so the guard will not run"] if settings.get("disableAllHooks") else []
-    return Setup([Edit(path, before, style.encode(text))], problems)
+    return Setup([Edit(path, before, style.encode(text), own_text=_own_text())], problems)
 
 
 def uninstall(path: Path) -> Setup:
@@ -55,7 +63,32 @@ def uninstall(path: Path) -> Setup:
         if not settings["hooks"]:
             del settings["hooks"]
         data = Style.of(data).dump_json(settings)
-    return Setup([Edit(path, present, data)])
+    return Setup([Edit(path, present, data, own_text=_own_text())])
+
+
+def _command() -> str:
+    return shell_line([*safefix_argv(), "guard"])
+
+
+def _entry(tools: Sequence[str]) -> dict[str, object]:
+    return {"matcher": "|".join(tools), "hooks": [{"type": "command", "command": _command(), "timeout": 30}]}
+
+
+def _own_text() -> str:
+    return json.dumps({_EVENT: _entry(CLAUDE_TOOLS)}, ensure_ascii=False)
+
+
+def _matches(group: dict[str, Any], tool: str) -> bool:
+    """A matcher is a list of names or a regular expression. Without one, the group is for every tool."""
+    matcher = group.get("matcher")
+    if not isinstance(matcher, str) or matcher in ("", "*"):
+        return True
+    if re.fullmatch(r"[\w|, -]+", matcher):
+        return tool in re.split(r"[|, ]+", matcher)
+    try:
+        return bool(re.search(matcher, tool))
+    except re.error:
+        return False
 
 
 def _parse(data: bytes, path: Path) -> dict[str, Any]:

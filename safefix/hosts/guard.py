@@ -9,6 +9,7 @@ from typing import NamedTuple
 from safefix.hosts.hooks import UNCHECKED
 from safefix.model.errors import SafefixError
 from safefix.system.deadline import finishes_within
+from safefix.system.powershell import as_shell
 from safefix.system.shell import SimpleCommand, simple_commands
 from safefix.system.shell_wrappers import read_scripts, script_call
 
@@ -32,7 +33,8 @@ def _unchecked(cause: str) -> Verdict:
     return Verdict(warning=f"{UNCHECKED}: {cause}")
 
 
-def judge_line(line: str, folder: str) -> Verdict:
+def judge_line(line: str, folder: str, *, is_powershell: bool = False) -> Verdict:
+    line = as_shell(line) if is_powershell else line
     verdicts: list[Verdict] = []
     if not finishes_within(_SECONDS, lambda: verdicts.extend(_verdicts(line, Path(folder)))):
         verdicts.append(_unchecked(f"judging it took more than {_SECONDS} seconds"))

@@ -5,7 +5,8 @@ import os
 import re
 
 UNCHECKED = "the command was let through unchecked"
-_SHELL_TOOLS = ("terminal", "Bash", "PowerShell")
+CLAUDE_TOOLS = ("Bash", "PowerShell", "Monitor")
+_SHELL_TOOLS = ("terminal", *CLAUDE_TOOLS)
 _CLAUDE_EVENT = "PreToolUse"
 # Yarn and Bun are not judged, but their scripts can call the others.
 _NAMES_A_MANAGER = r"(?<![a-z0-9_])(?:p?npm|pn|uv|yarn|bun)(?![a-z0-9_/-])"
@@ -48,7 +49,10 @@ def _parse(request: bytes) -> dict[str, object]:
 
 
 def _judge(event: dict[str, object]) -> tuple[str, str]:
-    arguments = event.get("tool_input")
+    tool, arguments = event.get("tool_name"), event.get("tool_input")
+    # Monitor can watch a WebSocket in place of a command.
+    if tool == "Monitor" and isinstance(arguments, dict) and arguments.get("command") is None:
+        return "", ""
     if not isinstance(arguments, dict) or not isinstance(command := arguments.get("command"), str):
         raise ValueError("the hook's JSON has no tool_input.command")
     if not re.search(_NAMES_A_MANAGER, command.lower()):
@@ -56,4 +60,4 @@ def _judge(event: dict[str, object]) -> tuple[str, str]:
     from safefix.hosts.guard import judge_line
 
     folders = (os.path.expanduser(str(folder or "")) for folder in (event.get("cwd"), arguments.get("workdir")))
-    return judge_line(command, os.path.abspath(os.path.join(*folders)))
+    return judge_line(command, os.path.abspath(os.path.join(*folders)), is_powershell=tool == "PowerShell")

@@ -9,7 +9,17 @@ from itertools import takewhile
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from safefix.system.shell_wrappers import SHELLS, Scripts, enter, inline_script, program_name, script_call, unwrap
+from safefix.system.powershell import as_shell
+from safefix.system.shell_wrappers import (
+    POWERSHELLS,
+    SHELLS,
+    Scripts,
+    enter,
+    inline_script,
+    program_name,
+    script_call,
+    unwrap,
+)
 
 _MAX_NESTING = 6
 _MAX_COMMANDS = 20_000
@@ -80,7 +90,9 @@ class _State:
         return replace(self, variables=dict(self.variables), exported=dict(self.exported))
 
     def change_folder(self, words: list[str]) -> None:
-        target = next((word for word in words[1:] if word == "-" or not word.startswith("-")), "~")
+        # cmd.exe has `cd /d FOLDER`.
+        operands = words[2:] if words[2:] and words[1].lower() == "/d" else words[1:]
+        target = next((word for word in operands if word == "-" or not word.startswith("-")), "~")
         if words[0] == "popd":
             entered, self.pushed = (self.pushed or (self.folder,))[-1], self.pushed[:-1]
         else:
@@ -176,7 +188,7 @@ class _Walker:
 
     def _nested(self, command: SimpleCommand, redirects: list[Node], state: _State) -> Iterator[_Nested]:
         if (text := inline_script(command.words)) is not None:
-            yield text, command.folder, state.scripts
+            yield as_shell(text) if command.program in POWERSHELLS else text, command.folder, state.scripts
         elif command.program in SHELLS:
             for redirect in redirects:
                 for child in redirect.named_children:

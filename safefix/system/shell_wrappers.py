@@ -15,6 +15,7 @@ Scripts = Callable[[str], Mapping[str, str]]
 """The package.json scripts that apply in a folder."""
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"})
+POWERSHELLS = frozenset({"pwsh", "powershell"})
 
 ANCHORED = re.compile(r"[/~$`]|[A-Za-z]:[/\\]")
 """The start of a folder that does not depend on the current one."""
@@ -22,8 +23,9 @@ ANCHORED = re.compile(r"[/~$`]|[A-Za-z]:[/\\]")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _SCRIPT_OPTION = {
     **dict.fromkeys(SHELLS, r"-[a-z]*c[a-z]*"),
-    **dict.fromkeys(("pwsh", "powershell"), r"(?i)-c(?:ommand)?"),
-    "cmd": r"(?i)/[ck]",
+    **dict.fromkeys(POWERSHELLS, r"(?i)-c(?:ommand)?"),
+    # Git Bash needs `//c`, or it takes the option for a path.
+    "cmd": r"(?i)//?[ck]",
     "su": r"-c|--command",
 }
 _RUN_WORDS = ("run", "run-script", "rum", "urn")

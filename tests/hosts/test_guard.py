@@ -33,6 +33,8 @@ yes | npm install
 echo "$(npm audit fix)"
 bash -lc 'cd web; cd ..; npm audit fix'
 env CI=1 sudo -u me timeout 60 npm audit fix
+pwsh -Command 'if ($true) { npm audit fix }'
+cmd //c npm audit fix
 npm run setup
 npm run --silent bootstrap
 yarn setup
@@ -79,6 +81,57 @@ def test_what_is_blocked_and_what_is_not(shop, registry, tmp_path):
     assert not reason_for("cat > notes.md <<'END'\nnpm audit fix\nEND", shop.root)
     assert contents(tmp_path) == before
     assert not registry.requests
+
+
+BLOCKED_IN_POWERSHELL = r"""
+npm audit fix 2>&1 | Select-Object -Last 5
+& "C:\Program Files\nodejs\npm.cmd" audit fix *> $null
+Set-Location .\apps\desktop; Set-Location -Path ..\..; npm audit fix
+Push-Location web; Pop-Location; if ($LASTEXITCODE -eq 0) { npm audit fix } else { exit 1 }
+try{npm ci}catch{Write-Host 'it''s broken'}
+$out = npm audit fix 2>&1
+$flags = @('audit', 'fix'); npm @flags
+$Root = "$PWD\web\.."; cd web; cd ..; cd $root; npm ci
+cd web; cd (git rev-parse --show-toplevel); npm ci
+Write-Host "C:\"; npm ci
+Write-Host "result: $(npm audit fix)"
+(npm audit fix) | Out-Null
+Invoke-Expression "npm audit fix"
+Start-Process -Wait npm.cmd -ArgumentList 'audit','fix' -NoNewWindow
+cd web; Start-Process -FilePath 'C:\Program Files\npm.cmd' -WorkingDirectory .. -ArgumentList "audit fix"
+cmd /c "cd /d apps\desktop && cd ..\.. && npm audit fix"
+powershell -NoProfile -Command "sl web; sl ..; npm run setup"
+"""
+LET_THROUGH_IN_POWERSHELL = r"""
+Set-Location web; npm audit fix
+Push-Location -LiteralPath (Join-Path $PWD.Path 'web'); npm audit fix
+cd apps\desktop; npm install
+npm install -w apps\desktop
+$env:npm_config_workspace = 'web'; npm install
+$w = 'web'; npm audit fix -w $W
+Start-Process npm 'audit fix' -WorkingDirectory web
+$note = 'npm audit fix'; "npm ci" | Out-File notes.txt
+git commit -m "say `"no`"; npm audit fix"
+Write-Host `; npm ci
+<# npm ci; npm ci #> npm ls # ; npm ci
+"""
+
+
+def test_powershell_lines_are_read_as_powershell(shop):
+    def reason(line):
+        return reason_for(line, shop.root, tool="PowerShell")
+
+    shop.write({".git/HEAD": ""})
+    blocked = [*BLOCKED_IN_POWERSHELL.strip().splitlines(), "npm audit `\r\n  fix"]
+    let_through = [*LET_THROUGH_IN_POWERSHELL.strip().splitlines(), "@'\nit's\nnpm ci\n'@ > a", "npm ci `\n -w web"]
+    assert [line for line in blocked if not reason(line)] == []
+    assert [line for line in let_through if reason(line)] == []
+
+
+def test_monitor_is_judged_when_it_runs_a_command(shop):
+    event = json.loads(request("npm audit fix | tail -1", shop.root, "PreToolUse", "Monitor"))
+    assert '"deny"' in answer(json.dumps(event).encode())[0]
+    assert answer(json.dumps({**event, "tool_input": {"ws": {"url": "ws://example.invalid"}}}).encode()) == ("", "")
 
 
 def test_each_host_gets_its_own_format(shop):

@@ -3,6 +3,7 @@ import os
 import shlex
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -10,8 +11,10 @@ import yaml
 from safefix.cli.main import main
 from safefix.hosts.hermes.checks import profile_checks
 from safefix.hosts.hermes.presence import hermes_has_safefix
-from tests.hosts.fixtures import contents
+from safefix.hosts.launcher import for_both_shells
+from tests.hosts.fixtures import contents, request
 
+SHELLS = {name: shutil.which(name) for name in ("bash", "pwsh")}
 CONFIGS = [
     "",
     "# only a comment",
@@ -30,6 +33,9 @@ CONFIGS = [
     "plugins:\n  enabled:\n    # first-class\n    - a  # mine\n    - b\nkey: sk-secret\n",
     "plugins:\n  disabled:\n    - safefix\n  enabled: [a]\n",
     "plugins: {disabled: [a, safefix], enabled: [b]}\n",
+    "{key: sk-secret}",
+    "plugins: {entries: {other: {token: 'sk-secret, and more'}}}\n",
+    "plugins:\n  enabled: [a]  # was sk-secret\n",
     "text: |\n  plugins:\n    enabled: []\n",
 ]
 
@@ -39,6 +45,19 @@ def no_hermes_on_path(here, monkeypatch):
     monkeypatch.setenv("PATH", str(here.home / "bin"))
     monkeypatch.setattr("safefix.hosts.hermes.presence.find_spec", lambda _: None)
     monkeypatch.setattr("safefix.hosts.hermes_plugin.host._SYSTEM_CHECKOUTS", ())
+
+
+@pytest.fixture(autouse=True)
+def capsys(capsys):
+    """Fails any test here that prints the secret, whether or not the test reads its output."""
+    printed, read = [], capsys.readouterr
+
+    def readouterr():
+        printed.append(read())
+        return printed[-1]
+
+    yield SimpleNamespace(readouterr=readouterr)
+    assert "secret" not in str([*printed, read()])
 
 
 def guards():
@@ -53,7 +72,6 @@ def test_hermes_install_keeps_the_rest_and_is_reversed_byte_for_byte(hermes_home
     shown, edited = capsys.readouterr().out, (root / "config.yaml").read_bytes().decode()
     assert guards() == {"default": "ok", "work": "ok"}
     assert "+ plugins:" in shown
-    assert "sk-secret" not in shown or not config.endswith("\n")
     old, new = ({**(yaml.safe_load(text) or {}), "plugins": None} for text in (config, edited))
     assert (new, edited.count("#")) == (old, config.count("#"))
     assert edited.count("\r\n") == (edited.count("\n") if "\r" in config else 0)
@@ -82,6 +100,10 @@ def test_hermes_uninstall_keeps_later_edits(hermes_home, config):
     "files",
     [
         {"config.yaml": "a: [\n"},
+        {"config.yaml": "key: sk-secret: x\n"},
+        {"config.yaml": "key: *sk-secret\n"},
+        {"config.yaml": "key: !sk-secret x\n"},
+        {"config.yaml": "key: !!int sk-secret\n"},
         {"config.yaml": "- a\n"},
         {"config.yaml": "a: 1\n".encode("utf-16")},
         {"config.yaml": "plugins:\n  enabled: other\n"},
@@ -147,6 +169,8 @@ SETTINGS = [
     "{}",
     '{\r\n\t"permissions": {"allow": ["a", "é"]}\r\n}\r\n',
     '\ufeff{"hooks": {}}',
+    '{"env": {"KEY": "sk-secret"}}',
+    '{"env": {"KEY": "sk-secret"},\n "hooks": {"PreToolUse": [{"hooks": [{"command": "notify sk-secret"}]}]}}',
     json.dumps({"hooks": {"Stop": [OTHER]}}, indent=4),
     json.dumps({"hooks": {"PreToolUse": []}}, indent=2),
     json.dumps({"model": "x", "hooks": {"PreToolUse": [OTHER]}}, indent=2),
@@ -185,12 +209,61 @@ def test_claude_code_follows_a_moved_python_and_keeps_later_edits(here, monkeypa
     (hook,) = settings["hooks"]["PreToolUse"][0]["hooks"]
     assert hook["command"].startswith("'/new place/python' ")
     settings["hooks"]["PreToolUse"][0]["hooks"] += OTHER["hooks"]
-    here.write({"settings.json": settings})
+    here.write({"settings.json": json.dumps({"env": {"KEY": "sk-secret"}, **settings})})
     main(["hook", "uninstall", "claude-code"])
     assert here.read_json("settings.json")["hooks"]["PreToolUse"][0]["hooks"] == OTHER["hooks"]
 
 
-@pytest.mark.parametrize("settings", ['{"a": 1,}', "[]", '{"hooks": []}', '{"hooks": {"PreToolUse": {}}}'])
+RELEASED = {"type": "command", "command": "'/old place/python' -P -m safefix guard", "timeout": 30}
+
+
+@pytest.mark.parametrize(
+    ("matcher", "beside", "expected"),
+    [
+        ("Bash|PowerShell", [], ["Bash|PowerShell|Monitor"]),
+        ("Bash|PowerShell", OTHER["hooks"], ["Monitor", "Bash|PowerShell"]),
+        ("^(Bash|Monitor)$", [], ["^(Bash|Monitor)$|PowerShell"]),
+        ("*", [], ["*"]),
+    ],
+)
+@pytest.mark.parametrize("installs", [0, 2])
+def test_an_earlier_hook_is_widened_to_every_shell_tool_and_removed(here, matcher, beside, expected, installs):
+    path = str(here.home / ".claude/settings.json")
+    here.write({path: {"hooks": {"PreToolUse": [{"matcher": matcher, "hooks": [RELEASED, *beside]}]}}})
+    for _ in range(installs):
+        assert main(["hook", "install", "claude-code"]) == 0
+        groups = here.read_json(path)["hooks"]["PreToolUse"]
+        assert [group["matcher"] for group in groups] == expected
+        assert "old place" not in str(groups)
+    assert main(["hook", "uninstall", "claude-code"]) == 0
+    assert here.read_json(path) == (
+        {"hooks": {"PreToolUse": [{"matcher": matcher, "hooks": beside}]}} if beside else {}
+    )
+
+
+def test_on_windows_the_command_starts_with_no_quote(here, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "executable", r"C:\Program Files\Python\python.exe")
+    command = "C:/Program' 'Files/Python/python.exe -P -m safefix guard"
+    assert main(["hook", "install", "claude-code", "--project", "."]) == 0
+    assert here.read_json(".claude/settings.local.json")["hooks"]["PreToolUse"][0]["hooks"][0]["command"] == command
+    assert command in capsys.readouterr().out
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+@pytest.mark.parametrize("shell", SHELLS)
+def test_the_windows_form_of_the_command_runs_in_either_shell(shop, shell):
+    if not SHELLS[shell]:
+        pytest.skip(f"{shell} is not on PATH")
+    prefix = shop.home / "O'Brien’s $tools (x86), é"
+    prefix.symlink_to(sys.prefix)
+    python = for_both_shells(str(prefix / os.path.relpath(sys.executable, sys.prefix)))
+    event = request("npm ci", shop.root, "PreToolUse", "PowerShell")
+    quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+    result = shop.run(SHELLS[shell], "-c", f"{python} -P -m safefix guard", stdin=event, env=quiet)
+    assert result.json["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+@pytest.mark.parametrize("settings", ['{"a": "sk-secret",}', "[]", '{"hooks": []}', '{"hooks": {"PreToolUse": {}}}'])
 def test_settings_that_cannot_be_read_are_named_and_left_alone(here, capsys, settings):
     path = here.home / ".claude/settings.json"
     here.write({str(path): settings})

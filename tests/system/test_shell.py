@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from safefix.system.powershell import as_shell
 from safefix.system.shell import simple_commands
 
 SCRIPTS = {
@@ -75,3 +76,15 @@ def test_a_very_long_chain_is_read():
 @given(st.lists(st.sampled_from([*"()|;&$`'\"\n{}<>= ", "cd ", "env ", "bash -c ", "npm run ", "é"])).map("".join))
 def test_broken_text_gives_only_commands_with_a_program(text):
     assert all(command.words for command in simple_commands(text, scripts=lambda _: {}))
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(
+    st.lists(st.sampled_from([*"()|;&$`'\"\n{}<>=@#, ", "$a", "start ", "Join-Path ", "iex ", "-Args "])).map("".join)
+)
+def test_broken_powershell_gives_only_commands_with_a_program(text):
+    assert all(command.words for command in simple_commands(as_shell(text)))
+
+
+def test_deeply_nested_powershell_is_read():
+    assert npm_calls(f"pwsh -c 'npm ci; {'( ' * 2000}'") == [("ci", ".")]
