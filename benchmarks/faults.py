@@ -21,7 +21,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import cycle, islice, product
+from itertools import count, islice
 from pathlib import Path
 from typing import IO
 
@@ -251,7 +251,7 @@ def _summary(result: Result) -> str:
         report = result.json
         said = [report["status"], report["error"], *result.refusals, *report["notes"], *report["warnings"]]
         return f"exit {result.code}: {'; '.join(filter(None, said))} {result.stderr[-1500:]}"
-    return f"exit {result.code}: {(result.stdout + result.stderr)[-1500:]}"
+    return f"exit {result.code}: {(result.stdout + result.stderr)[-1500:] if result.code else ''}"
 
 
 def run_trials(base: Path, fixer: str, faults: list[str], seed: int) -> Counter[tuple[str, str]]:
@@ -271,6 +271,13 @@ def run_trials(base: Path, fixer: str, faults: list[str], seed: int) -> Counter[
                     lines = [f"{fixer}, {fault}: {error}", *(_summary(result).strip() for result in rig.results)]
                     print("\n    ".join(lines), file=sys.stderr)
     return outcomes
+
+
+def pairings(faults: list[str], fixers: list[str]) -> Iterator[tuple[str, str]]:
+    """In an order in which even a few runs meet every fault and every fixer."""
+    for turn in count():
+        for number, fault in enumerate(faults):
+            yield fault, fixers[(turn + number) % len(fixers)]
 
 
 def print_table(outcomes: dict[str, Counter[tuple[str, str]]], faults: list[str]) -> None:
@@ -305,7 +312,7 @@ def main() -> int:
     os.umask(0o022)
     # A shell starts a background job with SIGINT ignored, and the fixes would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    trials = list(islice(cycle(product(options.faults, options.fixers)), options.runs))
+    trials = list(islice(pairings(options.faults, options.fixers), options.runs))
     with tempfile.TemporaryDirectory() as base, ThreadPoolExecutor(options.jobs) as pool:
         os.chmod(base, 0o755)
 
