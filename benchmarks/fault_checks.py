@@ -21,7 +21,7 @@ _CLAIMS = {
     (4, "incomplete"): "old",
     (5, "rolled-back"): "old",
 }
-_TIMESTAMP = re.compile(r'(prunedAt|lastValidatedTimestamp)"?:.*')
+_TIMESTAMP = re.compile(r'(prunedAt|lastValidatedTimestamp|recordedAtNs|[cm]timeNs)"?:.*')
 
 
 class BrokenError(Exception):

@@ -103,7 +103,7 @@ class Rig:
             is_changing, run = self.watch(), self.start(stack)
             run.wait_until(self.has_asked)
             self.planning, self.applying = run.wait_until(is_changing), run.wait_until(lambda: False)
-            assert (run.result().code, self.project.versions()) == (0, {NEW}), str(run.result())
+            assert (run.result().code, self.project.versions()) == (0, {NEW}), _summary(run.result())
             new = checks.timeless(self.project, self.project.sandbox.fingerprint())
             assert not (different := checks.differences(new, getattr(self, "new", new))), f"two fixes: {different}"
             self.new = new
