@@ -19,14 +19,14 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see '{self.prog} --help')")
 
 
-def dispatch(words: Sequence[str], commands: Mapping[str, str]) -> int:
+def dispatch(words: Sequence[str], commands: Mapping[str, str], *, ends_process: bool = False) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
         arguments = _parser(words, commands).parse_args(words)
         arguments.words = tuple(words)
-        with interruptible():
+        with interruptible(ends_process=ends_process):
             code = int(arguments.run(arguments))
         if sys.stdout:
             sys.stdout.flush()

@@ -33,4 +33,4 @@ def main(argv: list[str] | None = None) -> int:
         return answer_stdin()
     from safefix.cli.dispatch import dispatch
 
-    return dispatch(words, COMMANDS)
+    return dispatch(words, COMMANDS, ends_process=argv is None)

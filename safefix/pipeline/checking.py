@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from safefix.managers.protocol import Request, Resolution
 from safefix.model.errors import PlanError
@@ -18,33 +19,48 @@ Resolve = Callable[[Request], Resolution]
 _MOST_WITHHELD = 5
 
 
+class _Attempt(NamedTuple):
+    request: Request
+    resolution: Resolution
+    violations: list[Violation]
+    withheld: frozenset[Release]
+
+
 def checked(bench: Bench, resolve: Resolve, *, is_fix: bool = True) -> Resolution:
     """Raises PlanError if the plan is unsound whatever is left out."""
-    request, left_out = bench.request, dict[Release, Obstacle]()
-    vulnerable = {finding.release for finding in request.findings}
 
-    def judge(resolution: Resolution) -> tuple[list[Violation], dict[Release, str]]:
-        if violations := check_plan(bench.manager, bench.unchanged, resolution, is_fix=is_fix):
-            return violations, {}
-        withheld = _withheld(bench, resolution)
-        return [Violation(f"{release} cannot be downloaded ({why})") for release, why in withheld.items()], withheld
-
-    was_cleared, obstacle = set[Release](), None
-    while True:
+    def attempt(request: Request) -> _Attempt:
         resolution = resolve(request)
-        violations, withheld = judge(resolution)
-        cleared = vulnerable - {package.release for package in resolution.graph.packages.values()}
-        if obstacle:
-            left_out |= dict.fromkeys(was_cleared - cleared, obstacle)
-        if not violations:
-            return replace(resolution, left_out=left_out)
-        was_cleared, obstacle = cleared, _obstacle(violations[0], is_withheld=bool(withheld))
-        if withheld.keys() - request.unavailable:
-            request = _avoiding(request, withheld)
-        elif names := _suspects(violations, request.frozen):
-            request = _leaving_out(request, names)
-        else:
-            request = _leaving_out(request, [_culprit(request, violations[0], lambda r: bool(judge(resolve(r))[0]))])
+        violations = check_plan(bench.manager, bench.unchanged, resolution, is_fix=is_fix)
+        withheld = {} if violations else _withheld(bench, resolution)
+        violations += (Violation(f"{release} cannot be downloaded ({why})") for release, why in withheld.items())
+        return _Attempt(request, resolution, violations, frozenset(withheld))
+
+    last, left_out = attempt(bench.request), dict[Release, Obstacle]()
+    while last.violations:
+        failed, last = last, _next(last, attempt)
+        stay = (_releases(last.resolution) - _releases(failed.resolution)) & {f.release for f in bench.findings}
+        left_out |= dict.fromkeys(stay, _obstacle(failed))
+    return replace(last.resolution, left_out=left_out)
+
+
+def _next(failed: _Attempt, attempt: Callable[[Request], _Attempt]) -> _Attempt:
+    request = failed.request
+    if failed.withheld - request.unavailable:
+        return attempt(_avoiding(request, failed.withheld))
+    # A guess that proves right saves a bisection, in which each step runs the manager.
+    if suspects := {violation.suspect for violation in failed.violations} - {"", *request.frozen}:
+        guess = attempt(_leaving_out(request, suspects))
+        if failed.violations[0] not in guess.violations:
+            return guess
+    names = list(dict.fromkeys(finding.package for finding in request.findings))
+
+    def fails_with(first: int) -> bool:
+        return bool(attempt(_leaving_out(request, names[first:])).violations)
+
+    if not names or fails_with(0):
+        raise PlanError(f"the plan failed safefix's check: {failed.violations[0].problem}")
+    return attempt(_leaving_out(request, [names[bisect_left(range(1, len(names)), True, key=fails_with)]]))
 
 
 def judge_plan(bench: Bench, resolution: Resolution, *, is_fix: bool = True) -> list[Refusal]:
@@ -55,16 +71,21 @@ def judge_plan(bench: Bench, resolution: Resolution, *, is_fix: bool = True) -> 
 
 
 def _withheld(bench: Bench, resolution: Resolution) -> dict[Release, str]:
-    graph, had = resolution.graph, {package.release for package in bench.situation.graph.packages.values()}
+    graph, had = resolution.graph, _releases(bench.unchanged)
     wanted = (graph.packages[key] for key in sorted(bench.manager.select(graph, bench.situation.held)))
     new = [package for package in wanted if package.release not in had and not package.is_local]
     return dict(bench.installer.unavailable(new)) if new else {}
 
 
-def _obstacle(violation: Violation, *, is_withheld: bool) -> Obstacle:
-    if is_withheld:
-        return Obstacle(Reason.UNAVAILABLE, f"A fix is published, but {violation.problem}. Ask the registry's owner.")
-    return Obstacle(Reason.FAILED_CHECK, f"Its fix was left out: with it, {violation.problem}.")
+def _releases(resolution: Resolution) -> set[Release]:
+    return {package.release for package in resolution.graph.packages.values()}
+
+
+def _obstacle(failed: _Attempt) -> Obstacle:
+    problem = failed.violations[0].problem
+    if failed.withheld:
+        return Obstacle(Reason.UNAVAILABLE, f"A fix is published, but {problem}. Ask the registry's owner.")
+    return Obstacle(Reason.FAILED_CHECK, f"Its fix was left out: with it, {problem}.")
 
 
 def _avoiding(request: Request, withheld: Iterable[Release]) -> Request:
@@ -74,10 +95,6 @@ def _avoiding(request: Request, withheld: Iterable[Release]) -> Request:
     return _leaving_out(replace(request, unavailable=unavailable), hopeless)
 
 
-def _suspects(violations: list[Violation], tried: frozenset[str]) -> set[str]:
-    return {name for each in violations for name in [name for name in each.suspects if name not in tried][:1]}
-
-
 def _leaving_out(request: Request, names: Collection[str]) -> Request:
     return replace(
         request,
@@ -85,11 +102,3 @@ def _leaving_out(request: Request, names: Collection[str]) -> Request:
         tolerated=request.tolerated.union(f.identity for f in request.findings if f.package in names),
         frozen=request.frozen.union(names),
     )
-
-
-def _culprit(request: Request, violation: Violation, fails: Callable[[Request], bool]) -> str:
-    """The first vulnerable package whose fix, with the fixes before it, makes the plan fail."""
-    names = list(dict.fromkeys(finding.package for finding in request.findings))
-    if not names or fails(_leaving_out(request, names)):
-        raise PlanError(f"the plan failed safefix's check: {violation.problem}")
-    return names[bisect_left(range(1, len(names)), True, key=lambda kept: fails(_leaving_out(request, names[kept:])))]

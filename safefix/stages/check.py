@@ -17,8 +17,8 @@ _REQUIRED = (EdgeKind.PROD, EdgeKind.DEV)
 class Violation(NamedTuple):
     problem: str
     """A clause, such as "web would lose its dependency left"."""
-    suspects: tuple[str, ...] = ()
-    """The packages whose moves may have caused it, the likeliest first."""
+    suspect: str = ""
+    """The package whose move is likeliest to have caused it."""
 
 
 def check_plan(manager: Manager, before: Resolution, after: Resolution, *, is_fix: bool = True) -> list[Violation]:
@@ -49,8 +49,7 @@ def _newly_unmet(manager: Manager, before: Resolution, after: Resolution, *, wit
             continue
         if edge.kind in _REQUIRED or any((key, edge.name) in were_met for key in keys):
             is_asking_more = not is_same and "peer" in edge.kind.groups
-            suspects = (package.name, edge.name) if is_asking_more else (edge.name, package.name)
-            yield Violation(_describe(after.graph, package, edge), suspects[:1] if is_same else suspects)
+            yield Violation(_describe(after.graph, package, edge), package.name if is_asking_more else edge.name)
 
 
 def _dropped(before: Graph, after: Graph) -> Iterator[Violation]:
@@ -60,7 +59,7 @@ def _dropped(before: Graph, after: Graph) -> Iterator[Violation]:
         was, kept = old.get(package.release), {edge.name for edge in package.edges}
         for edge in was.edges if was and not package.is_local and not package.bundled_in else ():
             if edge.kind in _REQUIRED and edge.target and edge.name not in kept:
-                yield Violation(_describe(after, package, edge._replace(target=None)), (edge.name,))
+                yield Violation(_describe(after, package, edge._replace(target=None)), edge.name)
 
 
 def _needed(graph: Graph) -> Iterator[Package]:

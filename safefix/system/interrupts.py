@@ -17,7 +17,8 @@ def _interrupt(*_: object) -> None:
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
+def interruptible(*, ends_process: bool = False) -> Iterator[None]:
+    """If the process ends with the block, later signals are ignored: they would replace its exit code."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -29,7 +30,7 @@ def interruptible() -> Iterator[None]:
         yield
     finally:
         for number, handler in previous.items():
-            signal.signal(number, handler)
+            signal.signal(number, signal.SIG_IGN if ends_process else handler)
 
 
 @contextmanager

@@ -105,7 +105,14 @@ def _start(
     )
     try:
         child = subprocess.Popen(
-            argv, cwd=cwd, env=env, stdin=nothing, stdout=pipe, stderr=pipe, start_new_session=True, pass_fds=held
+            [*_interpreter(argv[0]), *argv],
+            cwd=cwd,
+            env=env,
+            stdin=nothing,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
+            pass_fds=held,
         )
     except BaseException:
         tether.communicate()
@@ -120,3 +127,11 @@ def _start(
         tether.communicate()
 
     return child, end_family
+
+
+def _interpreter(program: str) -> list[str]:
+    """A script with no `#!` line, such as pnpm 12's launcher, is one that shells run with `sh`."""
+    with suppress(OSError), open(program, "rb") as file:
+        start = file.read(80)
+        return [] if start.startswith(b"#!") or b"\0" in start else ["/bin/sh"]
+    return []
