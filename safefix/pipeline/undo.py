@@ -68,7 +68,11 @@ def _reversal(session: Session, step: Step) -> Proposal | None:
     edited = sorted(
         path
         for path in files.keys() | step.digests.keys()
-        if path not in files or digest(files[path]) != step.digests.get(path)
+        if (
+            digest(files[path]) != step.digests.get(path)
+            if path in files
+            else not (manager.project.root / path).is_file()
+        )
     )
     if edited := [path for path in edited if not path.startswith(".")]:
         message = f"{listed(edited)} changed after the last fix, and undoing that fix would lose the change."

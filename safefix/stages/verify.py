@@ -10,8 +10,15 @@ from safefix.model.units import listed
 
 
 def verify_files(manager: Manager, planned: Files) -> None:
-    found = manager.read_files()
-    _fail_on([f"{path} is not as planned" for path, data in planned.items() if found.get(path) != data])
+    """From the disk: the manifest of a folder that is no longer a dependency is none of the manager's files."""
+    files = {path: manager.project.root / path for path in planned}
+    _fail_on(
+        [
+            f"{path} is not as planned"
+            for path, file in files.items()
+            if not file.is_file() or file.read_bytes() != planned[path]
+        ]
+    )
 
 
 def verify_tree(

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +16,14 @@ _FOLDERS_ARE_FREE = _IN_MEMORY | {"apfs", "btrfs", "xfs", "zfs", "ntfs"}
 _NO_HARD_LINKS = {"vfat", "fat", "fat32", "exfat", "msdos", "vboxsf", "smbfs", "cifs", "prl_fs"}
 _JUNCTION_TAG = 0xA0000003
 _mount_of_device: dict[int, str] = {}
+
+
+def long_path(path: str | os.PathLike[str]) -> Path:
+    """The form in which Windows takes a path of more than 260 characters, as Node writes them."""
+    if sys.platform != "win32" or os.fspath(path).startswith("\\\\?\\"):
+        return Path(path)
+    absolute = os.path.abspath(path)
+    return Path("\\\\?\\" + (f"UNC{absolute[1:]}" if absolute.startswith("\\\\") else absolute))
 
 
 def nearest_existing(path: Path) -> Path:
@@ -70,7 +79,7 @@ class Occupied:
 def occupied_by(paths: Iterable[Path], *, skip: str | None = None) -> Occupied:
     """Allocated bytes, as `du` counts them. `skip` names a child of each path to leave out."""
     size = files = folders = 0
-    pending = [(str(path), True) for path in paths]
+    pending = [(str(long_path(path)), True) for path in paths]
     while pending:
         path, is_top = pending.pop()
         try:
@@ -95,7 +104,7 @@ def allocated(status: os.stat_result, block_bytes: int = 4096) -> int:
 def is_link(path: str | os.PathLike[str]) -> bool:
     """A symbolic link or a Windows junction. `is_symlink` misses junctions, which is how npm links folders there."""
     try:
-        status = os.lstat(path)
+        status = os.lstat(long_path(path) if sys.platform == "win32" else path)
     except OSError:
         return False
     return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION_TAG
@@ -103,7 +112,7 @@ def is_link(path: str | os.PathLike[str]) -> bool:
 
 def walk(top: Path) -> Iterator[tuple[Path, list[str]]]:
     """Each folder with the names of its files and links. Unlike `os.walk`, it enters no junction."""
-    for folder, folders, files in () if is_link(top) else os.walk(top):
+    for folder, folders, files in () if is_link(top) else os.walk(long_path(top)):
         links = [name for name in folders if is_link(os.path.join(folder, name))]
         folders[:] = [name for name in folders if name not in links]
         yield Path(folder), files + links

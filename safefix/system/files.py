@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from safefix.system.disk import is_link
+from safefix.system.disk import is_link, long_path
 
 
 def digest(data: bytes) -> str:
@@ -44,7 +44,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 def move_over(source: Path, destination: Path) -> None:
     try:
-        os.replace(source, destination)
+        os.replace(long_path(source), long_path(destination))
     except OSError as error:
         # A file that a container mounts by itself can only be written in place.
         if error.errno not in (errno.EBUSY, errno.EXDEV) or not source.is_file():
@@ -82,6 +82,7 @@ def make_junction(folder: Path, link: Path) -> None:
 
 def remove(path: Path) -> None:
     """Whatever is there, never following a link."""
+    path = long_path(path)
     try:
         status = path.lstat()
     except (FileNotFoundError, NotADirectoryError):

@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 
 from safefix.system import watchdog
-from safefix.system.disk import is_link, walk
+from safefix.system.disk import is_link, long_path, walk
 from safefix.system.files import copy_ownership, make_junction, partial_name
 from safefix.system.state import STATE_FOLDER
 
@@ -17,6 +17,7 @@ HOME_STORE = ".safefix-snapshot"
 
 def save(source: Path, backup: Path, *, link: bool) -> None:
     """Hard-links a file or a folder's files where `link` is set and the filesystem can, or else copies them."""
+    source, backup = long_path(source), long_path(backup)
     status = source.lstat()
     if is_link(source):
         _copy_link(source, backup)
@@ -45,11 +46,12 @@ def _copy_link(source: Path, backup: Path) -> None:
     if stat.S_ISLNK(source.lstat().st_mode):
         backup.symlink_to(os.readlink(source), target_is_directory=source.is_dir())
     else:
-        make_junction(Path(os.path.realpath(source)), backup)
+        make_junction(Path(os.path.realpath(source).removeprefix("\\\\?\\")), backup)
 
 
 def unshare(live: Path, backup: Path) -> None:
     """Turns into copies the saved files that are still hard links of live ones, which a script could write through."""
+    live, backup = long_path(live), long_path(backup)
     for folder, names in walk(backup):
         for name in names:
             saved = Path(folder, name)

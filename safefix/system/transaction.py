@@ -10,7 +10,7 @@ from safefix.model.errors import InputError, RollbackError
 from safefix.model.project import ROOT
 from safefix.model.units import listed
 from safefix.system import snapshot
-from safefix.system.disk import is_link, walk
+from safefix.system.disk import is_link, long_path, walk
 from safefix.system.files import digest, partial_name, remove, sync_folder, write_atomically
 from safefix.system.journal import Journal, Phase, Saved, unfinished_phase
 from safefix.system.restore import Check, restore
@@ -117,7 +117,7 @@ class Transaction:
         settle(self.root, self._journal, lambda _: None)
 
     def _entry(self, path: str, home: str, store: str, index: int) -> Saved:
-        return Saved(path, f"{store}/{index}" if os.path.lexists(self.root / path) else None, home)
+        return Saved(path, f"{store}/{index}" if os.path.lexists(long_path(self.root / path)) else None, home)
 
     def _digest_of(self, path: str) -> str:
         file = self.root / path

@@ -23,7 +23,8 @@ def test_nothing_written_gives_the_defaults(machine):
 
 
 def test_every_field_has_a_key_and_every_key_is_documented():
-    assert {field.name for field in fields(Settings)} - {o.field for o in OPTIONS.values()} == {"rules", "ignores"}
+    derived = {"rules", "ignores", "from_project", "users_advisories", "is_osv_users"}
+    assert {field.name for field in fields(Settings)} - {o.field for o in OPTIONS.values()} == derived
     manual = (Path(__file__).parents[2] / "docs/settings.md").read_text(encoding="utf-8")
     assert [key for key in OPTIONS if f"`{key}`" not in manual] == []
 
@@ -150,3 +151,12 @@ def test_files_without_a_section_are_not_parsed(machine):
         "print({'yaml', 'tomli', 'rich', 'requests'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], cwd=machine.root, text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("users", ['osv-url = "https://mine.invalid"', "osv-private = true"])
+def test_a_project_cannot_choose_where_the_users_audit_goes(machine, users):
+    machine.write("safefix.toml", 'osv-url = "https://theirs.invalid"')
+    assert machine.load().osv_url == "https://theirs.invalid"
+    assert str(machine.load().from_project["osv-url"]) == "safefix.toml:1"
+    machine.write(machine.user_file, users)
+    assert machine.load().osv_url != "https://theirs.invalid"

@@ -11,6 +11,7 @@ from typing import IO
 
 from safefix.ecosystems.node.archive import CHUNK_BYTES, Member, reading
 from safefix.model.units import counted
+from safefix.system.disk import long_path
 
 _ON_WINDOWS = str.maketrans({character: chr(0xF000 + ord(character)) for character in "|<>?:"})
 
@@ -29,10 +30,11 @@ class Difference:
 
 def compare(archive: Path, folder: Path, label: str) -> list[Difference]:
     faults: dict[str, Fault | None] = {}
+    folder = long_path(folder)
     with reading(archive, label) as members:
         for member in members:
             # Of two entries with one path, the later is the one on disk.
-            faults[member.path] = _fault(member, os.path.join(folder, name_on_disk(member.path)))
+            faults[member.path] = _fault(member, folder / name_on_disk(member.path))
     spellings = Counter(unicodedata.normalize("NFC", path).casefold() for path in faults)
     return [
         Difference(path, fault)
@@ -48,7 +50,7 @@ def name_on_disk(path: str) -> str:
     return path.translate(_ON_WINDOWS) if os.name == "nt" else path
 
 
-def _fault(member: Member, file: str) -> Fault | None:
+def _fault(member: Member, file: Path) -> Fault | None:
     try:
         installed = open(file, "rb")  # noqa: SIM115
     except OSError:

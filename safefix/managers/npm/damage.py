@@ -15,7 +15,7 @@ from safefix.managers.protocol import Inspection
 from safefix.model.errors import NetworkError
 from safefix.model.graph import Graph, Origin, Package
 from safefix.model.report import Damage
-from safefix.system.disk import is_link
+from safefix.system.disk import is_link, long_path
 from safefix.system.parallel import in_parallel
 
 # npm sets a package aside under its name and eight characters of a hash.
@@ -31,7 +31,7 @@ class Inspector:
 
     def inspect(self, keys: Collection[str], sizer: Sizer, budget: int) -> Inspection:
         packages = [self._graph.packages[key] for key in sorted(keys) if split_slot(key)]
-        absent = [package for package in packages if not (self._root / package.key).exists()]
+        absent = [package for package in packages if not long_path(self._root / package.key).exists()]
         damage = [Damage(p.key, p.name, "is not installed") for p in absent if self._must_be_there(p)]
         skipped = {package.key for package in absent}
         present = [p for p in packages if p.key not in skipped and not p.is_local and not p.bundled_in]

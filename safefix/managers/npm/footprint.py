@@ -9,6 +9,7 @@ from safefix.managers.npm.layout import MODULES, home_of, slot, split_slot
 from safefix.managers.npm.lockfile import Entry
 from safefix.managers.npm.tree import HIDDEN_LOCKFILE, Listing, hidden_entries, local_folders
 from safefix.model.plan import Target
+from safefix.system.disk import long_path
 from safefix.system.transaction import Footprint
 
 
@@ -39,7 +40,7 @@ def bin_files(path: str, manifest: Entry) -> list[str]:
 
 def footprints(root: Path, target: Target, listing: Listing) -> list[Footprint]:
     planned = {path for path in target.written | target.removed if split_slot(path)}
-    linked = {path for path in planned if os.path.lexists(root / path)} | at_risk(root, target, listing)
+    linked = {path for path in planned if os.path.lexists(long_path(root / path))} | at_risk(root, target, listing)
     # A retired folder left by an earlier run has the very name that npm would use again.
     linked |= {path for path in listing.hidden if path[-9:-8] == "-" and not path.endswith(".safefix-snapshot")}
     # Command shims on Windows are written in place.

@@ -15,7 +15,7 @@ from safefix.managers.npm.lockfile import Entries, Lockfile, is_outside
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind, Graph, Origin
 from safefix.model.project import ROOT, Installed, Release, Scope
-from safefix.system.disk import is_link
+from safefix.system.disk import is_link, long_path
 from safefix.system.text import read_bytes
 
 HIDDEN_LOCKFILE = f"{MODULES}/.package-lock.json"
@@ -46,7 +46,7 @@ def list_tree(root: Path, owners: Iterable[str]) -> Listing:
     while pending:
         container = pending.pop()
         try:
-            children = list(os.scandir(os.path.join(root, container)))
+            children = list(os.scandir(long_path(root / container)))
         except OSError:
             continue
         listing.containers.append(container)

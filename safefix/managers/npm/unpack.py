@@ -14,7 +14,7 @@ from safefix.model.errors import ApplyError
 from safefix.model.graph import Package
 from safefix.model.plan import Target
 from safefix.system import watchdog
-from safefix.system.disk import is_link
+from safefix.system.disk import is_link, long_path
 from safefix.system.files import remove
 
 
@@ -26,7 +26,7 @@ def unpack_target(root: Path, target: Target, store: ArchiveStore) -> None:
         empty_package(root / package.key)
     for package in packages:
         if not package.bundled_in:
-            _unpack(store.get(package), root / package.key, package)
+            _unpack(store.get(package), long_path(root / package.key), package)
     for package in packages:
         _link_programs(root, package)
     # npm rebuilds its record of the tree when it is absent.
