@@ -3,6 +3,9 @@
 import base64
 import hashlib
 import html
+import io
+import ssl
+import zipfile
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -18,6 +21,8 @@ _LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
 class Index(Server):
     def __init__(self, *, ranges: bool = True, json: bool = True, login: str | None = None) -> None:
+        self.metadata = False
+        """Serves each wheel's metadata as a file, so that a resolver needs no archive. For what is published later."""
         self.ranges = ranges
         self.json = json
         """Without it, the pages are HTML, which has no sizes and no upload times."""
@@ -26,6 +31,12 @@ class Index(Server):
         self._pages: dict[str, list[dict[str, Any]]] = {}
         self._files: dict[str, bytes] = {}
         super().__init__()
+        self.simple = f"{self.url}simple"
+
+    def use_tls(self, context: ssl.SSLContext) -> None:
+        """Call it before anything is published."""
+        self._listener.socket = context.wrap_socket(self._listener.socket, server_side=True)
+        self.url = self.url.replace("http:", "https:")
         self.simple = f"{self.url}simple"
 
     def publish(
@@ -44,6 +55,10 @@ class Index(Server):
         wheel = make_wheel(name, version, requires, **fields)
         archive = make_sdist(wheel) if source_only else wheel
         self._files[f"/files/{archive.filename}"] = archive.data
+        if has_metadata := self.metadata and not source_only:
+            with zipfile.ZipFile(io.BytesIO(wheel.data)) as members:
+                path = next(each for each in members.namelist() if each.endswith("/METADATA"))
+                self._files[f"/files/{wheel.filename}.metadata"] = members.read(path)
         self._pages.setdefault(canonicalize_name(name), []).append(
             {
                 "filename": archive.filename,
@@ -53,6 +68,7 @@ class Index(Server):
                 "upload-time": published.isoformat(),
                 "requires-python": fields.get("python"),
                 "yanked": yanked,
+                "core-metadata": has_metadata,
             }
         )
         return archive

@@ -30,6 +30,13 @@ def behind(box):
 
 
 @pytest.fixture
+def mark(box):
+    """The file that a build, or a planted program, creates."""
+    box.sandbox.env["BUILD_MARK"] = str(box.sandbox.home / "built")
+    return box.sandbox.home / "built"
+
+
+@pytest.fixture
 def safefix(box, monkeypatch, capsys):
     """Runs in this process, which saves starting an interpreter for each call."""
 

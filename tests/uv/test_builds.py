@@ -1,16 +1,7 @@
 """Build code runs only with the user's word."""
 
-import pytest
-
 from scenarios.uv_project import pyproject
 from scenarios.wheels import BACKEND, BUILD_SYSTEM, make_wheel
-
-
-@pytest.fixture
-def mark(box):
-    """The file that a build creates."""
-    box.sandbox.env["BUILD_MARK"] = str(box.sandbox.home / "built")
-    return box.sandbox.home / "built"
 
 
 def built_project(box, mark, manifest):

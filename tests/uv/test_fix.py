@@ -144,6 +144,14 @@ def test_an_older_python_keeps_the_version_that_it_can_have(box, safefix):
     box.uv("sync", "--locked", "--check")
 
 
+def test_a_group_for_a_newer_python_is_not_asked_for(behind, safefix):
+    more = '[dependency-groups]\nnew = ["vul"]\n[tool.uv.dependency-groups]\nnew = { requires-python = ">=3.99" }'
+    behind.sandbox.write({"pyproject.toml": pyproject("app", ["vul>=1"], more)})
+    behind.uv("lock")
+    result = safefix("audit", "--yes")
+    assert (result.code, behind.installed()) == (0, {"vul": "1.1"}), result
+
+
 def test_conflicting_extras_are_told_apart(box, safefix):
     for spec in ("vul@1.0", "vul@2.0"):
         box.index.publish(spec)

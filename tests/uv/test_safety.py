@@ -1,5 +1,7 @@
 """After any fault the environment is the verified new one, or the old one byte for byte."""
 
+import os
+import re
 import shutil
 import subprocess
 import time
@@ -132,3 +134,39 @@ def test_a_login_goes_to_its_own_index_only(box, safefix):
     assert (result.json["plan"]["strategy"], result.json["estimate"]["exact"]) == ("minimal", True), result
     assert "s3cret" not in str(result)
     assert not any("authorization" in request.headers for request in box.osv.requests)
+
+
+def test_an_environment_whose_python_has_changed_is_not_deleted(behind, safefix):
+    settings = behind.sandbox.root / ".venv/pyvenv.cfg"
+    settings.write_text(re.sub(r"(version_info = \d+\.\d+).*", r"\1.99", settings.read_text()))
+    before = behind.sandbox.fingerprint()
+    result = safefix("audit", "--yes")
+    assert ("uv would delete" in result.json["error"], behind.sandbox.fingerprint()) == (True, before), result
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need an administrator")
+@pytest.mark.parametrize("way", ["link", "record"])
+def test_nothing_outside_the_environment_is_deleted(behind, safefix, way):
+    site, own = behind.site(), behind.sandbox.root / "checkout"
+    shutil.copytree(site / "vul", own)
+    if way == "link":
+        shutil.rmtree(site / "vul")
+        (site / "vul").symlink_to(own)
+    else:
+        record = site / "vul-1.0.dist-info/RECORD"
+        record.write_text(f"{record.read_text()}{os.path.relpath(own / 'old.py', site)},,\n")
+    before = behind.sandbox.fingerprint()
+    result = safefix("audit", "--yes")
+    assert (result.code, behind.sandbox.fingerprint()) == (2, before), result
+
+
+def test_a_removal_keeps_to_the_environment(box, safefix):
+    box.index.publish("gone@1.0")
+    box.index.publish("vul@1.0", ["gone"])
+    box.sandbox.write({"pyproject.toml": pyproject("app", ["vul"], '[tool.uv.pip]\ntarget = "vendor"')})
+    box.uv("sync")
+    box.uv("pip", "install", "gone")
+    box.index.publish("vul@1.1")
+    box.osv.advise("vul", "<1.1")
+    result = safefix("audit", "--yes")
+    assert (box.installed(), (box.sandbox.root / "vendor/gone").is_dir()) == ({"vul": "1.1"}, True), result

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -12,6 +13,7 @@ from safefix.ecosystems.python.pyproject import at
 from safefix.model.errors import InputError
 from safefix.model.project import Files
 from safefix.model.rule import Source
+from safefix.system.connection import redact
 from safefix.system.json_spans import KeyPath
 from safefix.system.text import decode
 from safefix.system.toml import value_lines
@@ -37,6 +39,14 @@ def requirement_texts(document: Any, place: KeyPath) -> Iterator[tuple[KeyPath, 
             yield from (((*path, index), text) for index, text in enumerate(items) if isinstance(text, str))
 
 
+@lru_cache(maxsize=4096)
+def parse_requirement(text: str) -> Requirement | None:
+    try:
+        return Requirement(text)
+    except InvalidRequirement:
+        return None
+
+
 def declare(files: Files, file: str, place: KeyPath, text: str) -> Declaration:
     try:
         requirement = Requirement(text)
@@ -49,4 +59,4 @@ def declare(files: Files, file: str, place: KeyPath, text: str) -> Declaration:
 def cite(files: Files, file: str, place: KeyPath) -> Source:
     text = decode(files[file], file)
     line = value_lines(text).get(place, 1)
-    return Source(file, line, text.split("\n")[line - 1].strip())
+    return Source(file, line, redact(text.split("\n")[line - 1].strip()))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from html.parser import HTMLParser
@@ -12,11 +13,13 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from safefix.ecosystems.python.versions import floor_of, parse_range, parse_version
-from safefix.model.errors import InputError, NetworkError, PlanError
+from safefix.model.errors import InputError, NetworkError
 from safefix.system.connection import public_address
 from safefix.system.http import Client
 from safefix.system.text import parse_json_object, read_bytes
 
+WITHHOLDING = (403, 404, 410, 451)
+"""The statuses with which an index keeps back one package or archive."""
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
 _FILENAME = re.compile(r"([^-]+)-([^-]+)-.+\.whl|(.+)-([^-]+)\.(?:tar\.gz|zip)")
 
@@ -37,17 +40,32 @@ class Published:
     uploaded: datetime | None
 
 
-def published_versions(client: Client, index: str, name: str, *, is_flat: bool = False) -> list[Published]:
-    """In rising order, without the yanked ones. A flat index lists the files of all packages on one page."""
+@dataclass(frozen=True)
+class Page:
+    published: tuple[Published, ...] = ()
+    """In rising order, without the yanked ones."""
+    listed: frozenset[Version] = frozenset()
+    problem: str = ""
+    """Why nothing is listed, as a clause."""
+
+
+def named_by(filename: str) -> tuple[str, Version] | None:
+    """The package and the version of an archive."""
+    match = _FILENAME.fullmatch(filename)
+    version = parse_version(match[2] or match[4]) if match else None
+    return (canonicalize_name(match[1] or match[3]), version) if match and version else None
+
+
+def read_page(client: Client, index: str, name: str, *, is_flat: bool = False) -> Page:
+    """A flat index lists the files of all packages on one page."""
     is_remote = index.startswith(("http://", "https://"))
     files = _remote_files(client, index, name, is_flat) if is_remote else _local_files(Path(index), name)
+    versions = {file: named[1] for file in files if (named := named_by(file.name)) and named[0] == name}
     by_version: dict[Version, list[File]] = {}
-    for file in files:
-        match = _FILENAME.fullmatch(file.name)
-        version = parse_version(match[2] or match[4]) if match else None
-        if match and version and not file.is_yanked and canonicalize_name(match[1] or match[3]) == name:
+    for file, version in versions.items():
+        if not file.is_yanked:
             by_version.setdefault(version, []).append(file)
-    return [
+    published = tuple(
         Published(
             version,
             tuple(file.name for file in own if file.name.endswith(".whl")),
@@ -55,28 +73,27 @@ def published_versions(client: Client, index: str, name: str, *, is_flat: bool =
             min(filter(None, (_moment(file.uploaded) for file in own)), default=None),
         )
         for version, own in sorted(by_version.items())
-    ]
+    )
+    return Page(published, frozenset(versions.values()), "" if versions else f"the index lists no files of {name}")
 
 
 def _remote_files(client: Client, index: str, name: str, is_flat: bool) -> list[File]:
     address = index if is_flat else f"{index.rstrip('/')}/{name}/"
-    try:
-        reply = client.request("GET", address, headers={"Accept": _ACCEPT})
-    except NetworkError as error:
-        if error.status in (401, 403, 404):
-            # Not a network failure: the package manager may know a login that safefix does not.
-            raise PlanError(f"{error}; the versions of {name} cannot be listed") from error
-        raise
-    try:
-        if "json" not in reply.headers.get("Content-Type", ""):
-            files = _links(reply.body)
-        else:
-            files = list(_json_files(reply.body))
-    except (InputError, AttributeError, KeyError, TypeError):
-        files = []
-    if not any(_FILENAME.fullmatch(file.name) for file in files):
-        raise NetworkError(f"{public_address(address)}: the answer is not a list of packages")
-    return files
+    reply = client.request("GET", address, headers={"Accept": _ACCEPT})
+    if "json" in reply.headers.get("Content-Type", ""):
+        with suppress(InputError, AttributeError, KeyError, TypeError):
+            return list(_json_files(reply.body))
+    else:
+        files = _links(reply.body)
+        if any(named_by(file.name) for file in files) or (not files and _is_empty_listing(reply.body, name)):
+            return files
+    raise NetworkError(f"{public_address(address)}: the answer for {name} is not a list of packages")
+
+
+def _is_empty_listing(page: bytes, name: str) -> bool:
+    """Unlike a proxy's sign-in page, it has no text, or names its package or its format."""
+    text = re.sub(r"<[^>]*>", "", page.decode(errors="replace")).strip()
+    return not text or name in canonicalize_name(text) or b"pypi:" in page
 
 
 def _json_files(body: bytes) -> Iterator[File]:

@@ -72,6 +72,15 @@ class WheelReader:
                 return self.known(wheel)
         return self.known(wheel)
 
+    def status_of(self, wheel: Archive) -> int:
+        """That of the server's refusal to send it, or else 0."""
+        try:
+            if wheel.is_remote:
+                self._tail(wheel, 1)
+        except NetworkError as error:
+            return error.status or 0
+        return 0
+
     def _fetch(self, wheel: Archive, budget: int) -> Listing:
         if not wheel.is_remote:
             return Listing(0, list_zip(Path(wheel.address)))

@@ -6,26 +6,26 @@ from dataclasses import replace
 from packaging.version import Version
 
 from safefix.ecosystems.python.declarations import Declaration
-from safefix.ecosystems.python.index import Published, published_versions
+from safefix.ecosystems.python.index import Published
 from safefix.ecosystems.python.versions import allows, floor_of, parse_range
 from safefix.managers.protocol import Request
 from safefix.managers.uv.context import Context
 from safefix.managers.uv.cutoff import cutoff_for
 from safefix.managers.uv.graph import as_uv
-from safefix.managers.uv.lockfile import Entry, Place
+from safefix.managers.uv.indexes import Indexes
+from safefix.managers.uv.lockfile import Entry
 from safefix.managers.uv.manifests import Manifests
 from safefix.managers.uv.wheels import wheel_for
 from safefix.model.finding import Advisory
 from safefix.model.project import Release
 from safefix.system.parallel import in_parallel
 
-Listings = dict[tuple[str, Place], list[Published]]
 _LAST_MINOR = 30
 
 
 class Candidates:
-    def __init__(self, context: Context, request: Request, listings: Listings) -> None:
-        self._context, self._request, self._listings = context, request, listings
+    def __init__(self, context: Context, request: Request, indexes: Indexes) -> None:
+        self._context, self._request, self._indexes = context, request, indexes
         self._graph = as_uv(request.graph)
 
     def prefetch(self, entries: Iterable[Entry]) -> None:
@@ -39,15 +39,15 @@ class Candidates:
     def ask_about(self, name: str, versions: Iterable[Published]) -> None:
         self._request.advisories.lookup([Release(name, str(each.version)) for each in versions])
 
-    def published(self, entry: Entry) -> list[Published]:
-        if (entry.name, entry.place) not in self._listings:
-            context, address = self._context, entry.place.address
-            is_flat = any(index.is_flat and index.is_at(address) for index in context.indexes)
-            index = address if "://" in address else str(context.root / address)
-            self._listings[entry.name, entry.place] = published_versions(
-                context.client, index, entry.name, is_flat=is_flat
-            )
-        return self._listings[entry.name, entry.place]
+    def published(self, entry: Entry) -> tuple[Published, ...]:
+        return self._indexes.page(entry).published
+
+    def why_unlisted(self, entry: Entry) -> str:
+        return self._indexes.page(entry).problem
+
+    def why_withheld(self, entry: Entry, candidate: Published) -> str:
+        """Empty unless planning has come upon it."""
+        return self._indexes.withheld.get(Release(entry.name, str(candidate.version)), "")
 
     def newer(self, entry: Entry) -> list[Published]:
         """A pre-release only follows a pre-release, and a local build such as `+cpu` keeps its kind."""
@@ -77,6 +77,7 @@ class Candidates:
             if all(allows(limit.specifiers, each.version) for limit in limits)
             and self.suits_python(entry, each)
             and self.is_old_enough(entry, each)
+            and not self.why_withheld(entry, each)
             and (self._request.settings.allow_build or self.needs_no_build(entry, each))
         ]
 
@@ -97,7 +98,7 @@ class Candidates:
         return candidate.oldest_python <= max(own, self.oldest_python(entry))
 
     def is_old_enough(self, entry: Entry, candidate: Published) -> bool:
-        cutoff = cutoff_for(self._context.config, entry.name)
+        cutoff = cutoff_for(self._context, entry)
         return cutoff is None or candidate.uploaded is None or candidate.uploaded <= cutoff.moment
 
     def needs_no_build(self, entry: Entry, candidate: Published) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 from safefix.ecosystems.python.contents import describe, faulty_files
 from safefix.ecosystems.python.environment import Distribution, Environment
@@ -37,7 +37,8 @@ class Inspector:
             return f"{found.info.name}/RECORD is missing or cut short"
         if sum(each.name == found.name for each in self._all) > 1:
             return "is installed twice"
-        faults = faulty_files(found.record, environment.path_of, by_hash=True) | self._unrecorded(key, found)
+        faults = faulty_files(found.record, partial(environment.path_of, owner=found), by_hash=True)
+        faults |= self._unrecorded(key, found)
         # Where two packages ship one file, the later one's copy is there, and neither is damaged.
         faults = {path: fault for path, fault in faults.items() if fault == "is missing" or self._owners[path] < 2}
         return describe(faults) if faults else None

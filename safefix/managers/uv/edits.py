@@ -17,6 +17,7 @@ from safefix.model.errors import InputError
 from safefix.model.plan import Break, Edit
 from safefix.model.project import Files
 from safefix.model.settings import Settings
+from safefix.system.connection import redact
 from safefix.system.text import Style, decode
 from safefix.system.toml import parse_toml
 
@@ -90,7 +91,7 @@ def list_edits(before: Manifests, after: Manifests) -> tuple[Edit, ...]:
 
 
 def _range(declaration: Declaration) -> str:
-    return re.sub(r"^\s*[\w.-]+\s*(?:\[.*?])?", "", declaration.text).strip() or "*"
+    return re.sub(r"^\s*[\w.-]+\s*(?:\[.*?])?", "", redact(declaration.text)).strip() or "*"
 
 
 def list_breaks(manifests: Manifests, before: Lockfile, after: Lockfile) -> tuple[Break, ...]:

@@ -28,6 +28,10 @@ from safefix.model.rule import Source
 Answer = tuple[Reason, str, Source | None]
 
 
+def _unavailable(lead: str, problem: str) -> Answer:
+    return Reason.UNAVAILABLE, f"{lead}: {problem}. Check the index's login and policy, or try again later.", None
+
+
 class Explainer:
     def __init__(
         self, context: Context, resolution: Resolution, candidates: Candidates, search: Callable[[Files], Search]
@@ -52,6 +56,8 @@ class Explainer:
             declared = next(iter(self._manifests.in_force(name)), None)
             advice = f"{name} comes from a {entry.place.kind} source, not from an index. Point that at a fixed version."
             return Reason.PINNED, advice, self._cite(declared) if declared else None
+        if problem := candidates.why_unlisted(entry):
+            return _unavailable(f"No fix for {name} can be looked for", problem)
         fixes = [each for each in candidates.newer(entry) if self._is_free_of(finding, each)]
         if not fixes:
             return self._without_fix(finding, entry)
@@ -65,6 +71,10 @@ class Explainer:
             )
         if not (aged := [each for each in suited if candidates.is_old_enough(entry, each)]):
             return self._too_young(entry, suited[0])
+        if problem := candidates.why_withheld(entry, aged[0]):
+            aged = [each for each in aged if not candidates.why_withheld(entry, each)]
+            if not aged:
+                return _unavailable(f"No fix for {name} can be had", problem)
         limits = candidates.limits(entry, self._manifests)
         if not (in_range := [e for e in aged if all(allows(limit.specifiers, e.version) for limit in limits)]):
             blocker = next(limit for limit in limits if not allows(limit.specifiers, aged[0].version))
@@ -89,17 +99,16 @@ class Explainer:
         return Reason.NO_FIX, f"No published version of {entry.name} fixes it. Replace the package, or wait.", None
 
     def _too_young(self, entry: Entry, fix: Published) -> Answer:
-        cutoff = cutoff_for(self._context.config, entry.name)
+        cutoff = cutoff_for(self._context, entry)
         assert cutoff and fix.uploaded
-        advice = (
-            f"The fix, {entry.name} {fix.version}, was uploaded on {fix.uploaded.date()}, too late for {cutoff.key}. "
-        )
+        setting = f"its index's {cutoff.key}" if cutoff.is_of_index else cutoff.key
+        advice = f"The fix, {entry.name} {fix.version}, was uploaded on {fix.uploaded.date()}, too late for {setting}. "
         advice += (
             f"It can be used from {(fix.uploaded + cutoff.span).date()}, or" if cutoff.span else "Move that date, or"
         )
-        file = self._context.config.file_with(cutoff.key)
-        name = Path(os.path.relpath(file, self._context.root)).as_posix() if file else ""
-        place = ("tool", "uv", cutoff.key) if name.endswith(PYPROJECT) else (cutoff.key,)
+        name = Path(os.path.relpath(cutoff.file, self._context.root)).as_posix() if cutoff.file else ""
+        key = "index" if cutoff.is_of_index else cutoff.key
+        place = ("tool", "uv", key) if name.endswith(PYPROJECT) else (key,)
         source = cite(self._files, name, place) if name in self._files else None
         return Reason.TOO_YOUNG, f"{advice} exempt the package in exclude-newer-package.", source
 
@@ -129,6 +138,8 @@ class Explainer:
             for blocker, (old, new) in outgrown(self._manifests, lockfile, free.lockfile).items():
                 return self._held_by(blocker, old, new, f"The fix, {fix}, needs {blocker.name} {new}")
         failure = plain.failures.get(entry.name)
+        if failure and failure.unavailable:
+            return _unavailable(f"The fix, {fix}, cannot be locked", failure.unavailable)
         cause = f" uv says: {str(failure).partition('Because')[2].strip() or failure}." if failure else ""
         cause += " --allow-build lets uv use versions that have no wheel." if failure and failure.wants_build else ""
         if failure and failure.is_bad_download:

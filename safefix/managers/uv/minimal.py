@@ -153,7 +153,7 @@ class Search:
         try:
             files, floors = self._without_downgrades(admitted)
         except UvError as error:
-            if not error.is_conflict and not error.wants_build:
+            if not (error.is_conflict or error.wants_build or error.unavailable):
                 raise
             if len(offers) == 1:
                 self.failures.setdefault(offers[0][0].entry.name, error)

@@ -6,13 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from safefix.managers.protocol import Request, Resolution
-from safefix.managers.uv.candidates import Candidates, Listings
+from safefix.managers.uv.candidates import Candidates
 from safefix.managers.uv.command import member_for
 from safefix.managers.uv.context import Context
 from safefix.managers.uv.edits import following, permitted_ranges, rewritten
 from safefix.managers.uv.explain import Explainer
 from safefix.managers.uv.flags import Use, read_words
 from safefix.managers.uv.graph import as_uv
+from safefix.managers.uv.in_step import check_in_step
+from safefix.managers.uv.indexes import Indexes
+from safefix.managers.uv.known_settings import unknown_keys
 from safefix.managers.uv.lockfile import Entry
 from safefix.managers.uv.minimal import Search
 from safefix.managers.uv.resolve import Resolver
@@ -31,7 +34,7 @@ _ADD_OPTIONS = ("--package", "--group", "--optional", "--dev", "--extra")
 class UvPlanner:
     def __init__(self, context: Context, scratch: Path) -> None:
         self._context, self._scratch = context, scratch
-        self._listings: Listings = {}
+        self._indexes = Indexes(context)
 
     def by_commands(self, commands: Sequence[Command], request: Request) -> Resolution:
         context, files, flags = self._context, request.files, list[str]()
@@ -42,7 +45,7 @@ class UvPlanner:
             verb, passed = words.operands[0], words.spelled(Use.RESOLVE)
             is_frozen = not command.flags.isdisjoint(("--frozen", "--locked"))
             if "--locked" in command.flags:
-                context.manifests(files).check_in_step(context.lockfile(files))
+                check_in_step(context, files)
             if verb == "add":
                 own = [each for each in words.spelled() if each.partition("=")[0] in _ADD_OPTIONS]
                 argv = ["add", *words.operands[1:], *own, *passed, "--no-sync"]
@@ -76,7 +79,7 @@ class UvPlanner:
         return self._checked(self._resolution(result, request), request)
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
-        candidates = Candidates(self._context, request, self._listings)
+        candidates = Candidates(self._context, request, self._indexes)
         explainer = Explainer(self._context, resolution, candidates, lambda files: self._search(request, files))
         try:
             return explainer.explain(list(findings))
@@ -84,16 +87,17 @@ class UvPlanner:
             raise PlanError(refused.refusals[0].message.rstrip(".")) from refused
 
     def _resolver(self, request: Request, *, keeps_index: bool = True) -> Resolver:
-        return Resolver(self._context, self._scratch, may_build=request.settings.allow_build, keeps_index=keeps_index)
+        may_build = request.settings.allow_build
+        return Resolver(self._context, self._indexes, self._scratch, may_build=may_build, keeps_index=keeps_index)
 
     def _search(self, request: Request, files: Files) -> Search:
         return Search(
-            self._context, self._resolver(request), Candidates(self._context, request, self._listings), request, files
+            self._context, self._resolver(request), Candidates(self._context, request, self._indexes), request, files
         )
 
     def _is_in_step(self, files: Files) -> bool:
         try:
-            self._context.manifests(files).check_in_step(self._context.lockfile(files))
+            check_in_step(self._context, files)
         except InputError:
             return False
         return True
@@ -107,9 +111,10 @@ class UvPlanner:
 
     def _resolution(self, files: Files, request: Request) -> Resolution:
         flags = tuple(read_words(request.required_flags).spelled(Use.INSTALL))
+        notes = self._notes()
         if files == request.files:
-            return Resolution(request.files, request.graph, flags)
-        graph, notes = self._context.read_graph(files), []
+            return Resolution(request.files, request.graph, flags, notes=tuple(notes))
+        graph = self._context.read_graph(files)
         cutoff = self._context.lockfile(request.files).options.get("exclude-newer")
         if cutoff and "exclude-newer" not in graph.lockfile.options:
             notes.append(
@@ -117,6 +122,17 @@ class UvPlanner:
                 "this drops that limit."
             )
         return Resolution(files, graph, flags, notes=tuple(notes))
+
+    def _notes(self) -> list[str]:
+        config = self._context.config
+        own = [layer for layer in self._context.layers if layer not in config.of_user.layers]
+        unknown = {config.label(layer.file): keys for layer in own if (keys := unknown_keys(layer.values))}
+        notes = [
+            f"{file}: planned without {', '.join(keys)}, which safefix does not know." for file, keys in unknown.items()
+        ]
+        return notes + [
+            f"While planning, {problem}." for problem in sorted(set(self._indexes.withheld.copy().values()))
+        ]
 
     def _checked(self, resolution: Resolution, request: Request) -> Resolution:
         """The same name on another index can be another package."""

@@ -3,19 +3,28 @@
 import os
 import posixpath
 import shutil
+import tempfile
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
 from safefix.ecosystems.python.declarations import cite
-from safefix.ecosystems.python.pyproject import at, manifest_path
+from safefix.ecosystems.python.pyproject import PYPROJECT, at, manifest_path, table
+from safefix.managers.uv.availability import lock_around_withheld
 from safefix.managers.uv.context import Context
+from safefix.managers.uv.indexes import Indexes
+from safefix.managers.uv.interpreter import python_for_planning
+from safefix.managers.uv.known_settings import unknown_source_keys
+from safefix.managers.uv.lockfile import Lockfile
 from safefix.managers.uv.manifests import MEMBER_LISTS
 from safefix.managers.uv.program import UvError
+from safefix.managers.uv.scratch_settings import for_scratch
 from safefix.managers.uv.stand_ins import StandIns, find_stand_ins
 from safefix.managers.uv.workspace import LOCKFILE
+from safefix.model.errors import PlanError
 from safefix.model.project import ROOT, Files, workspace_label
 from safefix.model.rule import Source
 from safefix.model.units import listed
@@ -29,6 +38,8 @@ _KEPT_OPTIONS = {
     "prerelease-mode": "--prerelease",
     "fork-strategy": "--fork-strategy",
 }
+# Above the copy, where it ends uv's search for settings and for a workspace: others can write to a temporary folder.
+_FENCE = '[project]\nname = "scratch"\nversion = "0"\n\n[tool.uv]\n'
 _NOT_SOURCE = shutil.ignore_patterns(".git", ".venv", ".safefix", ".tox", "node_modules", "__pycache__")
 
 
@@ -41,31 +52,61 @@ def _refusal(cause: str, *sources: Source) -> RefusedError:
 class Resolver:
     """For one thread: every call reuses one copy."""
 
-    def __init__(self, context: Context, scratch: Path, *, may_build: bool, keeps_index: bool = True) -> None:
-        self._context, self._scratch, self._may_build, self._keeps_index = context, scratch, may_build, keeps_index
+    def __init__(
+        self, context: Context, indexes: Indexes, scratch: Path, *, may_build: bool, keeps_index: bool = True
+    ) -> None:
+        self._context, self._indexes, self._scratch = context, indexes, scratch
+        self._may_build, self._keeps_index = may_build, keeps_index
         self._copy: Path | None = None
 
     def run(self, files: Files, words: Sequence[str], moving: Collection[str] = (), folder: str = ROOT) -> Files:
         """`words` start with `lock` or `add`. Raises UvError, or RefusedError if a local package must be built."""
+        context, result = self._context, files
+        self._check_sources()
+
+        def lock(withheld: Collection[str], flags: Sequence[str]) -> Lockfile:
+            nonlocal result
+            stand_ins = find_stand_ins(context, files, may_build=self._may_build, moving=moving, withheld=withheld)
+            self._check_needs_no_build(files, stand_ins)
+            result = self._run_once(files, [*words, *flags], stand_ins, folder)
+            return context.lockfile(result)
+
+        before = context.lockfile(files)
+        after = lock_around_withheld(lock, before, self._indexes, moving)
+        is_same = _substance(before.document) == _substance(after.document)
+        return {**result, LOCKFILE: files[LOCKFILE]} if is_same else result
+
+    def _run_once(self, files: Files, words: Sequence[str], stand_ins: StandIns, folder: str) -> Files:
         context = self._context
-        stand_ins = find_stand_ins(context, files, may_build=self._may_build, moving=moving)
-        self._check_needs_no_build(files, stand_ins)
-        written = stand_ins.put_in(files)
+        written = {
+            name: data if name == LOCKFILE else for_scratch(name, data, may_build=self._may_build)
+            for name, data in stand_ins.put_in(files).items()
+        }
         copy = self._lay_out(written, stand_ins)
-        own = [*stand_ins.flags(), *self._as_locked(files, words)]
-        own += [] if self._may_build or "--no-build" in words else ["--no-build"]
-        environment = context.environment
-        own += [f"--python={python}"] if environment and (python := environment.base_interpreter) else []
-        context.program.run([*words, *own], cwd=copy / folder, timeout=LOCK_SECONDS)
+        own = [*stand_ins.write_wheels(self._folder), *self._as_locked(files, words)]
+        # Without isolation, a build that uv starts nevertheless installs no backend.
+        own += [] if self._may_build else [flag for flag in ("--no-build", "--no-build-isolation") if flag not in words]
+        own += [f"--python={python}"] if (python := python_for_planning(context, context.lockfile(files))) else []
+        context.program.plan([*words, *own], cwd=copy / folder, timeout=LOCK_SECONDS, scratch=self._scratch)
         result = dict(files)
         for name in context.manifests(files).files.keys() & context.own_manifests.files.keys():
             if (edited := (copy / name).read_bytes()) != written[name]:
                 result[name] = _with_requirements_of(edited, files[name], name)
         style = Style.of(files[LOCKFILE])
         text = stand_ins.take_out(decode((copy / LOCKFILE).read_bytes(), LOCKFILE).replace("\r\n", "\n"))
-        result[LOCKFILE] = style.encode(text.replace("\n", style.newline))
-        before, after = (_substance(context.lockfile(each).document) for each in (files, result))
-        return {**result, LOCKFILE: files[LOCKFILE]} if before == after else result
+        return {**result, LOCKFILE: style.encode(text.replace("\n", style.newline))}
+
+    @cached_property
+    def _folder(self) -> Path:
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        (folder / PYPROJECT).write_text(_FENCE, encoding="utf-8")
+        return folder
+
+    def _check_sources(self) -> None:
+        """Without a part of its source, a package could be taken from the public index."""
+        for layer in self._context.layers:
+            if keys := unknown_source_keys(layer.values):
+                raise PlanError(f"{self._context.config.label(layer.file)}: safefix does not know {listed(keys)}")
 
     def run_or_refuse(
         self, files: Files, words: Sequence[str], moving: Collection[str] = (), folder: str = ROOT
@@ -74,7 +115,7 @@ class Resolver:
             return self.run(files, words, moving, folder)
         except UvError as error:
             if error.wants_build and not self._may_build:
-                raise _refusal(f"a package has no wheel ({error})") from error
+                raise _refusal(f"only a build can tell what a package needs ({error})") from error
             raise
 
     def _check_needs_no_build(self, files: Files, stand_ins: StandIns) -> None:
@@ -121,7 +162,7 @@ class Resolver:
         built = [folder for folder in stand_ins.needs_build if _is_relative(context.root, folder)]
         # Empty files make the folders that the links and copies go in, however far above the root.
         marks = [*(posixpath.dirname(path) or ROOT for path in read), *built]
-        copy = copy_into(self._scratch, context.root, {**{f"{folder}/.keep": b"" for folder in marks}, **files})
+        copy = copy_into(self._folder, context.root, {**{f"{folder}/.keep": b"" for folder in marks}, **files})
         for folder in built:
             # A build writes beside its sources, so it gets a copy.
             shutil.copytree(
@@ -159,12 +200,13 @@ def _substance(document: dict[str, Any]) -> dict[str, Any]:
 def _with_requirements_of(edited: bytes, original: bytes, name: str) -> bytes:
     """Takes over what `uv add` was asked for, without the stand-ins and the indexes that it wrote beside that."""
     new, document = (tomlkit.parse(decode(data, name)) for data in (edited, original))
-    for *parents, key in (*MEMBER_LISTS, ("tool", "uv", "sources")):
+    sources = [("tool", "uv", "sources", each) for each in table(new, "tool", "uv", "sources")]
+    for *parents, key in (*MEMBER_LISTS, *sources):
         value = at(new, *parents, key)
         if value is not None and value != at(document, *parents, key):
             holder: Any = document
             for parent in parents:
-                holder = holder.setdefault(parent, tomlkit.table(is_super_table=True))
+                holder = holder.setdefault(parent, tomlkit.table(is_super_table=parent != parents[-1]))
             holder[key] = value
     style = Style.of(original)
     return style.encode(document.as_string().replace("\r\n", "\n").replace("\n", style.newline))

@@ -1,9 +1,10 @@
 """How each package of an install is come by: from uv's cache, by a download, or by a build."""
 
 import os
+import re
 from dataclasses import dataclass
 
-from safefix.ecosystems.python.pyproject import at
+from safefix.ecosystems.python.pyproject import at, strings
 from safefix.ecosystems.python.wheels import Archive, WheelReader
 from safefix.managers.uv.cache import WheelCache, is_spoiled, unpacked_files
 from safefix.managers.uv.context import Context
@@ -13,6 +14,8 @@ from safefix.managers.uv.wheels import sdist_of, wheel_for
 from safefix.model.plan import Target
 from safefix.model.project import Installed
 from safefix.system.parallel import in_parallel
+
+_OWN_BACKEND = re.compile(r"\s*uv[-_.]build\s*(?:[<>=!~][^@]*)?")
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,9 @@ class Supplier:
         files, skips_cache = self._cached[wheel]
         if files is not None:
             return Supply(entry, True, 0, files, is_cached=True)
-        listing = self._reader.known(wheel) if budget is None else self._reader.read(wheel, budget)
+        # Behind a proxy index, the address in the lockfile is not the one to ask.
+        is_unread = budget is None or bool(self._context.config.index_proxy)
+        listing = self._reader.known(wheel) if is_unread else self._reader.read(wheel, budget or 0)
         return Supply(entry, True, listing.archive_bytes, listing.files, skips_cache=skips_cache)
 
     def _by_build(self, entry: Entry) -> Supply:
@@ -65,6 +70,7 @@ class Supplier:
             system = at(self._context.manifest_at(entry.folder), "build-system")
             # uv's own backend only copies files.
             is_plain = at(system, "build-backend") == "uv_build" and not at(system, "backend-path")
+            is_plain &= all(map(_OWN_BACKEND.fullmatch, strings(system, "requires")))
             return Supply(entry, False, 0, runs_code=not is_plain)
         sdist = sdist_of(entry, self._context.root)
         is_local = sdist is not None and os.path.isfile(sdist.address)
