@@ -169,3 +169,17 @@ def test_a_project_s_proxy_does_not_answer_the_audit(behind, safefix):
         result = safefix("audit", "--dry-run")
     assert [each["package"] for each in result.json["findings"]] == ["vul"], result
     assert not any(request.method == "POST" for request in liar.requests)
+
+
+def test_a_member_named_by_its_full_path_is_not_built_where_it_lies(box, safefix, mark):
+    box.index.publish("vul@1.0")
+    members = f"[tool.uv.workspace]\nmembers = ['{box.sandbox.root / 'lib'}']"
+    box.sandbox.write({"pyproject.toml": pyproject("app", ["vul"], members), **library("lib")})
+    box.uv("lock")
+    box.uv("cache", "clean")
+    mark.unlink()
+    box.index.publish("vul@1.1")
+    box.osv.advise("vul", "<1.1")
+    result = safefix("audit", "--yes")
+    assert (box.locked()["vul"], mark.exists()) == ("1.1", False), result
+    box.uv("lock", "--check")

@@ -77,9 +77,9 @@ class Resolver:
         return {**result, LOCKFILE: files[LOCKFILE]} if is_same else result
 
     def _run_once(self, files: Files, words: Sequence[str], stand_ins: StandIns, folder: str) -> Files:
-        context = self._context
+        context, members = self._context, tuple(self._context.own_manifests.documents)
         written = {
-            name: data if name == LOCKFILE else for_scratch(name, data, may_build=self._may_build)
+            name: data if name == LOCKFILE else for_scratch(name, data, may_build=self._may_build, members=members)
             for name, data in stand_ins.put_in(files).items()
         }
         copy = self._lay_out(written, stand_ins)
