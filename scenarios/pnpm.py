@@ -1,12 +1,26 @@
 """Sets a sandbox up for pnpm."""
 
+import os
 import shutil
+import subprocess
+import tempfile
 from collections.abc import Mapping
+from functools import cache
 
 from scenarios.sandbox import Result, Sandbox
 
 MISSING = None if shutil.which("pnpm") else "pnpm is not on the PATH"
 """The reason to skip, if there is one."""
+# Where its install script has not run, pnpm 12 is a shell script without a `#!` line.
+_PNPM = ("pnpm",) if os.name == "nt" else ("sh", "-c", 'exec pnpm "$@"', "sh")
+
+
+@cache
+def version() -> tuple[int, ...]:
+    argv = [shutil.which(_PNPM[0]) or _PNPM[0], *_PNPM[1:], "--version"]
+    with tempfile.TemporaryDirectory() as folder:
+        printed = subprocess.run(argv, cwd=folder, capture_output=True, text=True, check=True).stdout
+    return tuple(map(int, printed.strip().partition("-")[0].split(".")))
 
 
 class Pnpm:
@@ -20,7 +34,7 @@ class Pnpm:
         sandbox.env |= {name: str(folder) for name, folder in folders.items()}
 
     def __call__(self, *words: str, cwd: str = ".", env: Mapping[str, str] | None = None, check: bool = True) -> Result:
-        result = self.sandbox.run("pnpm", *words, cwd=cwd, env=env)
+        result = self.sandbox.run(*_PNPM, *words, cwd=cwd, env=env)
         if check and result.code:
             raise AssertionError(f"pnpm {' '.join(words)}: {result}")
         return result

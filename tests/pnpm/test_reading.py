@@ -153,7 +153,6 @@ def test_a_filter_installs_its_own_packages_for_this_machine(opened, text):
         ),
         ("pnpm-workspace.yaml", WORKSPACES.replace("lib:", "other:"), 'not in the "default" catalog'),
         ("pnpm-workspace.yaml", WORKSPACES + "overrides:\n  lib: 1.0.1\n", "does not have the override"),
-        ("pnpm-workspace.yaml", WORKSPACES + "nodeLinker: pnp\n", "node-linker=pnp is not supported"),
         ("pnpm-workspace.yaml", WORKSPACES.replace("  lib", "\tlib"), "there is a tab here"),
         ("pnpm-workspace.yaml", WORKSPACES.replace(", ui", ""), "ui is locked, but is not one of its workspaces"),
         ("ui/package.json", {"name": "@acme/ui"}, "it no longer has lib"),
@@ -223,7 +222,7 @@ def test_folder_names():
 )
 def test_an_override_is_added_to_any_form_of_file(text):
     before = yaml.safe_load(text) or {}
-    after = yaml.safe_load(with_entries(text, "overrides", {"@a/b@1.0.0>c": "1.0.1"}, "\n"))
+    after = yaml.safe_load(with_entries(text, ("overrides",), {"@a/b@1.0.0>c": "1.0.1"}, "\n"))
     assert after == {**before, "overrides": {**(before.get("overrides") or {}), "@a/b@1.0.0>c": "1.0.1"}}
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from safefix.ecosystems.node.manifest import strings
-from safefix.ecosystems.node.workspaces import declared_manager, describe, find_root
+from safefix.ecosystems.node.workspaces import declared_manager, describe, find_root, member_folders
 from safefix.managers.kind import Kind
 from safefix.managers.pnpm.names import LOCKFILE, WORKSPACE_FILE
 from safefix.model.errors import InputError
@@ -28,6 +28,20 @@ def _patterns(root: Path) -> tuple[str, Sequence[str]]:
     return WORKSPACE_FILE, sorted(listed, key=lambda pattern: pattern.startswith("!"))
 
 
+def _other_lockfile(root: Path) -> str | None:
+    """Where the root has none of its own: that of a git branch, or of a workspace."""
+    branches = sorted(file.name for file in root.glob("pnpm-lock.*.yaml"))
+    members = (f"{folder}/{LOCKFILE}" for folder in member_folders(root, *_patterns(root)))
+    return next((name for name in (*branches, *members) if (root / name).is_file()), None)
+
+
+def _is_declared(root: Path) -> bool:
+    if name := declared_manager(root):
+        return name == "pnpm"
+    is_unclaimed = not any(root.glob("*lock*")) or any(root.glob("pnpm-lock.*.yaml"))
+    return is_unclaimed and _other_lockfile(root) is not None
+
+
 def _open(project: Project, environ: Mapping[str, str]) -> "Manager":
     from safefix.managers.pnpm.manager import PnpmManager
 
@@ -39,9 +53,9 @@ KIND = Kind(
     "node",
     (LOCKFILE,),
     find_root=lambda start: find_root(start, (LOCKFILE,), _patterns),
-    describe=lambda root, lockfile: describe(root, "pnpm", lockfile, _patterns),
+    describe=lambda root, lockfile: describe(root, "pnpm", lockfile or _other_lockfile(root), _patterns),
     open=_open,
-    is_declared=lambda root: declared_manager(root) == "pnpm",
+    is_declared=_is_declared,
     manifests=("package.json", "pnpm-workspace.yaml"),
     settings=(".npmrc", ".pnpmfile.cjs", ".pnpmfile.mjs"),
 )

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from safefix.ecosystems.node.contents import Difference, Fault, compare, describe
 from safefix.ecosystems.node.manifest import read_installed_manifest
 from safefix.ecosystems.node.patches import find_patches, script_text
-from safefix.managers.pnpm import tree
+from safefix.managers.pnpm import links, tree
 from safefix.managers.pnpm.context import Context
 from safefix.managers.pnpm.graph import split_wire
 from safefix.managers.pnpm.names import MODULES
@@ -90,7 +90,7 @@ class Inspector:
             return None
         if names := tree.miswired(self._root, self._graph, package):
             return f"its link to {listed(names, 3)} is missing, or leads elsewhere"
-        staged = (path for path in tree.slots(self._root, f"{package.key}/{MODULES}") if _STAGED.search(path))
+        staged = (path for path in links.slots(self._root, f"{package.key}/{MODULES}") if _STAGED.search(path))
         return next((f"{path.rpartition('/')[2]} is left from an install that never finished" for path in staged), None)
 
     def _compare(self, contents: Contents, folder: str) -> list[Difference]:

@@ -14,12 +14,13 @@ from safefix.ecosystems.node.manifest import (
     manifest_path,
     parse_manifest,
     section_of,
+    strings,
     table,
 )
 from safefix.ecosystems.node.overrides import Override
 from safefix.ecosystems.node.specs import parse_spec, split_name
 from safefix.ecosystems.node.versions import parse_range
-from safefix.managers.pnpm.names import WORKSPACE_FILE
+from safefix.managers.pnpm.names import CONFIG_DEPENDENCIES, WORKSPACE_FILE
 from safefix.managers.pnpm.yaml_text import parse_mapping, spans
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind
@@ -82,15 +83,23 @@ class Declared:
             folder: parse_manifest(files[manifest_path(folder)], manifest_path(folder)) for folder in folders
         }
         self.workspace = parse_mapping(files.get(WORKSPACE_FILE, b""), WORKSPACE_FILE)
+        for path, keys in includes(self.workspace).items():
+            included = parse_mapping(files.get(path, b""), path)
+            self.workspace |= {key: value for key, value in included.items() if keys == "*" or key in strings(keys)}
         self.reads_manifest_settings = major < 11
         in_manifest = table(self.manifests[ROOT], "pnpm") if self.reads_manifest_settings else {}
         self.settings: dict[str, Any] = {**in_manifest, **self.workspace}
+
+    def grouped(self, setting: str, part: str) -> tuple[KeyPath, Manifest]:
+        """The place and the entries of a mapping, which from pnpm 12 may stand one level down, beside its options."""
+        outer = table(self.workspace, setting)
+        return ((setting, part), outer[part]) if isinstance(outer.get(part), dict) else ((setting,), outer)
 
     @cached_property
     def catalogs(self) -> dict[tuple[str, str], Written]:
         """By the catalog's name and the package's."""
         named = table(self.workspace, "catalogs")
-        tables = [("default", ("catalog",), table(self.workspace, "catalog"))]
+        tables = [("default", *self.grouped("catalog", "entries"))]
         return {
             (catalog, name): Written(WORKSPACE_FILE, (*place, name), name, spec)
             for catalog, place, entries in (
@@ -138,7 +147,7 @@ class Declared:
             (_MANIFEST, ("pnpm", "overrides"), table(table(root, "pnpm"), "overrides")),
         ]
         if table(self.workspace, "overrides") or not self.reads_manifest_settings:
-            tables = [(WORKSPACE_FILE, ("overrides",), table(self.workspace, "overrides"))]
+            tables = [(WORKSPACE_FILE, *self.grouped("overrides", "rules"))]
         return {
             selector: self._followed(
                 Written(file, (*place, selector), split_name(split_selector(selector)[1])[0], spec)
@@ -184,8 +193,9 @@ class Declared:
         file, place = (WORKSPACE_FILE, (key,)) if key in self.workspace else (_MANIFEST, ("pnpm", key))
         return {
             selector: (posixpath.normpath(path), Written(file, (*place, selector), *split_name(selector)))
-            for selector, path in table(self.settings, key).items()
-            if isinstance(path, str)
+            for selector, entry in table(self.settings, key).items()
+            if isinstance(path := entry.get("path") if isinstance(entry, dict) else entry, str)
+            and (selector, path) not in (("unused", policy) for policy in ("error", "warn", "ignore"))
         }
 
     def cite(self, written: Written) -> Source:
@@ -199,6 +209,16 @@ class Declared:
     def _workspace_text(self) -> tuple[list[str], dict[KeyPath, int]]:
         text = decode(self.files[WORKSPACE_FILE], WORKSPACE_FILE)
         return text.splitlines(), {place: span.line for place, span in spans(text).items()}
+
+
+def includes(workspace: Manifest) -> dict[str, Any]:
+    """By path, the settings that the workspace file leaves to another file, which may be a config dependency's."""
+    return {
+        posixpath.normpath(source)
+        if source.startswith(".")
+        else f"{CONFIG_DEPENDENCIES}/{source}/{WORKSPACE_FILE}": keys
+        for source, keys in table(workspace, "include").items()
+    }
 
 
 def catalog_of(spec: str) -> str | None:

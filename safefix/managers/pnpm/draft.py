@@ -1,7 +1,7 @@
 """A lockfile that names the chosen versions. pnpm keeps what a lockfile names, and works out the peers itself."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from safefix.ecosystems.node.catalog import Catalog
@@ -20,8 +20,10 @@ _COPIED = ("engines", "cpu", "os", "libc", "deprecated", "peerDependencies", "pe
 
 
 class Draft:
-    def __init__(self, old: Lockfile, layout: Layout, wiring: Wiring, catalog: Catalog) -> None:
-        self._old, self._wiring, self._catalog = old, wiring, catalog
+    def __init__(
+        self, old: Lockfile, layout: Layout, wiring: Wiring, catalog: Catalog, prefix_for: Callable[[str], str]
+    ) -> None:
+        self._old, self._wiring, self._catalog, self._prefix_for = old, wiring, catalog, prefix_for
         self._snapshots_by_key = {key: snapshot for snapshot, key in layout.keys(old).items()}
         live = {pick.release for pick in wiring.live}
         self._replaced = {release: pick for release, pick in wiring.successors.items() if release not in live}
@@ -38,8 +40,8 @@ class Draft:
         for pick, predecessor in self._wiring.live.items():
             if pick.key is None:
                 manifest = self._catalog.complete_manifest(pick.release) or self._catalog.manifest(pick.release) or {}
-                packages[str(pick.release)] = _published(pick.release, manifest)
-                snapshots[str(pick.release)] = self._snapshot(
+                packages[self._identifier(pick.release)] = _published(pick.release, manifest)
+                snapshots[self._identifier(pick.release)] = self._snapshot(
                     pick.release, manifest, predecessor, pick.release in required
                 )
         self._move_direct_dependencies(before, after)
@@ -48,8 +50,12 @@ class Draft:
         sections |= {"overrides": {**table(self._old.document, "overrides"), **overrides}} if overrides else {}
         return pruned(Lockfile.of({**self._new.document, **sections}))
 
+    def _identifier(self, release: Release) -> str:
+        prefix = self._prefix_for(release.name)
+        return f"{release.name}@{prefix}:{release.version}" if prefix else str(release)
+
     def _reference(self, alias: str, pick: Pick) -> str:
-        snapshot = self._snapshots_by_key[pick.key] if pick.key else str(pick.release)
+        snapshot = self._snapshots_by_key[pick.key] if pick.key else self._identifier(pick.release)
         name, rest = split_name(snapshot)
         return rest if name == alias else snapshot
 
@@ -110,7 +116,7 @@ class Draft:
             locked["version"] = self._reference(alias, links[written].pick)
             if catalog:
                 entry = table(table(table(self._new.document, "catalogs"), catalog), alias)
-                entry |= {"specifier": spec, "version": links[written].pick.release.version}
+                entry |= {"specifier": spec, "version": split_name(self._identifier(links[written].pick.release))[1]}
             else:
                 locked["specifier"] = rule.value if rule else spec
 

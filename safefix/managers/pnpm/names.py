@@ -12,9 +12,12 @@ MODULES = "node_modules"
 VIRTUAL_STORE = f"{MODULES}/.pnpm"
 HOISTED = f"{VIRTUAL_STORE}/{MODULES}"
 MODULES_RECORD = f"{MODULES}/.modules.yaml"
+CONFIG_DEPENDENCIES = f"{MODULES}/.pnpm-config"
 CURRENT_LOCKFILE = f"{VIRTUAL_STORE}/lock.yaml"
 DEFAULT_NAME_LENGTH = 60 if os.name == "nt" else 120
 _HASH_LENGTH = 32
+_RUNTIME = ("runtime:", "tool:")
+_PREFIXED = re.compile(r"(?!(?:file|link|runtime|tool|workspace):)([A-Za-z][\w.-]*):(\d+\.\d+\.\d+[\w.+-]*)")
 
 
 def modules_of(folder: str) -> str:
@@ -31,6 +34,17 @@ def package_id(snapshot: str) -> str:
         if depth == 0 and snapshot[index - 1] != ")":
             return snapshot[:index]
     return snapshot
+
+
+def split_prefix(source: str) -> tuple[str, str]:
+    """`work:1.0.0` as the name of its registry and its version. Anything else has an empty name."""
+    match = _PREFIXED.fullmatch(source)
+    return (match[1], match[2]) if match else ("", source)
+
+
+def is_runtime(spec: str) -> bool:
+    """Whether it asks for Node or the like, which pnpm locks as a dependency when a manifest has it downloaded."""
+    return spec.startswith(_RUNTIME)
 
 
 def snapshot_of(alias: str, reference: str) -> str | None:

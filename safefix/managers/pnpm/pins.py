@@ -73,7 +73,8 @@ def with_new_overrides(files: Files, declared: Declared, wiring: Wiring) -> File
     is_in_manifest = declared.overrides and not table(declared.workspace, "overrides")
     if WORKSPACE_FILE in files and not is_in_manifest:
         style, text = Style.of(files[WORKSPACE_FILE]), decode(files[WORKSPACE_FILE], WORKSPACE_FILE)
-        return {**files, WORKSPACE_FILE: style.encode(with_entries(text, "overrides", overrides, style.newline))}
+        place = declared.grouped("overrides", "rules")[0]
+        return {**files, WORKSPACE_FILE: style.encode(with_entries(text, place, overrides, style.newline))}
     manifest = parse_manifest(files[_MANIFEST], _MANIFEST)
     own = table(manifest, "pnpm")
     manifest["pnpm"] = {**own, "overrides": {**table(own, "overrides"), **overrides}}

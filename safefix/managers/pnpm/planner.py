@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
 from pathlib import Path
 
-from safefix.ecosystems.node.archive_store import ArchiveStore
 from safefix.ecosystems.node.candidates import Candidates
 from safefix.ecosystems.node.catalog import Catalog
 from safefix.ecosystems.node.explain import Citations, Explainer
@@ -24,6 +23,7 @@ from safefix.managers.pnpm.lockfile import REWRITE
 from safefix.managers.pnpm.names import LOCKFILE
 from safefix.managers.pnpm.program import PnpmError
 from safefix.managers.pnpm.ranges import Ranges
+from safefix.managers.pnpm.registries import Archives
 from safefix.managers.pnpm.resolve import RESOLVE_AGAIN, Resolver, dump
 from safefix.managers.pnpm.search import Search
 from safefix.managers.pnpm.step import mismatches
@@ -137,14 +137,18 @@ class PnpmPlanner:
         terms = Terms(
             graph, request.scope, context.declared(loose).rules, ranges, may_override and request.settings.bump_pins
         )
-        search = Search(terms, self._candidates(request, frozen), request.tolerated)
+        # The search knows a package by its name and version alone. pnpm's own update can move these.
+        ambiguous = {name for name, prefixes in old.prefixes.items() if len(prefixes) > 1}
+        search = Search(terms, self._candidates(request, frozen | ambiguous), request.tolerated)
         wiring = search.solve()
         if not wiring.moves:
             return Resolution(request.files, request.graph, obstacles=search.obstacles), []
         files = pins.with_new_overrides(
             pins.rewritten(request.files, pins.outgrown(pinned, declared, wiring)), declared, wiring
         )
-        lockfile = Draft(old, context.layout, wiring, catalog).lockfile(declared, context.declared(files))
+        lockfile = Draft(old, context.layout, wiring, catalog, context.registry.prefix_for).lockfile(
+            declared, context.declared(files)
+        )
         draft = Resolution({**files, LOCKFILE: dump(lockfile)}, context.graph_of(lockfile, files), (), search.obstacles)
         return draft, sorted({move.old.name for move in wiring.moves} - frozen)
 
@@ -177,7 +181,7 @@ class PnpmPlanner:
 
     def _catalog(self, request: Request) -> Catalog:
         if request.advisories not in self._catalogs:
-            store = ArchiveStore(self._context.registry, self._context.root, self._scratch, lambda _: None)
+            store = Archives(self._context.registry, self._context.root, self._scratch)
             self._catalogs[request.advisories] = Catalog(store, request.advisories, self._release_age)
         return self._catalogs[request.advisories]
 

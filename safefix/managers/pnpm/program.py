@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,14 +9,15 @@ from tempfile import TemporaryDirectory
 
 from safefix.ecosystems.node.manifest import read_installed_manifest, text_of
 from safefix.ecosystems.node.versions import parse_version, version_key
+from safefix.managers.pnpm.routes import is_route, read_routes
 from safefix.managers.pnpm.settings import own_folder
 from safefix.model.errors import InputError, PlanError
 from safefix.system import process
-from safefix.system.connection import without_credentials
+from safefix.system.connection import redact
 from safefix.system.scratch import temp_root
+from safefix.system.text import parse_json_object
 
 OLDEST_MAJOR = 10
-_SECRET = re.compile(r"\bnpm_[A-Za-z0-9]{30,}|(?<=Bearer )\S+|(?<=Basic )\S+|(?<=_authToken=)\S+")
 _FAILURE = re.compile(r"ERR_PNPM_\w+|\bERROR\b|\bE[A-Z]{4,}\b|^[Ee]rror:", re.MULTILINE)
 # Neither pnpm nor Corepack may fetch the version that `packageManager` names. The checks on such a fetch stay on.
 _NO_SWITCH = {"manage-package-manager-versions": "false", "pm-on-fail": "ignore"}
@@ -38,26 +38,31 @@ class Program:
     @cached_property
     def _found(self) -> tuple[str | None, str | None]:
         """The program, and its version where that can be read without starting it."""
-        path = shutil.which("pnpm", path=self.environ.get("PATH"))
+        path = process.find_program("pnpm", self.environ.get("PATH"))
         version = _version_beside(path) if path else None
         if path and self.named and version != self.named:
             # A version that pnpm has already fetched for this project.
             for pattern in (f".tools/*/{self.named}/bin", f"store/*/links/@*/*/{self.named}/*/bin"):
                 for folder in own_folder("data", self.environ).glob(pattern):
-                    if fetched := shutil.which("pnpm", path=folder):
+                    if fetched := process.find_program("pnpm", str(folder)):
                         return fetched, self.named
         return path, version
 
     @property
-    def evident_version(self) -> str | None:
-        return self.named or self._found[1]
+    def is_found(self) -> bool:
+        return self._found[0] is not None
+
+    @property
+    def found_version(self) -> str | None:
+        """Where files tell it."""
+        return self._found[1]
 
     @cached_property
     def version(self) -> str:
         path, version = self._found
         if path is None:
             raise InputError(f"pnpm is not on PATH; safefix needs pnpm {OLDEST_MAJOR} or later")
-        return version or self._ask(path, "--version")
+        return version or self._ask(path, "--version").rpartition("\n")[2]
 
     @property
     def major(self) -> int:
@@ -87,14 +92,24 @@ class Program:
         return [f"package.json names pnpm {self.named}. safefix downloads no package manager, and used {self.version}."]
 
     def default_registry(self) -> str:
-        return self._ask(self.require(), "config", "get", "registry")
+        return self._ask(self.require(), "config", "get", "registry").rpartition("\n")[2]
+
+    @cached_property
+    def built_in_routes(self) -> Mapping[str, str]:
+        """What pnpm has outside any project, by the keys of `routes`."""
+        try:
+            listed = parse_json_object(self._ask(self.require(), "config", "list", "--json").encode(), "pnpm config")
+        except InputError:
+            return {}
+        routes = {key: values[0] for key, values in read_routes(listed, "", [], str).items()}
+        return routes | {key: value for key, value in listed.items() if is_route(key) and isinstance(value, str)}
 
     def _ask(self, path: str, *words: str) -> str:
         """In a folder of its own: in the project, even `--version` loads the project's hooks and plugins."""
         with TemporaryDirectory(dir=temp_root()) as folder:
             Path(folder, "package.json").write_text(self.bare_manifest, encoding="utf-8")
             done = process.run([path, *words], cwd=Path(folder), env=self._environment(), timeout=60)
-        return "" if done.code else done.stdout.strip().rpartition("\n")[2]
+        return "" if done.code else done.stdout.strip()
 
     def _environment(self) -> dict[str, str]:
         variables = dict(self.environ)
@@ -120,7 +135,7 @@ class Program:
             lines = [" ".join(line.split()) for line in output.splitlines() if line.strip()]
             lines = [line for line in lines if not re.match(r"\W*(WARN|Progress:|Scope:|at )", line)]
             first = next((index for index, line in enumerate(lines) if _FAILURE.search(line)), max(0, len(lines) - 3))
-            message = _SECRET.sub("***", without_credentials("; ".join(lines[first : first + 4])))[:700]
+            message = redact("; ".join(lines[first : first + 4]))[:700]
             raise PnpmError(f"pnpm {words[0]} exited with {done.code}{': ' if message else ''}{message}")
 
 
@@ -128,6 +143,6 @@ def _version_beside(path: str) -> str | None:
     real = Path(path).resolve()
     for place in (real.parent, real.parent.parent, real.parent / "node_modules" / "pnpm"):
         manifest = read_installed_manifest(place) or {}
-        if manifest.get("name") in ("pnpm", "@pnpm/exe"):
+        if re.fullmatch(r"pnpm|@pnpm/exe(\..*)?", text_of(manifest, "name")):
             return text_of(manifest, "version")
     return None

@@ -1,11 +1,11 @@
 """Whether the lockfile still says what the project's files ask for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from safefix.ecosystems.node.manifest import manifest_path, table
 from safefix.managers.pnpm.declared import REMOVED, Declared, Written, catalog_of
 from safefix.managers.pnpm.lockfile import SECTIONS, Lockfile
-from safefix.managers.pnpm.names import WORKSPACE_FILE
+from safefix.managers.pnpm.names import WORKSPACE_FILE, is_runtime
 from safefix.model.graph import EdgeKind
 
 
@@ -22,7 +22,11 @@ def mismatches(lockfile: Lockfile, declared: Declared) -> Iterator[str]:
     for folder in sorted(lockfile.importers.keys() - declared.manifests.keys()):
         if lockfile.importers[folder]:
             yield f"{WORKSPACE_FILE}: {folder} is locked, but is not one of its workspaces"
-    for folder in declared.manifests:
+    yield from workspace_mismatches(lockfile, declared, declared.manifests)
+
+
+def workspace_mismatches(lockfile: Lockfile, declared: Declared, folders: Iterable[str]) -> Iterator[str]:
+    for folder in folders:
         yield from _in_workspace(lockfile, declared, folder)
 
 
@@ -41,7 +45,8 @@ def _in_workspace(lockfile: Lockfile, declared: Declared, folder: str) -> Iterat
             yield problem
     if "pnpmfileChecksum" not in lockfile.document and "packageExtensionsChecksum" not in lockfile.document:
         for name in sorted(locked.keys() - {written.name for written, _ in direct}):
-            yield f"{manifest_path(folder)}: it no longer has {name}"
+            if not is_runtime(str(locked[name])):
+                yield f"{manifest_path(folder)}: it no longer has {name}"
 
 
 def _difference(lockfile: Lockfile, declared: Declared, written: Written, locked: dict[str, object]) -> str | None:

@@ -4,11 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from safefix.ecosystems.node.archive import reading
-from safefix.ecosystems.node.archive_store import ArchiveStore, archive_id
+from safefix.ecosystems.node.archive_store import archive_id
 from safefix.ecosystems.node.manifest import has_install_script
 from safefix.ecosystems.node.sizes import Sizer
 from safefix.managers.pnpm.context import Context
 from safefix.managers.pnpm.names import MODULES
+from safefix.managers.pnpm.registries import Archives
 from safefix.managers.pnpm.store import Contents, Store, contents_of_archive
 from safefix.model.errors import InputError
 from safefix.model.graph import Package
@@ -22,7 +23,7 @@ _MANIFEST = "package.json"
 class Supply:
     def __init__(self, context: Context, scratch: Path) -> None:
         self.store = Store(context.store)
-        self.archives = ArchiveStore(context.registry, context.root, scratch, lambda _: None)
+        self.archives = Archives(context.registry, context.root, scratch)
         self.sizer = Sizer(self.archives, filesystem_of(context.root / MODULES))
         self._contents: dict[str, Contents] = {}
         self._held: dict[str, bool] = {}

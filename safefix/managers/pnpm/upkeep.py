@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from safefix.ecosystems.node.manifest import programs, read_installed_manifest
-from safefix.managers.pnpm import tree
+from safefix.managers.pnpm import links
 from safefix.managers.pnpm.blocks import texts_of, with_blocks
 from safefix.managers.pnpm.names import CURRENT_LOCKFILE, HOISTED, MODULES, MODULES_RECORD
 from safefix.model.plan import Target
@@ -51,8 +51,8 @@ def record_as_installed(root: Path, planned: str, snapshots: Collection[str]) ->
 
 def hoisted_links(root: Path) -> dict[str, str]:
     """By path, the folder of the virtual store that each link in the two shared folders leads to."""
-    paths = (path for folder in (HOISTED, MODULES) for path in tree.slots(root, folder))
-    return {path: key for path in paths if (key := tree.entry_behind(root, path))}
+    paths = (path for folder in (HOISTED, MODULES) for path in links.slots(root, folder))
+    return {path: key for path in paths if (key := links.entry_behind(root, path))}
 
 
 def remove_link(root: Path, path: str) -> None:

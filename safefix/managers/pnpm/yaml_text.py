@@ -119,23 +119,61 @@ def with_scalars(text: str, values: Mapping[KeyPath, str]) -> str:
     return text
 
 
-def with_entries(text: str, section: str, entries: Mapping[str, str], newline: str) -> str:
-    """The text with entries added to a top-level mapping, which is made if it is not there."""
-    pairs = [f"{_scalar(key)}: {_scalar(value)}" for key, value in entries.items()]
-    span = spans(text).get((section,))
-    if span is None:
+def with_entries(text: str, path: KeyPath, entries: Mapping[str, Any] | list[str], newline: str) -> str:
+    """The text with entries added to a mapping or a list, which is made if it is not there."""
+    places = spans(text)
+    if path and path not in places:
+        return with_entries(text, path[:-1], {str(path[-1]): entries}, newline)
+    span, lines = places.get(path), _block(entries)
+    if span is None or (not path and not text[span.start : span.end].endswith("{")):
         gap = newline * (2 - text.endswith("\n")) if text.strip() else ""
-        return text + gap + newline.join([f"{section}:", *(f"  {pair}" for pair in pairs), ""])
-    if text[span.start : span.end].endswith("{"):
-        return f"{text[: span.end]}{', '.join(pairs)}, {text[span.end :]}"
-    indent = text[text.rfind("\n", 0, span.end) + 1 : span.end]
-    if indent.strip():
-        return text[: span.start] + "".join(f"{newline}  {pair}" for pair in pairs) + text[span.end :]
+        return text + gap + newline.join([*lines, ""])
+    if text[span.start : span.end].endswith(("{", "[")):
+        return f"{text[: span.end]}{json.dumps(entries, ensure_ascii=False)[1:-1]}, {text[span.end :]}"
+    end = span.end - text[span.start : span.end].endswith("-")
+    before = text[text.rfind("\n", 0, end) + 1 : end]
+    if before.strip():
+        deeper = " " * (len(before) - len(before.lstrip()) + 2)
+        return text[: span.start] + "".join(f"{newline}{deeper}{line}" for line in lines) + text[span.end :]
     # Before the first entry, and before any comment that explains it.
-    start = span.end - len(indent)
+    start = end - len(before)
     while text[(above := text.rfind("\n", 0, start - 1) + 1) : start].lstrip().startswith("#"):
         start = above
-    return text[:start] + "".join(f"{indent}{pair}{newline}" for pair in pairs) + text[start:]
+    return text[:start] + "".join(f"{before}{line}{newline}" for line in lines) + text[start:]
+
+
+def _block(entries: Mapping[str, Any] | list[str]) -> list[str]:
+    if isinstance(entries, list):
+        return [f"- {_scalar(item)}" for item in entries]
+    lines = []
+    for key, value in entries.items():
+        if isinstance(value, dict | list):
+            lines += [f"{_scalar(key)}:", *(f"  {line}" for line in _block(value))]
+        else:
+            lines.append(f"{_scalar(key)}: {_scalar(value) if isinstance(value, str) else json.dumps(value)}")
+    return lines
+
+
+def with_changes(text: str, old: Any, new: Any, newline: str, path: KeyPath = ()) -> str | None:
+    """The text with the changes that lead from `old`, a part of its document, to `new`. None if one is a removal."""
+    if old == new:
+        return text
+    if isinstance(new, str) and isinstance(old, str):
+        return with_scalars(text, {path: new})
+    if isinstance(new, list) and isinstance(old, list | None) and all(isinstance(item, str) for item in new):
+        gone = [index for index, item in enumerate(old or ()) if item not in new]
+        added = [item for item in new if item not in (old or ())]
+        text = with_scalars(text, {(*path, index): item for index, item in zip(gone, added, strict=False)})
+        rest = added[len(gone) :]
+        return None if len(gone) > len(added) else with_entries(text, path, rest, newline) if rest else text
+    if not isinstance(new, dict) or not isinstance(old, dict | None) or (old or {}).keys() - new.keys():
+        return None
+    for key in old or ():
+        if (changed := with_changes(text, old[key], new[key], newline, (*path, key))) is None:  # type: ignore[index]
+            return None
+        text = changed
+    entries = {key: value for key, value in new.items() if key not in (old or ())}
+    return with_entries(text, path, entries, newline) if entries else text
 
 
 def _scalar(value: str, quote: str = "") -> str:
