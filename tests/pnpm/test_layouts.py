@@ -135,3 +135,32 @@ def test_a_wrong_engine_is_said_before_the_question_where_pnpm_would_stop(manife
     result = project.safefix("audit")
     stops = pnpm("install", "--frozen-lockfile", "--config.optimistic-repeat-install=false", check=False).code
     assert result.refusals == (["wrong-engine"] if stops else []), (version(), result)
+
+
+@pytest.mark.parametrize("setting", ["autoInstallPeers: false", "packageExtensions: {top: {dependencies: {vul: '*'}}}"])
+def test_a_lockfile_that_a_frozen_install_rejects_is_reported_with_its_cure(setting, project, pnpm):
+    pnpm.install("--lockfile-only")
+    project.write({"pnpm-workspace.yaml": setting})
+    (warning,) = project.safefix("audit").json["warnings"]
+    assert "`pnpm install --frozen-lockfile` rejects" in warning
+    pnpm(*warning.split("`")[3].split()[1:])
+    assert not project.safefix("audit").json["warnings"]
+
+
+def test_links_to_agent_skills_survive_a_rollback_and_can_be_renewed(since, registry, project, pnpm):
+    since(12, 30)
+    skill = {"skills/guide/SKILL.md": "---\nname: guide\ndescription: How to use it\n---\n"}
+    registry.publish("vul@1.0.0", files=skill)
+    project.write({"package.json": {"dependencies": {"vul": "^1.0.0"}}, ".claude/skills/own": ""})
+    project.write({"pnpm-workspace.yaml": "permissions: {vul: {skills: true, build: true}}"})
+    pnpm.install()
+    registry.publish("vul@1.0.1", files=skill, scripts={"install": 'node -e "process.exit(1)"'})
+    before = project.fingerprint()
+    assert (project.safefix("audit", "--yes").code, project.fingerprint()) == (5, before)
+
+    registry.publish("vul@1.0.2", files=skill)
+    registry.advise("vul", "<1.0.2")
+    pnpm.forget_metadata()
+    (note,) = (note for note in project.safefix("audit", "--yes").json["notes"] if "agent skills" in note)
+    pnpm(*note.split("`")[1].split()[1:])
+    assert (project.root / ".claude/skills/guide/SKILL.md").exists()

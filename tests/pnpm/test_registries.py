@@ -52,7 +52,11 @@ def test_packages_of_named_and_scoped_registries_are_fixed(since, registry, othe
     ranges = {"vul": "work:^1.0.0", "alias": "work:pinned@1.0.0", "listed": "catalog:", "top": "^1.0.0"}
     settings = f"registries:\n  {other.url}: {{prefix: work, scopes: ['@acme']}}\ncatalog:\n  listed: work:^1.0.0\n"
     sandbox.write(
-        {"package.json": {"dependencies": ranges}, "pnpm-workspace.yaml": settings + "allowBuilds: {vul: true}"}
+        {
+            "package.json": {"dependencies": ranges},
+            "pnpm-workspace.yaml": settings
+            + f"allowBuilds: {{'{'vul@work:1.0.1' if version() >= (12,) else 'vul'}': true}}",
+        }
     )
     pnpm.install()
     for name in ("vul", "pinned", "listed", "@acme/deep"):

@@ -8,6 +8,11 @@ from safefix.ecosystems.node.versions import parse_range, parse_version, satisfi
 
 _NAME = re.compile(r"(?:@[^/\\\s:?#%]+/)?(?![._@])[^/\\\s:?#%]+|@[^/\\\s:?#%]+/(?!\.)[^/\\\s:?#%]+")
 _TAG = re.compile(r"[A-Za-z][\w.-]*(?<!\.tgz)(?<!\.tar\.gz)(?<!\.tar)")
+# The name of one of pnpm's registries, as in `work:^1.0.0`. No protocol can be one.
+_REGISTRY = re.compile(
+    r"(?!(?:bitbucket|catalog|file|gist|git|github|gitlab|https?|jsr|link|patch|runtime|ssh|tool|workspace):)"
+    r"[A-Za-z][\w.-]*:(.+)"
+)
 
 
 class Spec(NamedTuple):
@@ -42,6 +47,10 @@ def is_package_name(name: str) -> bool:
 def parse_spec(name: str, text: str) -> Spec:
     if text.startswith("npm:"):
         name, text = split_name(text.removeprefix("npm:"))
+    elif named := _REGISTRY.fullmatch(text):
+        aliased, wanted = split_name(named[1])
+        if parse_range(wanted or aliased) and (not wanted or is_package_name(aliased)):
+            name, text = (aliased, wanted) if wanted else (name, aliased)
     if not re.search(r"[:/\\]", text) and parse_range(text):
         return Spec(name, text)
     return Spec(name, None, text if _TAG.fullmatch(text) else None)

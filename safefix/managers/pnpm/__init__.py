@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 from safefix.ecosystems.node.manifest import strings
 from safefix.ecosystems.node.workspaces import declared_manager, describe, find_root, member_folders
 from safefix.managers.kind import Kind
-from safefix.managers.pnpm.names import LOCKFILE, WORKSPACE_FILE
+from safefix.managers.pnpm.names import CURRENT_LOCKFILE, LOCKFILE, WORKSPACE_FILE
 from safefix.model.errors import InputError
 from safefix.model.project import Project
 from safefix.system.text import read_bytes
 
 if TYPE_CHECKING:
     from safefix.managers.protocol import Manager
+
+_LOCKFILES_OF_ANY = (LOCKFILE, "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "bun.lock", "bun.lockb")
 
 
 def _patterns(root: Path) -> tuple[str, Sequence[str]]:
@@ -38,8 +40,10 @@ def _other_lockfile(root: Path) -> str | None:
 def _is_declared(root: Path) -> bool:
     if name := declared_manager(root):
         return name == "pnpm"
-    is_unclaimed = not any(root.glob("*lock*")) or any(root.glob("pnpm-lock.*.yaml"))
-    return is_unclaimed and _other_lockfile(root) is not None
+    # Settings can move or rename the lockfile, and npm's would then be the one that is missed.
+    has_lockfile = any((root / name).exists() for name in _LOCKFILES_OF_ANY)
+    signs = (root / WORKSPACE_FILE, root / CURRENT_LOCKFILE)
+    return not has_lockfile and (any(map(Path.is_file, signs)) or _other_lockfile(root) is not None)
 
 
 def _open(project: Project, environ: Mapping[str, str]) -> "Manager":

@@ -91,9 +91,11 @@ def unsupported_lockfile(settings: Npmrc, written: Mapping[str, Any]) -> Iterato
         yield "pnpm's setting include"
 
 
-def unsupported_tree(settings: Npmrc, record: Mapping[str, Any]) -> Iterator[str]:
+def unsupported_tree(settings: Npmrc, written: Mapping[str, Any], record: Mapping[str, Any]) -> Iterator[str]:
     """What keeps safefix from installing. The tree may have been made with flags, or with earlier settings."""
     yield from _unusual(settings, _TREE_SETTINGS)
+    # An install would then also change an environment or crates, which no snapshot covers.
+    yield from (f"pnpm's setting {key}.enabled" for key in ("python", "cargo") if table(written, key).get("enabled"))
     if (linker := text_of(record, "nodeLinker")) not in ("", *_TREE_SETTINGS["nodeLinker"]):
         yield f"A tree that was installed with nodeLinker: {linker}"
     if text_of(record, "layoutVersion") not in ("", "5"):

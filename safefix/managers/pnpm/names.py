@@ -14,6 +14,8 @@ HOISTED = f"{VIRTUAL_STORE}/{MODULES}"
 MODULES_RECORD = f"{MODULES}/.modules.yaml"
 CONFIG_DEPENDENCIES = f"{MODULES}/.pnpm-config"
 CURRENT_LOCKFILE = f"{VIRTUAL_STORE}/lock.yaml"
+LINKED_SKILLS = "linkedSkills"
+"""In the record: the links that pnpm 12 has made in agents' folders."""
 DEFAULT_NAME_LENGTH = 60 if os.name == "nt" else 120
 _HASH_LENGTH = 32
 _RUNTIME = ("runtime:", "tool:")

@@ -11,6 +11,7 @@ from safefix.ecosystems.node.catalog import Catalog
 from safefix.ecosystems.node.explain import Citations, Explainer
 from safefix.ecosystems.node.manifest import manifest_path, table, text_of
 from safefix.ecosystems.node.release_age import ReleaseAge
+from safefix.ecosystems.node.unmet import unmet_edges
 from safefix.ecosystems.node.versions import version_key
 from safefix.managers.confirming import Confirmation
 from safefix.managers.pnpm import pins
@@ -19,6 +20,7 @@ from safefix.managers.pnpm.context import Context
 from safefix.managers.pnpm.declared import Written
 from safefix.managers.pnpm.draft import Draft, with_importers_of
 from safefix.managers.pnpm.graph import with_every_variant
+from safefix.managers.pnpm.layouts import refuse_layout
 from safefix.managers.pnpm.lockfile import REWRITE
 from safefix.managers.pnpm.names import LOCKFILE
 from safefix.managers.pnpm.program import PnpmError
@@ -26,7 +28,7 @@ from safefix.managers.pnpm.ranges import Ranges
 from safefix.managers.pnpm.registries import Archives
 from safefix.managers.pnpm.resolve import RESOLVE_AGAIN, Resolver, dump
 from safefix.managers.pnpm.search import Search
-from safefix.managers.pnpm.step import mismatches
+from safefix.managers.pnpm.step import may_be_outdated, mismatches
 from safefix.managers.pnpm.walk import Terms
 from safefix.managers.protocol import Request, Resolution
 from safefix.model.command import Action, Command
@@ -47,6 +49,7 @@ class PnpmPlanner:
         self._resolvers: dict[bytes, Resolver] = {}
 
     def by_commands(self, commands: Sequence[Command], request: Request) -> Resolution:
+        refuse_layout(self._context.cannot_plan)
         files, notes = request.files, list[str]()
         for command in commands:
             call = Call.read(command.argv)
@@ -59,6 +62,7 @@ class PnpmPlanner:
         return self._resolution(files, request, notes)
 
     def native(self, request: Request) -> Resolution:
+        refuse_layout(self._context.cannot_plan)
         return self._resolution(self._update_vulnerable(request.files, request.scope.workspaces, request), request)
 
     def _needs_resolving(self, call: Call, files: Files) -> bool:
@@ -102,6 +106,7 @@ class PnpmPlanner:
 
     def minimal(self, request: Request) -> Resolution:
         """pnpm settles the peers, and so can bring in versions that the search has yet to look at."""
+        refuse_layout(self._context.cannot_plan)
         best = self._minimal_step(request)
         for _ in range(_MAX_STEPS if best.files is not request.files and not request.draft else 0):
             frozen = request.frozen | {
@@ -111,7 +116,30 @@ class PnpmPlanner:
             if better.files == best.files:
                 break
             best = replace(better, obstacles={**best.obstacles, **better.obstacles})
-        return best
+        return best if request.draft else self._with_namesakes_updated(best, request)
+
+    def _with_namesakes_updated(self, best: Resolution, request: Request) -> Resolution:
+        """The search knows a package by its name and version alone, so pnpm moves those of several registries."""
+        names = (self._context.lockfile(best.files).namesakes - request.frozen) & {f.package for f in request.findings}
+        if not names:
+            return best
+        edges = (edge for package in best.graph.packages.values() for edge in package.edges if edge.target)
+        aliases = {edge.name for edge in edges if best.graph.packages[str(edge.target)].name in names}
+        words = ["update", *sorted(names | aliases), "--no-save"]
+        files = self._run_for(best.files, words, request.scope.workspaces, request)
+        return replace(self._resolution(files, request), obstacles=best.obstacles)
+
+    def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
+        """pnpm is asked only about a lockfile that it has not just written, and only where there is a doubt."""
+        context, files = self._context, resolution.files
+        if context.cannot_plan or files != request.files:
+            return None
+        declared = context.declared(files)
+        unmet = unmet_edges(resolution.graph, declared.rules, lambda *_: True)
+        is_unmet = any(package.is_local for package, _ in unmet)
+        if is_unmet or may_be_outdated(context.lockfile(files), declared, context.settings):
+            return self._resolver(request).frozen_install_problem()
+        return None
 
     def _minimal_step(self, request: Request) -> Resolution:
         return Confirmation(
@@ -137,9 +165,7 @@ class PnpmPlanner:
         terms = Terms(
             graph, request.scope, context.declared(loose).rules, ranges, may_override and request.settings.bump_pins
         )
-        # The search knows a package by its name and version alone. pnpm's own update can move these.
-        ambiguous = {name for name, prefixes in old.prefixes.items() if len(prefixes) > 1}
-        search = Search(terms, self._candidates(request, frozen | ambiguous), request.tolerated)
+        search = Search(terms, self._candidates(request, frozen | old.namesakes), request.tolerated)
         wiring = search.solve()
         if not wiring.moves:
             return Resolution(request.files, request.graph, obstacles=search.obstacles), []

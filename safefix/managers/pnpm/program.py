@@ -1,6 +1,7 @@
 """The pnpm program: finding it, running it and understanding its failures."""
 
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -18,6 +19,7 @@ from safefix.system.scratch import temp_root
 from safefix.system.text import parse_json_object
 
 OLDEST_MAJOR = 10
+_USERS_FILE = re.compile(r"p?npm_config_(userconfig|npmrc_auth_file)", re.IGNORECASE).fullmatch
 _FAILURE = re.compile(r"ERR_PNPM_\w+|\bERROR\b|\bE[A-Z]{4,}\b|^[Ee]rror:", re.MULTILINE)
 # Neither pnpm nor Corepack may fetch the version that `packageManager` names. The checks on such a fetch stay on.
 _NO_SWITCH = {"manage-package-manager-versions": "false", "pm-on-fail": "ignore"}
@@ -113,6 +115,9 @@ class Program:
 
     def _environment(self) -> dict[str, str]:
         variables = dict(self.environ)
+        # A relative path means the real project, wherever pnpm runs.
+        for name in (name for name, value in variables.items() if _USERS_FILE(name) and value[:1] not in "~"):
+            variables[name] = os.path.abspath(self._root / variables[name])
         for key, value in _NO_SWITCH.items():
             variables |= {f"{prefix}_config_{key.replace('-', '_')}": value for prefix in ("npm", "pnpm")}
         # On CI pnpm would delete a tree that does not suit it, without asking.

@@ -161,10 +161,10 @@ def _project_layers(
         return kept
 
     npmrc = read_npmrc(settings.root / ".npmrc", None)
-    settings.project_npmrc = npmrc if is_trusted else admitted(npmrc, ".npmrc")
+    settings.project_npmrc = {} if is_trusted else admitted(npmrc, ".npmrc")
     routes = admitted(read_routes(written, WORKSPACE_FILE, settings.errors, str), WORKSPACE_FILE)
     settings.routed |= {key.rpartition(":")[0] for key in routes if key != "registry"}
-    layers = [settings.project_npmrc, routes, admitted(_as_layer(written), WORKSPACE_FILE)]
+    layers = [npmrc if is_trusted else settings.project_npmrc, routes, admitted(_as_layer(written), WORKSPACE_FILE)]
     settings.project_layers = [credentials.scoped(_expanded(layer, settings.environ)) for layer in layers]
     return settings.project_layers
 

@@ -1,12 +1,24 @@
 """Whether the lockfile still says what the project's files ask for."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 
-from safefix.ecosystems.node.manifest import manifest_path, table
+from safefix.ecosystems.node.manifest import manifest_path, strings, table
+from safefix.ecosystems.node.npmrc import Npmrc
 from safefix.managers.pnpm.declared import REMOVED, Declared, Written, catalog_of
+from safefix.managers.pnpm.layouts import dashed
 from safefix.managers.pnpm.lockfile import SECTIONS, Lockfile
 from safefix.managers.pnpm.names import WORKSPACE_FILE, is_runtime
 from safefix.model.graph import EdgeKind
+
+# Those that a lockfile records, with their defaults.
+_LOCKED_SETTINGS = {
+    "autoInstallPeers": "true",
+    "dedupePeers": "false",
+    "excludeLinksFromLockfile": "false",
+    "injectWorkspacePackages": "false",
+    "peersSuffixMaxLength": "1000",
+}
 
 
 def mismatches(lockfile: Lockfile, declared: Declared) -> Iterator[str]:
@@ -23,6 +35,31 @@ def mismatches(lockfile: Lockfile, declared: Declared) -> Iterator[str]:
         if lockfile.importers[folder]:
             yield f"{WORKSPACE_FILE}: {folder} is locked, but is not one of its workspaces"
     yield from workspace_mismatches(lockfile, declared, declared.manifests)
+
+
+def may_be_outdated(lockfile: Lockfile, declared: Declared, settings: Npmrc) -> bool:
+    """Whether it may have been made with other settings than the present ones. Only pnpm can tell for sure."""
+    document, locked = lockfile.document, table(lockfile.document, "settings")
+    patches = table(document, "patchedDependencies")
+    hashes = {selector: table(patches, selector).get("hash", entry) for selector, entry in patches.items()}
+    written = {
+        selector: hashlib.sha256(declared.files.get(path, b"").replace(b"\r\n", b"\n")).hexdigest()
+        for selector, (path, _) in declared.patches.items()
+    }
+    ignored = "ignoredOptionalDependencies"
+    optional = (
+        (folder, each.name)
+        for folder in declared.manifests
+        for each, kind in declared.direct(folder)
+        if kind is EdgeKind.OPTIONAL
+    )
+    return (
+        hashes != written
+        or bool(document.get("packageExtensionsChecksum") or declared.settings.get("packageExtensions"))
+        or set(strings(document.get(ignored))) != set(settings.values(dashed(ignored)))
+        or any(str(locked.get(k, v)).lower() != (settings.text(dashed(k)) or v) for k, v in _LOCKED_SETTINGS.items())
+        or any(name not in table(lockfile.importers.get(f, {}), "optionalDependencies") for f, name in optional)
+    )
 
 
 def workspace_mismatches(lockfile: Lockfile, declared: Declared, folders: Iterable[str]) -> Iterator[str]:

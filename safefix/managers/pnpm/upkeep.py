@@ -3,13 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from safefix.ecosystems.node.manifest import programs, read_installed_manifest
 from safefix.managers.pnpm import links
 from safefix.managers.pnpm.blocks import texts_of, with_blocks
-from safefix.managers.pnpm.names import CURRENT_LOCKFILE, HOISTED, MODULES, MODULES_RECORD
+from safefix.managers.pnpm.names import CURRENT_LOCKFILE, HOISTED, LINKED_SKILLS, MODULES, MODULES_RECORD
 from safefix.model.plan import Target
 from safefix.model.project import Scope
 from safefix.system.files import make_junction, remove, write_atomically
@@ -27,6 +28,23 @@ def record_groups(root: Path, scope: Scope) -> None:
         edited = re.sub(rf'(\b{group}Dependencies"?: )(?:true|false)', rf"\g<1>{value}", edited, count=1)
     if edited != text:
         write_atomically(root / MODULES_RECORD, edited.encode())
+
+
+@contextmanager
+def skills_unrecorded(root: Path) -> Iterator[None]:
+    """pnpm removes the links to agent skills that its record lists, once it is told to link none."""
+
+    def rewrite(skills: list[str]) -> None:
+        record = json.loads(_read(root / MODULES_RECORD))
+        write_atomically(root / MODULES_RECORD, json.dumps({**record, LINKED_SKILLS: skills}, indent=2).encode())
+
+    text = _read(root / MODULES_RECORD)
+    linked = json.loads(text).get(LINKED_SKILLS) if LINKED_SKILLS in text and text.startswith("{") else None
+    if linked:
+        rewrite([])
+    yield
+    if linked:
+        rewrite(linked)
 
 
 def forget(root: Path, planned: str, snapshots: Collection[str]) -> None:
