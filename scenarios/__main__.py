@@ -1,14 +1,13 @@
 """`python -m scenarios` lists the stories; `python -m scenarios NAME...` replays them."""
 
 import argparse
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 from rich.console import Console
 
-from scenarios.stage import staged
+from scenarios.stage import obstacle, staged
 from scenarios.story import Story, load_stories
 
 
@@ -25,8 +24,9 @@ def main() -> int:
         return 0
     if unknown := [name for name in names if name not in stories]:
         parser.error(f"there is no story {unknown[0]!r}; choose from {', '.join(stories)}")
-    if missing := [stories[name].program for name in names if not shutil.which(stories[name].program)]:
-        parser.error(f"{missing[0]} is not on the PATH")
+    for name in names:
+        if reason := obstacle(stories[name]):
+            parser.error(f"{name}: {reason}")
     passed = [_replay(stories[name], console) for name in names]
     return 0 if all(passed) else 1
 

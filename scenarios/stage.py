@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -12,7 +13,7 @@ from typing import Any
 
 from scenarios.pnpm import Pnpm
 from scenarios.registry import Registry
-from scenarios.sandbox import SAFEFIX, Result, Sandbox
+from scenarios.sandbox import SAFEFIX, Result, Sandbox, why_no_workspaces
 from scenarios.server import Reply
 from scenarios.story import Step, Story
 from scenarios.uv_project import UvProject, uv_project
@@ -119,6 +120,13 @@ class Stage:
             yield "the private registry's token was printed"
         if any(_TOKEN in str(request.headers) for request in self.public.requests):
             yield "the private registry's token went to the public one"
+
+
+def obstacle(story: Story) -> str | None:
+    """Why the story cannot run on this machine, if it cannot."""
+    if not shutil.which(story.program):
+        return f"{story.program} is not on PATH"
+    return why_no_workspaces() if story.links_workspaces else None
 
 
 @contextmanager

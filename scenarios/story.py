@@ -45,6 +45,10 @@ class Story:
     def program(self) -> str:
         return self.setup.split()[0]
 
+    @property
+    def links_workspaces(self) -> bool:
+        return self.program != "uv" and sum(name.endswith("package.json") for name in self.files()) > 1
+
     def files(self) -> dict[str, bytes]:
         """They are stored with `.in` added, so that no scanner takes them for this repository's own."""
         project = self.folder / "project"

@@ -1,5 +1,4 @@
 import json
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,7 +8,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from scenarios.stage import staged
+from scenarios.stage import obstacle, staged
 from scenarios.story import load_stories
 
 STORIES = load_stories()
@@ -22,8 +21,8 @@ def scenarios(*words):
 
 @pytest.mark.parametrize("name", STORIES)
 def test_story(name, tmp_path):
-    if not shutil.which(STORIES[name].program):
-        pytest.skip(f"{STORIES[name].program} is not on PATH")
+    if reason := obstacle(STORIES[name]):
+        pytest.skip(reason)
     schema = json.loads(files("safefix.report").joinpath("report.schema.json").read_bytes())
     with staged(STORIES[name], tmp_path) as stage:
         for step in stage.story.steps:

@@ -1,5 +1,9 @@
-"""One story for every manager: `web` is installed and vulnerable, and the heavy `desktop` is absent."""
+"""One story for every manager: `web` is installed and vulnerable, and the heavy `desktop` is absent.
 
+Where Node's managers cannot link workspaces, the project is `web` alone.
+"""
+
+import os
 import shutil
 import subprocess
 import time
@@ -8,7 +12,7 @@ from contextlib import ExitStack
 import pytest
 
 from scenarios.pnpm import Pnpm
-from scenarios.sandbox import SAFEFIX
+from scenarios.sandbox import SAFEFIX, why_no_workspaces
 from scenarios.uv_project import pyproject, uv_project
 
 BLOB = 300_000
@@ -18,6 +22,8 @@ MANY_FILES = {f"vul/part{number}.txt": 2000 for number in range(150)}
 class Case:
     """A manager's project, with a fix published."""
 
+    has_desktop = True
+
     def __init__(self, sandbox):
         self.sandbox, self.safefix, self.fingerprint = sandbox, sandbox.safefix, sandbox.fingerprint
 
@@ -26,15 +32,21 @@ class Case:
         assert result.code == code, str(result)
         return result.json
 
-    def start_fix(self, *words):
-        """Returns once the fix has begun to change the project."""
+    def start_fix(self, *words, until_unpacking=False):
+        """Returns once the fix has written the lockfile, or has begun to put the new version in place."""
         argv = [*SAFEFIX, "audit", "--yes", "--format", "json", *words]
+        old = self._lockfile_time()
         child = subprocess.Popen(argv, cwd=self.sandbox.root, env=self.sandbox.env, stdout=subprocess.PIPE)
-        old, lockfile = (self.sandbox.root / self.lockfile).read_bytes(), self.sandbox.root / self.lockfile
-        while lockfile.read_bytes() == old:
+        new_file = self.new_file_of_vul()
+        while not (new_file.exists() if until_unpacking else self._lockfile_time() != old):
             assert child.poll() is None, child.stdout.read()
             time.sleep(0.002)
         return child
+
+    def _lockfile_time(self):
+        """From the folder's listing, since Windows cannot replace a file that is open."""
+        with os.scandir(self.sandbox.root) as entries:
+            return [entry.stat().st_mtime_ns for entry in entries if entry.name == self.lockfile]
 
 
 class NodeCase(Case):
@@ -43,12 +55,23 @@ class NodeCase(Case):
         self.archives = self.audits = registry
         registry.publish("vul@1.0.0", bin="index.js")
         registry.publish("heavy@1.0.0", files={"blob": BLOB})
-        sandbox.write({"web/package.json": {"name": "web", "dependencies": {"vul": "^1.0.0"}}})
-        sandbox.write({"desktop/package.json": {"name": "desktop", "dependencies": {"heavy": "^1.0.0"}}})
-        self.install_web()
+        self.has_desktop = not why_no_workspaces()
+        web = {"name": "web", "dependencies": {"vul": "^1.0.0"}}
+        if self.has_desktop:
+            desktop = {"name": "desktop", "dependencies": {"heavy": "^1.0.0"}}
+            sandbox.write({"web/package.json": web, "desktop/package.json": desktop})
+            self.install_web()
+        else:
+            self.folders = {"vul": "node_modules/vul"}
+            self.install_alone(web)
         registry.publish("vul@1.0.1", bin="index.js", files=MANY_FILES | {"blob": BLOB})
         registry.publish("vul@1.1.0")
         registry.advise("vul", "<1.0.1")
+
+    def spoil_the_fix(self):
+        """The nearest fix now fails once it is unpacked."""
+        self.archives.publish("vul@1.0.2", bin="index.js", scripts={"postinstall": "exit 7"})
+        self.audits.advise("vul", "<1.0.2")
 
     def installed(self):
         found = {name: self.sandbox.version_at(folder) for name, folder in self.folders.items()}
@@ -57,23 +80,37 @@ class NodeCase(Case):
     def file_of_vul(self):
         return self.sandbox.root / self.folders["vul"] / "index.js"
 
+    def new_file_of_vul(self):
+        return self.sandbox.root / self.folders["vul"] / "vul/part0.txt"
+
 
 class NpmCase(NodeCase):
     lockfile, install_everything = "package-lock.json", ("npm", "install")
 
     def install_web(self):
         self.folders = {"vul": "node_modules/vul", "heavy": "node_modules/heavy"}
-        self.sandbox.write({"package.json": {"name": "app", "workspaces": ["web", "desktop"]}})
+        root = {"name": "app", "workspaces": ["web", "desktop"], "allowScripts": {"vul": True}}
+        self.sandbox.write({"package.json": root})
         self.sandbox.install("-w", "web")
+
+    def install_alone(self, manifest):
+        self.sandbox.write({"package.json": manifest | {"allowScripts": {"vul": True}}})
+        self.sandbox.install()
 
 
 class PnpmCase(NodeCase):
     lockfile, install_everything = "pnpm-lock.yaml", ("pnpm", "install")
+    settings = "allowBuilds: {vul: true}\n"
 
     def install_web(self):
         self.folders = {"vul": "web/node_modules/vul", "heavy": "desktop/node_modules/heavy"}
-        self.sandbox.write({"package.json": {"name": "app"}, "pnpm-workspace.yaml": "packages: [web, desktop]\n"})
+        settings = f"{self.settings}packages: [web, desktop]\n"
+        self.sandbox.write({"package.json": {"name": "app"}, "pnpm-workspace.yaml": settings})
         Pnpm(self.sandbox).install("--filter", "web")
+
+    def install_alone(self, manifest):
+        self.sandbox.write({"package.json": manifest, "pnpm-workspace.yaml": f"{self.settings}nodeLinker: hoisted\n"})
+        Pnpm(self.sandbox).install()
 
 
 class UvCase(Case):
@@ -92,11 +129,19 @@ class UvCase(Case):
         project.index.publish("vul@1.1.0")
         project.osv.advise("vul", "<1.0.1")
 
+    def spoil_the_fix(self):
+        """The nearest fix now fails once it is unpacked: a wheel's data folder cannot have this name."""
+        self.archives.publish("vul@1.0.2", script="vul", files={"vul-1.0.2.data/spoiled/file": 1})
+        self.audits.advise("vul", "<1.0.2")
+
     def installed(self):
         return self.project.installed()
 
     def file_of_vul(self):
         return self.project.site() / "vul/__init__.py"
+
+    def new_file_of_vul(self):
+        return self.project.site() / "vul/part0.txt"
 
 
 @pytest.fixture(params=["npm", "pnpm", "uv"])

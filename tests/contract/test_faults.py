@@ -1,57 +1,100 @@
-"""After any fault, the project is the old one byte for byte."""
+"""Each fault ends with its own status, exit code and cause, and the project is the old one byte for byte."""
 
 import json
 import os
+import re
 import signal
 
+import psutil
 import pytest
 
 from scenarios.server import Reply
 from scenarios.tmpfs import CannotMountError, fill, small_disk
 
-needs_signals = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+RECOVERED = "An interrupted fix was rolled back."
+
+
+def assert_failed(report, status, cause):
+    """`cause` is a pattern for the start of the error, which an internal error that quotes it would not match."""
+    assert report["status"] == status, report
+    assert re.match(cause, report["error"], re.DOTALL), report["error"]
+
+
+def finished(child, code):
+    report = json.load(child.stdout)
+    assert child.wait() == code, report
+    return report
 
 
 def test_a_failed_audit_and_a_wrong_archive(case):
     before = case.fingerprint()
     case.audits.fault = lambda request: Reply(405) if request.method == "POST" else None
-    assert case.expect(4, "audit", "--yes")["status"] == "incomplete"
+    assert_failed(case.expect(4, "audit", "--yes"), "incomplete", r"the audit at \S+ failed: .*HTTP 405")
+    assert case.fingerprint() == before
+
     case.audits.fault = None
     case.archives.fault = lambda request: Reply(200, b"not the archive") if request.is_archive else None
-    report = case.safefix("audit", "--yes").json
-    # uv meets the archive while it resolves, and there it holds back that one change.
-    assert report["error"] or report["plan"]["remaining"][0]["reason"] == "manager-failed"
+    if case.lockfile == "uv.lock":
+        # uv meets the archive while it resolves, and there it holds back that one change.
+        report = case.expect(1, "audit", "--yes")
+        [left] = report["plan"]["remaining"]
+        assert (report["status"], report["error"], left["reason"]) == ("planned", None, "manager-failed")
+        assert left["advice"].startswith("The index serves a broken archive for vul 1.0.1")
+    else:
+        cause = r"the archive of vul@1\.0\.1 at \S+ does not match its integrity"
+        assert_failed(case.expect(4, "audit", "--yes"), "incomplete", cause)
     assert case.fingerprint() == before
 
 
-@needs_signals
-def test_a_second_run_is_busy_and_signals_roll_back(case):
+def test_an_install_that_fails_halfway_is_rolled_back(case):
+    before = case.fingerprint()
+    case.spoil_the_fix()
+    cause = "uv sync .*spoiled" if case.lockfile == "uv.lock" else r"an install script failed: p?npm rebuild \D+ 7:"
+    assert_failed(case.expect(5, "audit", "--yes"), "rolled-back", cause)
+    assert case.fingerprint() == before
+
+
+def test_a_second_run_is_busy(case):
+    with case.start_fix() as child:
+        first = psutil.Process(child.pid)
+        first.suspend()
+        try:
+            second = case.safefix("audit", "--yes")
+        finally:
+            first.resume()
+        assert finished(child, 0)["status"] == "applied"
+    assert (second.code, second.json["status"], second.refusals) == (3, "refused", ["busy"])
+    assert case.installed() == {"vul": "1.0.1"}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_signals_roll_back(case):
     before = case.fingerprint()
     for number in (signal.SIGINT, signal.SIGTERM):
         with case.start_fix() as child:
-            child.send_signal(signal.SIGSTOP)
-            if number == signal.SIGINT:
-                assert case.safefix("audit", "--yes").refusals == ["busy"]
-            for each in (number, number, signal.SIGCONT):
+            for each in (signal.SIGSTOP, number, number, signal.SIGCONT):
                 child.send_signal(each)
-            assert (json.load(child.stdout)["status"], child.wait()) == ("rolled-back", 5)
+            assert_failed(finished(child, 5), "rolled-back", "interrupted$")
         assert case.fingerprint() == before
 
 
-@needs_signals
 def test_a_killed_fix_is_reported_and_recovered_without_a_network(case):
     before = case.fingerprint()
-    with case.start_fix() as child:
+    with case.start_fix(until_unpacking=True) as child:
         child.kill()
-    assert "safefix undo" in case.safefix("doctor").stdout
+    assert case.fingerprint() != before
+    checks = {check["id"]: check for check in case.expect(1, "doctor")["checks"]}
+    assert "safefix undo" in checks["interrupted-fix"]["remedy"]
     case.archives.fault = case.audits.fault = lambda _: Reply(500)
-    case.expect(0, "undo")
+    report = case.expect(0, "undo")
+    assert (report["status"], report["notes"]) == ("applied", [RECOVERED])
     assert case.fingerprint() == before
 
     case.archives.fault = case.audits.fault = None
     with case.start_fix() as child:
         child.kill()
-    assert "rolled back" in case.expect(0, "audit", "--yes")["notes"][0]
+    report = case.expect(0, "audit", "--yes")
+    assert (report["status"], report["notes"][0]) == ("applied", RECOVERED)
     assert case.installed() == {"vul": "1.0.1"}
 
 
@@ -62,7 +105,9 @@ def test_a_disk_that_another_program_fills(make_case, sandbox):
             before = case.fingerprint()
             with case.start_fix("--min-free", "0") as child:
                 fill(disk)
-                assert (json.load(child.stdout)["status"], child.wait()) == ("rolled-back", 5)
+                report = finished(child, 5)
+            # The watchdog, the manager or a write of safefix's own may be the first to notice.
+            assert_failed(report, "rolled-back", "(?!internal error).*(ran out of space|ENOSPC|No space left)")
             (disk / "filler").unlink()
             assert case.fingerprint() == before
     except CannotMountError as error:

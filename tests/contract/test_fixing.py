@@ -4,11 +4,14 @@ import json
 from importlib.resources import files
 
 import jsonschema
+import pytest
+
+from scenarios.sandbox import why_no_workspaces
 
 SCHEMA = json.loads(files("safefix.report").joinpath("report.schema.json").read_bytes())
 
 
-def test_a_dry_run_and_every_refusal_change_nothing(case, tmp_path):
+def test_a_dry_run_and_a_refusal_for_size_change_nothing(case, tmp_path):
     before, reports = (
         case.fingerprint(),
         [f"--format={kind}={tmp_path / kind}" for kind in ("markdown", "sarif", "patch")],
@@ -21,11 +24,18 @@ def test_a_dry_run_and_every_refusal_change_nothing(case, tmp_path):
     assert all(report["findings"][0]["id"] in (tmp_path / kind).read_text("utf-8") for kind in ("markdown", "sarif"))
     assert case.lockfile in (tmp_path / "patch").read_text("utf-8")
 
-    everything = ("--", *case.install_everything)
-    assert "uninstalled-workspace" in case.safefix("run", "--yes", *everything).refusals
-    assert "excluded-workspace" in case.safefix("run", "--yes", "--exclude", "desktop", *everything).refusals
     assert case.safefix("audit", "--yes", "--max-download", "1kB").refusals == ["download-limit"]
     assert "low-disk" in case.safefix("audit", "--yes", "--min-free", "100%").refusals
+    assert case.fingerprint() == before
+    assert not (case.sandbox.root / ".safefix").exists()
+
+
+def test_a_workspace_that_is_absent_or_excluded_is_not_installed(case):
+    if not case.has_desktop:
+        pytest.skip(why_no_workspaces())
+    before, everything = case.fingerprint(), ("--", *case.install_everything)
+    assert "uninstalled-workspace" in case.safefix("run", "--yes", *everything).refusals
+    assert "excluded-workspace" in case.safefix("run", "--yes", "--exclude", "desktop", *everything).refusals
     assert case.fingerprint() == before
     assert not (case.sandbox.root / ".safefix").exists()
 
