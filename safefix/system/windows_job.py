@@ -2,6 +2,8 @@
 
 import ctypes
 import errno
+import os
+import re
 import struct
 import subprocess
 import sys
@@ -13,12 +15,23 @@ if sys.platform == "win32":
 
     _EXTENDED_LIMITS, _KILL_ON_CLOSE, _SUSPENDED, _SET_QUOTA_AND_TERMINATE = 9, 0x2000, 0x4, 0x101
 
+    def _batch_command(argv: Sequence[str]) -> str:
+        """A batch file's arguments pass through cmd.exe, and some of them come from the project."""
+        if any(set(word) & set('%"\r\n') for word in argv):
+            raise OSError(errno.EINVAL, "an argument has a character that cmd.exe would act on, even in quotes")
+        shell = Path(os.environ["SYSTEMROOT"], "System32", "cmd.exe")
+        return f'"{shell}" /d /v:off /s /c "{" ".join(map(_quoted, argv))}"'
+
+    def _quoted(word: str) -> str:
+        """In quotes, cmd.exe keeps the `^`, `<`, `>` and `|` of a range. A backslash would escape the closing one."""
+        if re.fullmatch(r"[\w@.:\\/-]+", word):
+            return word
+        return '"' + re.sub(r"(\\+)$", r"\1\1", word) + '"'
+
     def start_in_job(
         argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None
     ) -> tuple["subprocess.Popen[bytes]", Callable[[], None]]:
-        # A batch file's arguments pass through cmd.exe, and some of them come from the project.
-        if argv[0].lower().endswith((".cmd", ".bat")) and any(set(word) & set('&|<>%"\r\n') for word in argv[1:]):
-            raise OSError(errno.EINVAL, "an argument has a character that cmd.exe would act on")
+        command = _batch_command(argv) if argv[0].lower().endswith((".cmd", ".bat")) else argv
         kernel = ctypes.WinDLL("kernel32", use_last_error=True)
         kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
         job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
@@ -29,7 +42,7 @@ if sys.platform == "win32":
             raise ctypes.WinError(ctypes.get_last_error())
         # Suspended, so that it cannot start a child before it belongs to the job.
         child = subprocess.Popen(
-            argv,
+            command,
             cwd=cwd,
             env=env,
             stdin=subprocess.DEVNULL,

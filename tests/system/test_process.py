@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -31,6 +32,18 @@ def test_what_a_process_leaves_running_ends_with_it(tmp_path):
 def test_every_process_has_a_time_limit(tmp_path):
     with pytest.raises(PlanError, match="did not finish"):
         process.run([sys.executable, "-c", SLEEPER], cwd=tmp_path, timeout=0.1)
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has batch files")
+def test_a_batch_file_gets_its_arguments_whole_or_is_not_started(tmp_path):
+    batch = tmp_path / "R&D (x86)" / "relay.cmd"
+    batch.parent.mkdir()
+    batch.write_text(f'@"{sys.executable}" -c "import json, sys; print(json.dumps(sys.argv[1:]))" %*\n')
+    words = ["add", "x@^1", "y@>=1 <2||3", "a&b", "--filter=!web^...", "", "C:\\two words\\", "(é)"]
+    assert json.loads(process.run([str(batch), *words], cwd=tmp_path, timeout=30).stdout) == words
+    for word in ("%PATH%", 'a"b', "a\nb"):
+        with pytest.raises(PlanError, match=r"cmd\.exe would act on"):
+            process.run([str(batch), word], cwd=tmp_path, timeout=30)
 
 
 def test_grandchildren_die_with_a_killed_safefix(tmp_path):
