@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from safefix.model.errors import BusyError
-from safefix.system.state import make_state_folder
+from safefix.system.state import drop_empty_state_folder, make_state_folder
 
 # Long enough for the children of a run that was just killed to die.
 _PATIENCE_SECONDS = 0.5
@@ -35,6 +35,7 @@ def project_lock(root: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+        drop_empty_state_folder(root)
 
 
 @contextmanager
