@@ -1,7 +1,7 @@
 """What a blocked agent is told: why, by which rule, and what to run in its place."""
 
+import os
 import shlex
-import shutil
 from collections.abc import Iterator, Sequence
 
 from safefix.hosts.launcher import safefix_argv, shell_line
@@ -10,6 +10,7 @@ from safefix.model.verdict import RefusalCode
 from safefix.pipeline.doctor.remedies import quoted_folder
 from safefix.pipeline.offline import Objection
 from safefix.report.sanitize import clipped, plain
+from safefix.system.process import find_program
 
 _MOST_SOURCES = 2
 _MOST_SKIPPED = 3
@@ -35,7 +36,7 @@ def _reasons(objection: Objection) -> Iterator[str]:
 
 
 def _alternatives(objection: Objection) -> Iterator[str]:
-    safefix = "safefix" if shutil.which("safefix") else shell_line(safefix_argv())
+    safefix = "safefix" if find_program("safefix", os.environ.get("PATH")) else shell_line(safefix_argv())
     project, command = objection.project, objection.command
     root = quoted_folder(project.root)
     if any(refusal.code is RefusalCode.FIX_FORBIDDEN for refusal in objection.refusals):

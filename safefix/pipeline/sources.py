@@ -24,7 +24,7 @@ def open_index(manager: Manager, settings: Settings) -> AdvisoryIndex:
     elif uses_osv and "osv-url" in chosen and not settings.advisories:
         notes.append(f"The advisories come from {public_address(settings.osv_url)}, which {chosen['osv-url']} chooses.")
     elif isinstance(source, ChosenSource) and (address := source.chosen_by_project()):
-        notes.append(f"The advisories come from {address}, the registry that the project's settings choose.")
+        notes.append(f"The advisories come from {address}, which the project's settings choose.")
     return AdvisoryIndex(source, notes)
 
 

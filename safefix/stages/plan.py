@@ -80,7 +80,9 @@ def disk_after(installed: Installed | None, target: Target | None) -> dict[str, 
     if target is None:
         return packages
     written = (target.graph.packages[key] for key in target.written)
-    kept = {key: release for key, release in packages.items() if key not in target.removed}
+    kept = {
+        key: release for key, release in packages.items() if key not in target.removed and key not in target.written
+    }
     return kept | {package.key: package.release for package in written if not package.is_local}
 
 

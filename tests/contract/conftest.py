@@ -77,6 +77,11 @@ class NodeCase(Case):
         found = {name: self.sandbox.version_at(folder) for name, folder in self.folders.items()}
         return {name: version for name, version in found.items() if version}
 
+    def add(self, name):
+        self.folders[name] = self.folders["vul"].replace("vul", name)
+        result = self.sandbox.run(*self.add_to_web[: None if self.has_desktop else 2], name)
+        assert result.code == 0, str(result)
+
     def file_of_vul(self):
         return self.sandbox.root / self.folders["vul"] / "index.js"
 
@@ -86,6 +91,7 @@ class NodeCase(Case):
 
 class NpmCase(NodeCase):
     lockfile, install_everything = "package-lock.json", ("npm", "install")
+    add_to_web = ("npm", "install", "-w", "web")
 
     def install_web(self):
         self.folders = {"vul": "node_modules/vul", "heavy": "node_modules/heavy"}
@@ -100,6 +106,7 @@ class NpmCase(NodeCase):
 
 class PnpmCase(NodeCase):
     lockfile, install_everything = "pnpm-lock.yaml", ("pnpm", "install")
+    add_to_web = ("pnpm", "add", "--filter", "web")
     settings = "allowBuilds: {vul: true}\n"
 
     def install_web(self):
@@ -136,6 +143,9 @@ class UvCase(Case):
 
     def installed(self):
         return self.project.installed()
+
+    def add(self, name):
+        self.project.uv("add", "--package", "web", name)
 
     def file_of_vul(self):
         return self.project.site() / "vul/__init__.py"

@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import shutil
 import signal
 
 import psutil
 import pytest
 
+from scenarios.sandbox import SAFEFIX
 from scenarios.server import Reply
 from scenarios.tmpfs import CannotMountError, fill, small_disk
 
@@ -112,3 +114,32 @@ def test_a_disk_that_another_program_fills(make_case, sandbox):
             assert case.fingerprint() == before
     except CannotMountError as error:
         pytest.skip(str(error))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
+def test_a_folder_that_the_user_cannot_empty_is_named_beforehand(case):
+    folder = case.file_of_vul().parent / "__pycache__"
+    folder.mkdir(exist_ok=True)
+    (folder / "compiled").touch()
+    folder.chmod(0o555)
+    # Root may change any folder, until it gives up that right.
+    as_user = () if os.geteuid() else ("setpriv", "--bounding-set=-dac_override,-fowner")
+    if as_user and not shutil.which("setpriv"):
+        pytest.skip("root needs setpriv for this")
+    before = case.fingerprint()
+    result = case.sandbox.run(*as_user, *SAFEFIX, "audit", "--yes", "--format", "json")
+    assert (result.code, result.refusals, case.fingerprint()) == (3, ["not-removable"], before), str(result)
+    assert "vul/__pycache__" in result.json["refusals"][0]["message"]
+    folder.chmod(0o755)
+
+
+def test_a_package_that_the_user_adds_after_a_kill_survives_the_recovery(case):
+    case.archives.publish("other@1.0.0")
+    with case.start_fix() as child:
+        child.kill()
+    case.add("other")
+    lockfile = (case.sandbox.root / case.lockfile).read_bytes()
+    assert case.expect(0, "undo")["notes"][-1].startswith("The installed packages match the lockfile")
+    assert (case.sandbox.root / case.lockfile).read_bytes() == lockfile
+    assert case.installed() == {"vul": "1.0.1", "other": "1.0.0"}
+    assert (case.expect(0, "verify")["damage"], case.expect(0, "audit")["findings"]) == ([], [])

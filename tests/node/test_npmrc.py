@@ -40,3 +40,11 @@ def test_credentials_go_only_to_their_own_host_path_and_scheme(sandbox):
     settings = Npmrc.load(sandbox.root, sandbox.env)
     assert {url: settings.access(url).authorization for url in expected} == expected
     assert "team" not in repr(settings.connection()).replace(str(sandbox.root), "")
+
+
+def test_a_scope_s_own_token_serves_only_that_scope(sandbox):
+    sandbox.user_npmrc.write_text("//a.invalid/:@team:_authToken=team\n//a.invalid/:_authToken=host\n")
+    settings = Npmrc.load(sandbox.root, sandbox.env)
+    paths = ["@team%2fx", "@team/x/-/x.tgz", "@other%2fx", "x"]
+    sent = [settings.access(f"https://a.invalid/{path}").authorization for path in paths]
+    assert sent == ["Bearer team", "Bearer team", "Bearer host", "Bearer host"]

@@ -30,7 +30,7 @@ def test_an_audit_that_failed_is_never_clean(world):
     for reply in [*replies, Hang()]:
         world.registry.fault = lambda _, reply=reply: reply
         report = world.fix(exits=4, env={"npm_config_fetch_retries": "0", "npm_config_fetch_timeout": "300"})
-        assert world.registry.url in report["error"]
+        assert world.registry.url.rstrip("/") in report["error"]
         assert "--advisories" in report["error"]
 
 

@@ -98,6 +98,22 @@ def test_the_default_registry_can_be_declared_by_its_address(audit, registry, ot
     assert not registry.requests
 
 
+def test_a_routed_scope_is_named_only_to_its_own_registry(audit, registry, other, sandbox):
+    sandbox.user_npmrc.write_text(other.token_line())
+    other.advise("@acme/vul", "<1.0.1")
+    files = {
+        "package.json": {"dependencies": {"@acme/vul": "1.0.0"}},
+        "pnpm-lock.yaml": (LOCKFILE % {"spec": "1.0.0", "source": "1.0.0"})
+        .replace("vul:", "'vul':")
+        .replace("'vul", "'@acme/vul"),
+        "pnpm-workspace.yaml": f"registries: {{'{other.url}': {{scopes: ['@acme']}}}}",
+    }
+    result = audit("12.30.1", files)
+    assert [finding["package"] for finding in result.json["findings"]] == ["@acme/vul"], result
+    assert f"{other.url.rstrip('/')} for @acme" in result.json["notes"][0]
+    assert not registry.requests
+
+
 @pytest.mark.parametrize(("status", "code"), [(405, 0), (401, 4)])
 def test_a_named_registry_that_gives_no_audit_is_named(status, code, audit, other, sandbox):
     sandbox.user_npmrc.write_text(other.token_line())

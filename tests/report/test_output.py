@@ -82,7 +82,8 @@ def test_an_empty_patch_comes_with_its_reason(capsys):
         ("--output absent/out", "no folder"),
         ("--output .", "is a folder"),
         ("--output absent/", "is a folder"),
-        ("--output package-lock.json", "overwrite"),
+        *((f"--output {name}", "overwrite") for name in ("package-lock.json", "yarn.lock", "bun.lock", "uv.lock")),
+        *((f"--format json={name}", "overwrite") for name in ("pnpm-workspace.yaml", ".yarnrc.yml", "Package.JSON")),
         ("--output out --format json=./out", "two formats"),
     ],
 )

@@ -9,7 +9,7 @@ import pytest
 
 from safefix.model.errors import NetworkError
 from safefix.system import http
-from safefix.system.connection import Connection
+from safefix.system.connection import Connection, redact
 from safefix.system.http import Client
 from safefix.system.http_cache import RevalidatingCache
 from scenarios.server import Hang, Reply, Reset
@@ -110,3 +110,16 @@ def test_the_metadata_cache_revalidates_and_stays_small(registry, tmp_path):
     for number in range(40):
         cache.get(f"{registry.url}{number}", "*/*")
     assert 0 < sum(file.stat().st_size for file in (tmp_path / "cache").iterdir()) <= 200
+
+
+@pytest.mark.parametrize(
+    ("printed", "shown"),
+    [
+        ("GET https://me:s3cret@a.invalid/s3cret/x?k=s3cret - 404.", "GET https://a.invalid - 404."),
+        ("Authorization: Bearer s3cret", "Authorization: Bearer ***"),
+        ("//a.invalid/:_authToken=s3cret was used", "//a.invalid/:_authToken=*** was used"),
+        ("git+ssh://s3cret@a.invalid/x.git", "git+ssh://a.invalid/x.git"),
+    ],
+)
+def test_a_manager_s_output_is_shown_without_secrets(printed, shown):
+    assert redact(printed) == shown

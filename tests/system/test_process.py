@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -58,3 +59,11 @@ def test_grandchildren_die_with_a_killed_safefix(tmp_path):
                 safefix.wait(0.02)
         safefix.kill()
     assert is_gone(int((tmp_path / "pid").read_text()))
+
+
+def test_a_program_is_never_taken_from_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    planted = tmp_path / ("npm.cmd" if sys.platform == "win32" else "npm")
+    planted.touch(0o755)
+    assert process.find_program("npm", os.pathsep.join(["", ".", str(tmp_path / "absent")])) is None
+    assert process.find_program("npm", str(tmp_path)) == str(planted)

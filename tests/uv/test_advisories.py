@@ -113,3 +113,12 @@ def test_private_names_are_kept_from_the_service(box, safefix, monkeypatch):
     assert "secret" in partly.json["warnings"][0]
     assert safefix("audit", "--osv-private").json["warnings"] == []
     assert box.osv.asked == {"open", "secret"}
+
+
+def test_a_project_cannot_send_the_users_audit_elsewhere(behind, safefix):
+    with Osv() as other:
+        behind.sandbox.write({"safefix.toml": f'osv-url = "{other.url}"'})
+        url = behind.sandbox.env.pop("SAFEFIX_OSV_URL")
+        behind.sandbox.write({"../home/.hermes/config.yaml": f"safefix:\n  osv-url: {url}\n"})
+        result = safefix("audit")
+        assert (result.code, other.requests) == (1, []), result

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 from safefix.hosts.hermes.config import Values
 from safefix.hosts.hermes_plugin.host import read_launcher, usual_checkouts
 from safefix.system.hermes_home import Profile, hermes_root
+from safefix.system.process import find_program
 
 NAME = "safefix"
 _INTERPRETER = re.compile(rb"""(?:^#!|exec['\s]+)["']?(/[^\n"']*?/bin/(?:python[\d.]*|hermes))\b""", re.MULTILINE)
@@ -53,7 +53,7 @@ def hermes_has_safefix() -> bool | None:
 
 
 def _environments() -> Iterator[Path]:
-    if program := shutil.which("hermes"):
+    if program := find_program("hermes", os.environ.get("PATH")):
         yield Path(program).resolve().parent.parent
         # The installer's launcher is a script that starts the real one.
         with suppress(OSError), open(program, "rb") as file:

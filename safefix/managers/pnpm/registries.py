@@ -77,7 +77,10 @@ class Archives(ArchiveStore):
 
 
 class RoutedAudit:
-    """Asks the default registry about everything, as pnpm does, and those of `registries` about their own packages."""
+    """A scope that `registries` routes is audited by its own registry, and everything else by the default one.
+
+    A package from a named registry is asked about at both: its name is often a public one.
+    """
 
     def __init__(self, registry: PnpmRegistry) -> None:
         self._registry, self._settings = registry, registry.pnpm_settings
@@ -85,15 +88,24 @@ class RoutedAudit:
 
     def lookup(self, releases: Collection[Release]) -> Mapping[Release, tuple[Advisory, ...]]:
         try:
-            answers = [BulkEndpoint(self._registry).lookup(releases)]
-            answers += [self._ask(address, own) for address, own in self._by_registry(releases).items()]
+            answers = [self._ask(address, own) for address, own in self._by_registry(releases).items()]
+            rest = [release for release in releases if not self._auditor(_scope_of(release))]
+            answers.append(BulkEndpoint(self._registry).lookup(rest))
         except AuditError as error:
             raise AuditError(". ".join([str(error), *self._settings.ignored])) from error
         found: dict[Release, dict[str, Advisory]] = {}
-        for answer in reversed(answers):
+        for answer in answers:
             for release, advisories in answer.items():
                 found.setdefault(release, {}).update({each.id: each for each in advisories})
         return {release: tuple(advisories.values()) for release, advisories in found.items()}
+
+    def chosen_by_project(self) -> str | None:
+        users, scopes = self._settings.without_project(), sorted(r for r in self._settings.routed if r.startswith("@"))
+        routed = ((scope, self._auditor(scope), users.text(route_key(scope)) or "") for scope in scopes)
+        chosen = [
+            f"{public_address(own)} for {s}" for s, own, usual in routed if own and own != f"{usual.rstrip('/')}/"
+        ]
+        return " and ".join(filter(None, [BulkEndpoint(self._registry).chosen_by_project(), *chosen])) or None
 
     def gaps(self) -> list[str]:
         silent = (public_address(address) for address in sorted(self._without_audits))
@@ -102,14 +114,17 @@ class RoutedAudit:
             *(f"{each} serves no audits, so only the default registry was asked about its packages" for each in silent),
         ]
 
+    def _auditor(self, route: str) -> str | None:
+        """The registry of a scope or prefix, unless that is the default one or has turned out to serve no audits."""
+        address = self._registry.route(route) if route in self._settings.routed else None
+        return None if not address or address == self._registry.main or address in self._without_audits else address
+
     def _by_registry(self, releases: Collection[Release]) -> dict[str, list[Release]]:
         groups: dict[str, list[Release]] = {}
         for release in releases:
-            scope = release.name.partition("/")[0] if release.name.startswith("@") else ""
-            for route in self._settings.routed.intersection([scope, *self._registry.prefixes.get(release.name, ())]):
-                address = self._registry.route(route)
-                if address and address != self._registry.main and address not in self._without_audits:
-                    groups.setdefault(address, []).append(release)
+            routes = (_scope_of(release), *self._registry.prefixes.get(release.name, ()))
+            for address in set(filter(None, map(self._auditor, routes))):
+                groups.setdefault(address, []).append(release)
         return groups
 
     def _ask(self, address: str, releases: list[Release]) -> Mapping[Release, tuple[Advisory, ...]]:
@@ -123,3 +138,7 @@ class RoutedAudit:
                 raise
             self._without_audits.add(address)
             return {}
+
+
+def _scope_of(release: Release) -> str:
+    return release.name.partition("/")[0] if release.name.startswith("@") else ""
