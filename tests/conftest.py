@@ -1,7 +1,7 @@
 import pytest
 
 from scenarios.registry import Registry
-from scenarios.sandbox import Sandbox
+from tests.quick.sandbox import QuickSandbox
 
 
 @pytest.fixture
@@ -13,4 +13,4 @@ def registry():
 @pytest.fixture
 def sandbox(tmp_path, registry):
     """An empty project whose package managers use `registry`."""
-    return Sandbox(tmp_path, registry.url)
+    return QuickSandbox(tmp_path, registry.url)

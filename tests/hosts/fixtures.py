@@ -8,7 +8,7 @@ import pytest
 
 from safefix.hosts.hooks import answer
 from scenarios.registry import Registry
-from scenarios.sandbox import Sandbox
+from tests.quick.sandbox import QuickSandbox
 
 FILES = {
     "package.json": {
@@ -33,7 +33,7 @@ def publish(registry):
 def installed_once(tmp_path_factory):
     with Registry() as registry:
         publish(registry)
-        sandbox = Sandbox(tmp_path_factory.mktemp("monorepo"), registry.url)
+        sandbox = QuickSandbox(tmp_path_factory.mktemp("monorepo"), registry.url)
         sandbox.write(FILES)
         sandbox.install("-w", "web")
         return sandbox.root, registry.url

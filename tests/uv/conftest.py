@@ -4,16 +4,16 @@ import shutil
 import pytest
 
 from safefix.cli.main import main
-from scenarios.sandbox import Result, Sandbox
+from scenarios.sandbox import Result
 from scenarios.uv_project import pyproject, uv_project
 
 
 @pytest.fixture
-def box(tmp_path, registry):
+def box(sandbox):
     """An empty project for uv."""
     if not shutil.which("uv"):
         pytest.skip("uv is not on PATH")
-    with uv_project(Sandbox(tmp_path, registry.url)) as project:
+    with uv_project(sandbox) as project:
         yield project
 
 
