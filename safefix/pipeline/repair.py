@@ -1,11 +1,11 @@
 """`safefix verify`: find damaged packages, and reinstall just those."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from safefix.managers.protocol import Manager
 from safefix.model.errors import Exit, RollbackError, SafefixError
-from safefix.model.project import ROOT, Scope
+from safefix.model.plan import Target
+from safefix.model.project import ROOT, Installed, Scope
 from safefix.model.report import Damage, Report, Status
 from safefix.model.rule import RuleSet
 from safefix.model.situation import Situation
@@ -23,17 +23,13 @@ def verify(job: Job, *, repair: bool) -> Report:
     return conduct(job, "verify", lambda session: _verify(session, repair))
 
 
-def finish_recovery(session: Session, journal: Journal) -> str:
-    """Brings what an interrupted fix may have touched in line with the lockfile that stands. Returns a note."""
-    root = session.site.root
-
-    def is_touched(bench: Bench, damage: Damage) -> bool:
-        paths = bench.manager.paths_of(bench.situation.graph, [damage.path])
-        stored = ((path.relative_to(root) if path.is_relative_to(root) else path).as_posix() for path in paths)
-        return not all(path.exists() for path in paths) or not paths or any(map(journal.covers, stored))
-
+def finish_recovery(session: Session, journal: Journal) -> list[str]:
+    """Brings what an interrupted fix may have touched in line with the lockfile that stands. Returns notes."""
     try:
-        _verify(session, True, is_touched)
+        found = _installed(session, session.rules)
+        unbuilt = sorted({name for bench, scope in found for name in _maybe_unbuilt(bench, scope, journal)})
+        damaged = [(bench, scope, _left_by(journal, session, bench, scope)) for bench, scope in found]
+        _report_and_repair(session, damaged, repair=True)
     except (SafefixError, RefusedError) as error:
         cause = error.refusals[0].message if isinstance(error, RefusedError) else str(error)
         raise RollbackError(
@@ -42,19 +38,45 @@ def finish_recovery(session: Session, journal: Journal) -> str:
         ) from error
     interrupts.heed_again()
     mended = f", after {counted(len(session.report.damage), 'repair')}" if session.report.damage else ""
-    return f"The installed packages match the lockfile{mended}."
+    scripts = [f"The install scripts of {listed(unbuilt)} may not have run. Rebuild those."] if unbuilt else []
+    return [*scripts, f"The installed packages match the lockfile{mended}."]
 
 
-def _verify(session: Session, repair: bool, counts: Callable[[Bench, Damage], bool] = lambda *_: True) -> None:
-    rules = session.rules if repair else RuleSet()
-    situations = [(manager, session.survey(manager, rules)) for manager in session.site.managers()]
-    refuse(refusal for _, situation in situations for refusal in judge_layout(situation))
-    found = [(Bench(m, s, session.scratch), _scope(m, s)) for m, s in situations if s.installed]
+def _is_touched(journal: Journal, bench: Bench, key: str) -> bool:
+    root, paths = bench.manager.project.root, bench.manager.paths_of(bench.situation.graph, [key])
+    stored = ((path.relative_to(root) if path.is_relative_to(root) else path).as_posix() for path in paths)
+    return not all(path.exists() for path in paths) or not paths or any(map(journal.covers, stored))
+
+
+def _left_by(journal: Journal, session: Session, bench: Bench, scope: Scope) -> list[Damage]:
+    installed = bench.situation.installed or Installed(scope)
+    strays = sorted((installed.strays & installed.packages.keys()) - bench.situation.graph.packages.keys())
+    extra = [Damage(key, installed.packages[key].name, "is not in the lockfile") for key in strays]
+    return [each for each in (*_inspect(session, bench, scope), *extra) if _is_touched(journal, bench, each.path)]
+
+
+def _maybe_unbuilt(bench: Bench, scope: Scope, journal: Journal) -> list[str]:
+    """A fix runs scripts last. They are not run now, since the user may have had them off."""
+    graph = bench.situation.graph
+    wanted = bench.manager.select(graph, scope)
+    scripted = bench.installer.scripted(Target(graph, scope, wanted, wanted, frozenset()))
+    return [graph.packages[key].name for key in scripted if _is_touched(journal, bench, key)]
+
+
+def _verify(session: Session, repair: bool) -> None:
+    found = _installed(session, session.rules if repair else RuleSet())
     if not found:
         session.note("Nothing is installed, so there is nothing to verify.")
-    damaged = [
-        (bench, scope, [d for d in _inspect(session, bench, scope) if counts(bench, d)]) for bench, scope in found
-    ]
+    _report_and_repair(session, [(bench, scope, _inspect(session, bench, scope)) for bench, scope in found], repair)
+
+
+def _installed(session: Session, rules: RuleSet) -> list[tuple[Bench, Scope]]:
+    situations = [(manager, session.survey(manager, rules)) for manager in session.site.managers()]
+    refuse(refusal for _, situation in situations for refusal in judge_layout(situation))
+    return [(Bench(m, s, session.scratch), _scope(m, s)) for m, s in situations if s.installed]
+
+
+def _report_and_repair(session: Session, damaged: list[tuple[Bench, Scope, list[Damage]]], repair: bool) -> None:
     damage = tuple(each for _, _, own in damaged for each in own)
     session.update(
         damage=damage,

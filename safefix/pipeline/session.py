@@ -90,7 +90,7 @@ class Session:
 
             repair = Session(Job(root, approve=lambda _: True, progress=self.progress), "verify", self._stack)
             repair.site = site
-            self.note(finish_recovery(repair, recovery.journal))
+            self.note(*finish_recovery(repair, recovery.journal))
         return site
 
     @cached_property

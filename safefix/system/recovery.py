@@ -1,6 +1,7 @@
 """Recovers from a journal that a killed run left. The journal is input like any other: a clone can bring one."""
 
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -15,6 +16,8 @@ from safefix.system.state import STATE_FOLDER, UNDO_RECORD, check_state_is_local
 from safefix.system.transaction import settle
 
 _TREES = ("node_modules", ".venv")
+# What uv and pnpm 12 call a file or folder until they have written it.
+_TEMPORARY = re.compile(r"\.tmp[A-Za-z0-9]{6}")
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def recover(root: Path, manifests: Collection[str], lockfiles: Collection[str]) 
         return None if phase is Phase.FINISHED else Recovery(journal)
     edited = tuple(item.path for item in journal.saved if _is_edited(root, item))
     if any(PurePosixPath(path).name in lockfiles for path in edited) or not (root / MAIN_STORE).is_dir():
-        settle(root, Journal(bounds.stores, (), {}), bounds.check)
+        settle(root, Journal(bounds.stores, (), _listings_to_keep(root, journal)), bounds.check)
         return Recovery(journal, edited, is_rolled_back=False, is_tree_whole=False)
     # A clean install deletes a snapshot that lies in the tree.
     lost = tuple(store.removesuffix(HOME_STORE) for store in journal.stores if store not in bounds.stores)
@@ -50,6 +53,15 @@ def recover(root: Path, manifests: Collection[str], lockfiles: Collection[str]) 
     bounds.check_entries(remaining := replace(journal, stores=bounds.stores, saved=saved, listings=listings))
     settle(root, remaining, bounds.check)
     return Recovery(journal, edited, is_tree_whole=not lost)
+
+
+def _listings_to_keep(root: Path, journal: Journal) -> dict[str, list[str]]:
+    """All that is in each folder now, but for the temporary files of the killed manager."""
+    return {
+        folder: [name for name in os.listdir(root / folder) if name in names or not _TEMPORARY.fullmatch(name)]
+        for folder, names in journal.listings.items()
+        if (root / folder).is_dir()
+    }
 
 
 def _is_edited(root: Path, item: Saved) -> bool:

@@ -170,3 +170,15 @@ def test_a_removal_keeps_to_the_environment(box, safefix):
     box.osv.advise("vul", "<1.1")
     result = safefix("audit", "--yes")
     assert (box.installed(), (box.sandbox.root / "vendor/gone").is_dir()) == ({"vul": "1.1"}, True), result
+
+
+def test_a_package_whose_install_was_cut_short_is_repaired(behind, safefix):
+    behind.index.publish("other@1.0")
+    behind.uv("add", "other")
+    record = next(behind.site().glob("vul-*.dist-info/RECORD"))
+    rows = [row for row in record.read_text().splitlines(keepends=True) if "INSTALLER" not in row and "../" not in row]
+    record.unlink()
+    record.write_text("".join(rows))
+    assert [each["problem"] for each in safefix("verify").json["damage"]] == ["was not installed to the end"]
+    assert safefix("verify", env={"UV_NO_INSTALLER_METADATA": "1"}).code == 0
+    assert (safefix("verify", "--repair").code, safefix("verify").code) == (0, 0)

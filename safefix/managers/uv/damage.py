@@ -15,12 +15,19 @@ from safefix.system.parallel import in_parallel
 
 class Inspector:
     def __init__(
-        self, environment: Environment | None, graph: UvGraph, listings: Mapping[str, Mapping[str, int]]
+        self,
+        environment: Environment | None,
+        graph: UvGraph,
+        listings: Mapping[str, Mapping[str, int]],
+        *,
+        names_installer: bool,
     ) -> None:
         """`listings` are, by key, the wheels' own directories, where they were read before the install."""
         self._environment, self._graph, self._listings = environment, graph, listings
         self._all = environment.distributions() if environment else []
         self._found = by_key(graph, self._all)
+        # The environment may have been made under another setting than the present one.
+        self._names_installer = names_installer and 2 * sum(map(_names_its_installer, self._all)) >= len(self._all)
 
     def inspect(self, keys: Collection[str]) -> Inspection:
         own = sorted(key for key in keys if key in self._graph.entries)
@@ -35,6 +42,8 @@ class Inspector:
             return "is missing"
         if found.record is None:
             return f"{found.info.name}/RECORD is missing or cut short"
+        if self._names_installer and not _names_its_installer(found):
+            return "was not installed to the end"
         if sum(each.name == found.name for each in self._all) > 1:
             return "is installed twice"
         faults = faulty_files(found.record, partial(environment.path_of, owner=found), by_hash=True)
@@ -50,3 +59,8 @@ class Inspector:
     @cached_property
     def _owners(self) -> Counter[str]:
         return Counter(path for each in self._all for path in {row.path for row in each.record or ()})
+
+
+def _names_its_installer(found: Distribution) -> bool:
+    """An installer adds this row last, after the package's scripts. Until then RECORD is the wheel's own."""
+    return any(row.path.endswith(".dist-info/INSTALLER") for row in found.record or ())
