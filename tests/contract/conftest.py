@@ -79,8 +79,7 @@ class NodeCase(Case):
 
     def add(self, name):
         self.folders[name] = self.folders["vul"].replace("vul", name)
-        result = self.sandbox.run(*self.add_to_web[: None if self.has_desktop else 2], name)
-        assert result.code == 0, str(result)
+        self.add_to_web(name)
 
     def file_of_vul(self):
         return self.sandbox.root / self.folders["vul"] / "index.js"
@@ -91,7 +90,9 @@ class NodeCase(Case):
 
 class NpmCase(NodeCase):
     lockfile, install_everything = "package-lock.json", ("npm", "install")
-    add_to_web = ("npm", "install", "-w", "web")
+
+    def add_to_web(self, name):
+        self.sandbox.install(name, *(("-w", "web") if self.has_desktop else ()))
 
     def install_web(self):
         self.folders = {"vul": "node_modules/vul", "heavy": "node_modules/heavy"}
@@ -106,8 +107,10 @@ class NpmCase(NodeCase):
 
 class PnpmCase(NodeCase):
     lockfile, install_everything = "pnpm-lock.yaml", ("pnpm", "install")
-    add_to_web = ("pnpm", "add", "--filter", "web")
     settings = "allowBuilds: {vul: true}\n"
+
+    def add_to_web(self, name):
+        Pnpm(self.sandbox)("add", name, *(("--filter", "web") if self.has_desktop else ()))
 
     def install_web(self):
         self.folders = {"vul": "web/node_modules/vul", "heavy": "desktop/node_modules/heavy"}

@@ -11,7 +11,7 @@ from safefix.ecosystems.node.specs import split_name
 from safefix.managers.pnpm.declared import Declared, catalog_of
 from safefix.managers.pnpm.graph import Layout
 from safefix.managers.pnpm.lockfile import SECTIONS, Entry, Lockfile, references
-from safefix.managers.pnpm.names import package_id, snapshot_of
+from safefix.managers.pnpm.names import package_id, snapshot_of, split_prefix
 from safefix.managers.pnpm.walk import Link, Wiring
 from safefix.model.graph import EdgeKind, Package
 from safefix.model.project import Release
@@ -116,7 +116,11 @@ class Draft:
             locked["version"] = self._reference(alias, links[written].pick)
             if catalog:
                 entry = table(table(table(self._new.document, "catalogs"), catalog), alias)
-                entry |= {"specifier": spec, "version": split_name(self._identifier(links[written].pick.release))[1]}
+                release = links[written].pick.release
+                # pnpm 12 writes a registry's prefix here, and pnpm 11 does not.
+                has_prefix = split_prefix(text_of(entry, "version"))[0]
+                version = split_name(self._identifier(release))[1] if has_prefix else release.version
+                entry |= {"specifier": spec, "version": version}
             else:
                 locked["specifier"] = rule.value if rule else spec
 
