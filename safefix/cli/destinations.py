@@ -11,6 +11,7 @@ from safefix.model.errors import InputError
 FORMATS = ("text", "json", "markdown", "sarif", "github", "patch")
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
+_MANAGED_FOLDERS = ("node_modules", ".venv", "site-packages", ".git", ".safefix")
 # Besides the files of the managers that safefix knows.
 _PROJECT_FILES = (
     *("safefix.toml", "requirements*.txt", "requirements*.in", "constraints*.txt", "pylock*.toml", "setup.py"),
@@ -75,7 +76,10 @@ def _is_project_file(path: Path) -> bool:
     own = (name for kind in kinds().values() for name in (*kind.lockfiles, *kind.manifests, *kind.settings))
     patterns = [*_PROJECT_FILES, *own]
     names = path.name.lower(), os.path.basename(os.path.realpath(path)).lower()
-    return any(fnmatch(name, pattern) for name in names for pattern in patterns)
+    folders = set(Path(os.path.realpath(path)).parts)
+    # Tools keep their reports in `node_modules/.cache`.
+    is_installed = path.exists() and not folders.isdisjoint(_MANAGED_FOLDERS) and ".cache" not in folders
+    return is_installed or any(fnmatch(name, pattern) for name in names for pattern in patterns)
 
 
 def repository_prefix(root: Path | None) -> str:

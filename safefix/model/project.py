@@ -68,6 +68,8 @@ class Installed:
     """Packages that installed ones load although the lockfile does not ask for them: an older install's, not extras."""
     unsupported: str = ""
     """A sentence on why this layout cannot be fixed. It can still be audited."""
+    kept: frozenset[str] = frozenset()
+    """Packages that one installed by hand needs. They stay even if the lockfile drops them."""
 
 
 def normal_name(name: str) -> str:

@@ -7,7 +7,7 @@ from safefix.model.errors import Exit, InputError
 from safefix.model.explanation import Copy, Explanation
 from safefix.model.finding import Finding
 from safefix.model.plan import Plan
-from safefix.model.project import Release, Scope
+from safefix.model.project import Release, Scope, normal_name
 from safefix.model.report import Status
 from safefix.model.situation import Situation
 from safefix.pipeline.auditing import audit_each
@@ -64,7 +64,7 @@ def _copies(situation: Situation, name: str, releases: Collection[Release]) -> I
     dependents = graph.dependents(anywhere)
     locked = ((key, package.release) for key, package in graph.packages.items() if not package.is_local)
     for key, release in sorted({*locked, *on_disk.items()}):
-        if release.name == name or release in releases:
+        if release.name in (name, normal_name(name)) or release in releases:
             askers = sorted(
                 {package.key for package, _ in dependents.get(key, ())}, key=lambda each: (each not in in_scope, each)
             )

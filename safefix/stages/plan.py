@@ -65,7 +65,7 @@ def make_target(
     written = with_bundles(graph, wanted, {key for key in wanted if not is_in_place(graph.packages[key])})
     present = installed.packages.keys() | installed.links
     in_use = manager.select(situation.graph, installed.scope) | installed.strays
-    removed = ((in_use & present) | set(damaged)) - wanted
+    removed = ((in_use & present) - installed.kept | set(damaged)) - wanted
     return Target(graph, scope, wanted, written, frozenset(removed), flags=resolution.flags)
 
 

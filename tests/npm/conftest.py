@@ -56,6 +56,9 @@ class World:
         (remaining,) = self.fix(*words, exits=1)["plan"]["remaining"]
         return remaining
 
+    def npm_major(self):
+        return int(self.sandbox.npm("--version").stdout.split(".")[0])
+
     def locked(self):
         packages = self.sandbox.read_json("package-lock.json")["packages"]
         entries = ((path, entry) for path, entry in packages.items() if "node_modules/" in path and "version" in entry)

@@ -25,6 +25,8 @@ def two_vulnerable(world, *flags):
 
 
 def test_a_copy_that_npm_takes_for_a_duplicate_of_an_optional_peer_is_not_lost(world):
+    if world.npm_major() < 11:
+        pytest.skip("needs npm 11, in which overrides reach workspaces")
     world.publish("vul@1.0.0")
     world.publish("vul@1.0.1")
     world.publish("left@1.0.0")
@@ -135,9 +137,12 @@ def test_an_audit_in_gzip_that_does_not_say_so_is_read(world):
     assert len(world.expect(1, "audit")["findings"]) == 1
 
 
-def test_a_lockfile_that_npm_ci_rejects_is_named_with_the_command_that_mends_it(world):
+@pytest.mark.parametrize("section", ["optionalDependencies", "peerDependencies"])
+def test_a_lockfile_that_npm_ci_rejects_is_named_with_the_command_that_mends_it(world, section):
+    if section == "optionalDependencies" and world.npm_major() < 11:
+        pytest.skip("npm 10 does not mind")
     world.publish("extra@1.0.0")
-    world.publish("parent@1.0.0", optionalDependencies={"extra": "1.0.0"})
+    world.publish("parent@1.0.0", **{section: {"extra": "1.0.0"}})
     world.lock({"parent": "1.0.0"})
     world.edit_json("package-lock.json", lambda lock: lock["packages"].pop("node_modules/extra"))
     (warning,) = world.expect(0, "audit")["warnings"]

@@ -16,13 +16,9 @@ sys.exit(main(sys.argv[1:]))
 needs_links = pytest.mark.skipif(os.name == "nt", reason="the test makes symbolic links")
 
 
-def npm_major(world):
-    return int(world.sandbox.npm("--version").stdout.split(".")[0])
-
-
 @pytest.fixture
 def npm12(world):
-    if npm_major(world) < 12:
+    if world.npm_major() < 12:
         pytest.skip("needs npm 12")
     return world
 
@@ -115,3 +111,9 @@ def test_a_version_4_lockfile_keeps_its_patches_and_extensions(npm12, strategy):
     assert npm12.sandbox.run("node", "-p", "require('patched')").stdout.strip() == "42"
     npm12.expect(0, "verify")
     npm12.assert_npm_agrees()
+
+
+def test_the_packages_of_a_folder_outside_the_project_are_named_as_not_audited(world):
+    world.write({"../lib/package.json": {"name": "lib"}, "../lib/node_modules/vul/package.json": {"name": "vul"}})
+    world.lock({"lib": "file:../lib"})
+    assert world.expect(0, "audit")["warnings"][0].startswith("../lib lies outside the project")

@@ -164,3 +164,15 @@ def test_links_to_agent_skills_survive_a_rollback_and_can_be_renewed(since, regi
     (note,) = (note for note in project.safefix("audit", "--yes").json["notes"] if "agent skills" in note)
     pnpm(*note.split("`")[1].split()[1:])
     assert (project.root / ".claude/skills/guide/SKILL.md").exists()
+
+
+def test_what_lies_beside_the_virtual_store_is_audited_and_a_bundle_is_named(registry, project, pnpm):
+    registry.publish("bundler@1.0.0", dependencies={"vul": "^1.0.0"}, bundleDependencies=["vul"])
+    project.write({"package.json": {"dependencies": {"top": "^1.0.0", "bundler": "^1.0.0"}}})
+    pnpm.install()
+    project.write({"node_modules/vul/package.json": {"name": "vul", "version": "1.0.0"}})
+    registry.publish("vul@1.0.1")
+    result = project.safefix("audit", "--yes")
+    assert (result.code, result.json["status"]) == (1, "applied"), result
+    assert [each["paths"] for each in result.json["plan"]["remaining"]] == [["node_modules/vul"]]
+    assert "bundled in bundler" in result.json["warnings"][0]

@@ -182,3 +182,34 @@ def test_a_package_whose_install_was_cut_short_is_repaired(behind, safefix):
     assert [each["problem"] for each in safefix("verify").json["damage"]] == ["was not installed to the end"]
     assert safefix("verify", env={"UV_NO_INSTALLER_METADATA": "1"}).code == 0
     assert (safefix("verify", "--repair").code, safefix("verify").code) == (0, 0)
+
+
+def test_a_fix_keeps_what_a_package_installed_by_hand_needs(box, safefix):
+    box.index.publish("helper@1.0")
+    box.index.publish("vul@1.0", requires=["helper"])
+    box.index.publish("tool@1.0", requires=["helper", "vul==1.0"])
+    box.sandbox.write({"pyproject.toml": pyproject("app", ["vul>=1"])})
+    box.uv("sync")
+    box.uv("pip", "install", "--python", ".venv", "tool")
+    box.index.publish("vul@1.1")
+    box.osv.advise("vul", "<1.1")
+    result = safefix("audit", "--yes")
+    assert box.installed() == {"helper": "1.0", "tool": "1.0", "vul": "1.1"}, result
+    assert "tool, which is not in uv.lock, needs vul==1.0 and now has 1.1." in result.json["notes"]
+
+
+def test_a_file_that_another_package_also_ships_stays(box, safefix):
+    for name in ("vul", "Other_Name"):
+        box.index.publish(f"{name}@1.0", files={"common/__init__.py": "x = 1\n"})
+    box.sandbox.write({"pyproject.toml": pyproject("app", ["vul>=1", "other-name"])})
+    box.uv("sync")
+    box.index.publish("vul@1.1")
+    box.osv.advise("vul", "<1.1")
+    assert (safefix("audit", "--yes").code, safefix("verify").code) == (0, 0)
+    assert safefix("why", "Other_Name").code == 0
+
+
+def test_no_other_environment_passes_for_audited_and_no_report_overwrites_one(behind, safefix):
+    result = safefix("audit", env={"VIRTUAL_ENV": str(behind.sandbox.root / "venv")})
+    assert result.json["warnings"][0].startswith("The active environment, venv, is neither audited nor fixed")
+    assert "overwrite" in safefix("audit", "--output", ".venv/pyvenv.cfg").json["error"]

@@ -12,6 +12,8 @@ from safefix.managers.protocol import Resolution
 from safefix.model.errors import SafefixError
 from safefix.model.project import ROOT
 
+_ACCEPT_CONFLICTS = "`npm config set legacy-peer-deps=true --location=project` accepts them"
+
 
 def clean_install_problem(
     context: Context, scratch: Path, resolution: Resolution, flags: tuple[str, ...]
@@ -32,7 +34,7 @@ def clean_install_problem(
     except NpmError as error:
         mend = shlex.join(["npm", "install", "--package-lock-only", *flags])
         if error.code == "ERESOLVE":
-            return f"`npm ci` rejects {context.lockfile_name} for conflicting peers. `{mend}` names them"
+            return f"`npm ci` rejects {context.lockfile_name} for conflicting peers. {_ACCEPT_CONFLICTS}"
         if error.code == "EUSAGE" and (first := re.search(r"(?:Missing|Invalid): [^;]+", str(error))):
             return f"`npm ci` rejects {context.lockfile_name} ({first[0]}). `{mend}` mends that"
     except SafefixError:

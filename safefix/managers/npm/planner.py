@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safefix.ecosystems.node.words import Use
 from safefix.managers.npm.clean_install import clean_install_problem
-from safefix.managers.npm.command import scope_flags, split_verb
+from safefix.managers.npm.command import LEGACY_PEERS, install_flags, scope_flags, split_verb
 from safefix.managers.npm.context import Context
 from safefix.managers.npm.flags import read_words
 from safefix.managers.npm.minimal import MinimalPlanner, own_flags
@@ -62,7 +62,9 @@ class NpmPlanner:
         return self._minimal.plan(request)
 
     def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
-        return clean_install_problem(self._context, self._scratch, resolution, resolution.flags or own_flags(request))
+        # The project's own `npm ci` has no `--legacy-peer-deps` merely because safefix saw that the lockfile needs it.
+        flags = install_flags(request.required_flags, request.graph, [LEGACY_PEERS])
+        return clean_install_problem(self._context, self._scratch, resolution, flags)
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
         return self._minimal.explain(findings, resolution, request)
