@@ -40,4 +40,6 @@ def make_job(
         approve = output.announce
     else:
         approve = output.approve if can_ask() else None
-    return Job(arguments.folder, policy_flags(arguments), approve, Invocation(arguments.words), output.progress)
+    has_consent = arguments.yes or is_its_own_consent
+    invocation = Invocation(arguments.words)
+    return Job(arguments.folder, policy_flags(arguments), approve, invocation, output.progress, has_consent=has_consent)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from safefix.managers.protocol import Manager
-from safefix.model.errors import Exit, RollbackError, SafefixError
+from safefix.model.errors import Exit, PlanError, RollbackError, SafefixError
 from safefix.model.plan import Target
 from safefix.model.project import ROOT, Installed, Scope
 from safefix.model.report import Damage, Report, Status
@@ -30,6 +30,8 @@ def finish_recovery(session: Session, journal: Journal) -> list[str]:
         unbuilt = sorted({name for bench, scope in found for name in _maybe_unbuilt(bench, scope, journal)})
         damaged = [(bench, scope, _left_by(journal, session, bench, scope)) for bench, scope in found]
         _report_and_repair(session, damaged, repair=True)
+        if session.report.status is Status.PLANNED:
+            raise PlanError("that takes an install, which you have not agreed to")
     except (SafefixError, RefusedError) as error:
         cause = error.refusals[0].message if isinstance(error, RefusedError) else str(error)
         raise RollbackError(

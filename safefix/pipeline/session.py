@@ -42,6 +42,8 @@ class Job:
     invocation: Invocation = field(default_factory=Invocation)
     progress: Progress = no_progress
     save_plan: Path | None = None
+    has_consent: bool = True
+    """Whether a recovery may install. It comes before the question, and an install can run a project's code."""
 
 
 def refuse(refusals: Iterable[Refusal]) -> None:
@@ -88,7 +90,8 @@ class Session:
         if recovery and not recovery.is_tree_whole:
             from safefix.pipeline.repair import finish_recovery
 
-            repair = Session(Job(root, approve=lambda _: True, progress=self.progress), "verify", self._stack)
+            job = Job(root, approve=lambda _: self.job.has_consent, progress=self.progress)
+            repair = Session(job, "verify", self._stack)
             repair.site = site
             self.note(*finish_recovery(repair, recovery.journal))
         return site

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
 from scenarios.registry import Registry
+from scenarios.sandbox import SAFEFIX, TIME_LIMIT
 from scenarios.server import Reply
 
 pytestmark = pytest.mark.skipif(os.name == "nt" or not shutil.which("git"), reason="needs git and symbolic links")
@@ -82,6 +84,27 @@ def test_a_journal_from_an_archive_changes_only_manifests_lockfiles_and_trees(wo
     assert "its journal would change" in world.expect(2, "audit", "--yes")["error"]
     assert os.listdir(world.root / ".git/hooks") == ["sample"]
     assert (world.root / "src/main.js").exists()
+
+
+def test_a_journal_from_an_archive_starts_no_install_before_the_question(world):
+    world.vulnerable()
+    world.write({".safefix/journal.json": journal([("node_modules/vul", None, "node_modules")])})
+    (world.root / "node_modules/vul/index.js").unlink()
+    before, terminal = world.fingerprint(), os.openpty()
+    done = subprocess.run(
+        [*SAFEFIX, "audit", "--format", "json"],
+        cwd=world.root,
+        env=world.sandbox.env | {"TERM": "dumb"},
+        stdin=terminal[1],
+        stderr=terminal[1],
+        stdout=subprocess.PIPE,
+        timeout=TIME_LIMIT,
+    )
+    for end in terminal:
+        os.close(end)
+    assert (done.returncode, world.fingerprint()) == (6, before), done.stdout
+    assert b"safefix verify --repair" in done.stdout
+    assert world.expect(0, "verify", "--repair")["status"] == "applied"
 
 
 @pytest.mark.parametrize("name", [".gitignore", "preparing.json", "undo.json"])
