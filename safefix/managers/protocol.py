@@ -178,8 +178,8 @@ class Manager(Protocol):
     def locate(self, files: Files, keys: Collection[str]) -> Mapping[str, Source]:
         """Each key's line in the lockfile."""
 
-    def unaudited(self, graph: Graph, installed: Installed | None) -> list[str]:
-        """A sentence, without its full stop, for whatever the project may load that neither of the two shows."""
+    def unaudited(self, files: Files, graph: Graph, installed: Installed | None) -> list[str]:
+        """A sentence, without its full stop, for whatever the project may load that the audit does not see."""
 
     def patched(self) -> Mapping[str, Source]:
         """By package name, the patch that a new version would lose."""

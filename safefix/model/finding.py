@@ -54,6 +54,17 @@ class PartialSource(Protocol):
         """A sentence, without its full stop, for each part of what was looked up that it could not speak for."""
 
 
+def merge_answers(
+    answers: Iterable[Mapping[Release, tuple[Advisory, ...]]],
+) -> dict[Release, tuple[Advisory, ...]]:
+    """Those of several sources. Where two have one advisory, the later one's text holds."""
+    found: dict[Release, dict[str, Advisory]] = {}
+    for answer in answers:
+        for release, advisories in answer.items():
+            found.setdefault(release, {}).update({each.id: each for each in advisories})
+    return {release: tuple(by_id.values()) for release, by_id in found.items()}
+
+
 @runtime_checkable
 class ChosenSource(Protocol):
     """An advisory source whose address follows the package manager's settings."""

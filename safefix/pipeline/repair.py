@@ -16,6 +16,7 @@ from safefix.pipeline.proposal import Bench, Proposal
 from safefix.pipeline.session import Job, Session, conduct, refuse
 from safefix.stages.judge.scope import judge_layout
 from safefix.system import interrupts
+from safefix.system.disk import stored_path
 from safefix.system.journal import Journal
 
 
@@ -46,7 +47,7 @@ def finish_recovery(session: Session, journal: Journal) -> list[str]:
 
 def _is_touched(journal: Journal, bench: Bench, key: str) -> bool:
     root, paths = bench.manager.project.root, bench.manager.paths_of(bench.situation.graph, [key])
-    stored = ((path.relative_to(root) if path.is_relative_to(root) else path).as_posix() for path in paths)
+    stored = (stored_path(root, path) for path in paths)
     return not all(path.exists() for path in paths) or not paths or any(map(journal.covers, stored))
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from safefix.managers.discovery import kinds
 from safefix.managers.protocol import Manager
-from safefix.model.finding import Advisory, AdvisorySource, ChosenSource, PartialSource
+from safefix.model.finding import Advisory, AdvisorySource, ChosenSource, PartialSource, merge_answers
 from safefix.model.project import Release
 from safefix.model.settings import Settings
 from safefix.stages.audit import AdvisoryIndex
@@ -33,11 +33,7 @@ class _Both:
         self._sources = sources
 
     def lookup(self, releases: Collection[Release]) -> Mapping[Release, tuple[Advisory, ...]]:
-        found: dict[Release, dict[str, Advisory]] = {}
-        for source in self._sources:
-            for release, advisories in source.lookup(releases).items():
-                found[release] = {advisory.id: advisory for advisory in advisories} | found.get(release, {})
-        return {release: tuple(by_id.values()) for release, by_id in found.items()}
+        return merge_answers(reversed([source.lookup(releases) for source in self._sources]))
 
     def gaps(self) -> list[str]:
         return [gap for source in self._sources if isinstance(source, PartialSource) for gap in source.gaps()]

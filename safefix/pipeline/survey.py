@@ -89,7 +89,7 @@ def run_audit(manager: Manager, situation: Situation, index: AdvisoryIndex | Non
         located(manager, situation, result.out_of_scope),
         tuple(replace(each, finding=finding) for each, finding in zip(result.ignored, ignored, strict=True)),
     )
-    gaps = (*index.gaps(), *manager.unaudited(situation.graph, situation.installed))
+    gaps = (*index.gaps(), *manager.unaudited(situation.files, situation.graph, situation.installed))
     return Audited(manager, situation, index, result, tuple(f"{gap}." for gap in gaps))
 
 

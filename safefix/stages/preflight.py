@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from safefix.model.errors import InputError
 from safefix.model.units import listed
 from safefix.model.verdict import Refusal, RefusalCode
-from safefix.system.disk import is_link
+from safefix.system.disk import is_link, stored_path
 from safefix.system.git import tracked
 from safefix.system.transaction import Footprint, outermost
 
@@ -27,7 +27,7 @@ def judge_removable(root: Path, files: Iterable[str], footprints: Iterable[Footp
     stuck.update(folder for path in saved for folder in _stuck_in(path))
     if not stuck:
         return []
-    names = outermost((path.relative_to(root) if path.is_relative_to(root) else path).as_posix() for path in stuck)
+    names = outermost(stored_path(root, path) for path in stuck)
     message = f"This user cannot change {listed(names)}, so the fix could be neither made nor rolled back."
     override = "A run under sudo or in a container leaves such folders. Make them yours, or delete them."
     return [Refusal(RefusalCode.NOT_REMOVABLE, message, override=override)]

@@ -26,6 +26,11 @@ def long_path(path: str | os.PathLike[str]) -> Path:
     return Path("\\\\?\\" + (f"UNC{absolute[1:]}" if absolute.startswith("\\\\") else absolute))
 
 
+def stored_path(root: Path, path: Path) -> str:
+    """As records and reports have it: relative to the project, or absolute outside it, with forward slashes."""
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+
+
 def nearest_existing(path: Path) -> Path:
     real = Path(os.path.realpath(path))
     return next(folder for folder in (real, *real.parents) if os.path.exists(folder))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from safefix.ecosystems.node.manifest import read_installed_manifest, text_of
 from safefix.model.project import Release
+from safefix.system.disk import stored_path
 
 _MODULES = "node_modules"
 
@@ -20,7 +21,7 @@ def linked_releases(root: Path, folders: Iterable[str]) -> dict[str, Release]:
         for real in (Path(os.path.realpath(path)) for glob in ("[!.@]*", "@*/*") for path in container.glob(glob)):
             holder = next((parent for parent in real.parents[:2] if parent.name == _MODULES), None)
             if holder and (manifest := read_installed_manifest(real)):
-                key = (real.relative_to(top) if real.is_relative_to(top) else real).as_posix()
+                key = stored_path(top, real)
                 found[key] = Release(text_of(manifest, "name") or real.name, text_of(manifest, "version"))
                 fresh = {holder, real / _MODULES} - seen
                 seen |= fresh

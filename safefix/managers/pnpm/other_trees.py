@@ -15,6 +15,7 @@ from safefix.managers.pnpm.yaml_text import parse_mapping
 from safefix.model.errors import InputError
 from safefix.model.graph import Graph
 from safefix.model.project import Installed, Release, Scope
+from safefix.system.disk import stored_path
 from safefix.system.text import read_bytes
 
 
@@ -40,9 +41,7 @@ def _linked(root: Path, homes: list[str], workspaces: set[str]) -> Iterator[tupl
             if (real := os.path.realpath(root / path)) in seen or not (release := release_at(Path(real))):
                 continue
             seen.add(real)
-            place = (
-                Path(real).relative_to(root).as_posix() if Path(real).is_relative_to(root) else Path(real).as_posix()
-            )
+            place = stored_path(root, Path(real))
             yield place, release
             beside = place.removesuffix(f"/{release.name}")
             is_new = beside.endswith(f"/{MODULES}") and beside not in seen

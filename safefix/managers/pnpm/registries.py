@@ -13,7 +13,7 @@ from safefix.managers.pnpm.program import Program
 from safefix.managers.pnpm.routes import BUILT_IN, route_key
 from safefix.managers.pnpm.settings import PnpmSettings
 from safefix.model.errors import AuditError, InputError, NetworkError
-from safefix.model.finding import Advisory
+from safefix.model.finding import Advisory, merge_answers
 from safefix.model.graph import Package
 from safefix.model.project import Release
 from safefix.system.connection import public_address
@@ -93,11 +93,7 @@ class RoutedAudit:
             answers.append(BulkEndpoint(self._registry).lookup(rest))
         except AuditError as error:
             raise AuditError(". ".join([str(error), *self._settings.ignored])) from error
-        found: dict[Release, dict[str, Advisory]] = {}
-        for answer in answers:
-            for release, advisories in answer.items():
-                found.setdefault(release, {}).update({each.id: each for each in advisories})
-        return {release: tuple(advisories.values()) for release, advisories in found.items()}
+        return merge_answers(answers)
 
     def chosen_by_project(self) -> str | None:
         users, scopes = self._settings.without_project(), sorted(r for r in self._settings.routed if r.startswith("@"))

@@ -1,6 +1,5 @@
 """Whether the lockfile still says what the project's files ask for."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 
 from safefix.ecosystems.node.manifest import manifest_path, strings, table
@@ -10,6 +9,7 @@ from safefix.managers.pnpm.layouts import dashed
 from safefix.managers.pnpm.lockfile import SECTIONS, Lockfile
 from safefix.managers.pnpm.names import WORKSPACE_FILE, is_runtime
 from safefix.model.graph import EdgeKind
+from safefix.system.files import digest
 
 # Those that a lockfile records, with their defaults.
 _LOCKED_SETTINGS = {
@@ -43,7 +43,7 @@ def may_be_outdated(lockfile: Lockfile, declared: Declared, settings: Npmrc) -> 
     patches = table(document, "patchedDependencies")
     hashes = {selector: table(patches, selector).get("hash", entry) for selector, entry in patches.items()}
     written = {
-        selector: hashlib.sha256(declared.files.get(path, b"").replace(b"\r\n", b"\n")).hexdigest()
+        selector: digest(declared.files.get(path, b"").replace(b"\r\n", b"\n"))
         for selector, (path, _) in declared.patches.items()
     }
     ignored = "ignoredOptionalDependencies"
