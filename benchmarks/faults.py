@@ -163,7 +163,7 @@ class Rig:
                 runs.append(self.start(stack))
             self.strike(fault, disk, runs[0].process)
             self.results = [run.result() for run in runs]
-            state = self.add_and_recover(stack) if fault == "kill-add" else self.judge(fault, old, stack)
+            state = self.add_and_recover(old, stack) if fault == "kill-add" else self.judge(fault, old, stack)
             if (self.root / _JOURNAL).exists():
                 raise BrokenError(f"{state}, but the journal is still open")
             return state
@@ -217,7 +217,7 @@ class Rig:
             raise BrokenError(f"the project is {state} after `undo`, which exited {code}")
         return state
 
-    def add_and_recover(self, stack: ExitStack) -> str:
+    def add_and_recover(self, old: checks.Fingerprint, stack: ExitStack) -> str:
         """The manager may fail on what the kill left. Then there is nothing to keep, but the tree must still match."""
         self.results.append(added := self.project.sandbox.run(*self.project.add_other))
         if self.is_safefix:
@@ -229,6 +229,8 @@ class Rig:
             self.start(stack).result()
         if not added.code and not any(self.root.glob(self.project.package_folder.format("other"))):
             raise BrokenError("the user's package is gone")
+        if strays := sorted(path for path in self.project.sandbox.fingerprint().keys() - old if "/" not in path):
+            raise BrokenError(f"{strays[0]} is left in the project's folder")
         checks.check_against_lockfile(self.project)
         return "kept"
 

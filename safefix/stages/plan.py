@@ -145,9 +145,10 @@ def _changes(
             found = tuple(clears.get((key, version or ""), ()))
             changes.append(Change(key, named.name, version, after.version if after else None, key in touched, found))
     if target and not changes:
-        # Links go unmentioned beside packages, but an install of nothing else must not pass for an empty plan.
+        # Links and leftovers go unmentioned beside packages, but a change of nothing else is no empty plan.
         links = (graph.packages[key] for key in sorted(target.written))
         changes = [Change(link.key, link.name, None, link.version or "local") for link in links if link.is_local]
+        changes += [Change(key, key, "leftover", None) for key in sorted(target.removed - old.keys())]
     return _paired(changes) if graph.keys_hold_versions else tuple(changes)
 
 

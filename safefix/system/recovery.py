@@ -1,7 +1,6 @@
 """Recovers from a journal that a killed run left. The journal is input like any other: a clone can bring one."""
 
 import os
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -9,15 +8,14 @@ from pathlib import Path, PurePosixPath
 from safefix.model.errors import InputError
 from safefix.model.project import ROOT
 from safefix.system.disk import is_link
-from safefix.system.files import digest
+from safefix.system.files import digest, partial_name, remove
 from safefix.system.journal import Journal, Phase, Saved, unfinished_phase
 from safefix.system.snapshot import HOME_STORE, MAIN_STORE
 from safefix.system.state import STATE_FOLDER, UNDO_RECORD, check_state_is_local
+from safefix.system.temporary_files import listings_without_temporary_files
 from safefix.system.transaction import settle
 
 _TREES = ("node_modules", ".venv")
-# What uv and pnpm 12 call a file or folder until they have written it.
-_TEMPORARY = re.compile(r"\.tmp[A-Za-z0-9]{6}")
 
 
 @dataclass(frozen=True)
@@ -42,9 +40,10 @@ def recover(root: Path, manifests: Collection[str], lockfiles: Collection[str]) 
     if phase is not Phase.CHANGING:
         settle(root, Journal(bounds.stores, (), {}), bounds.check)
         return None if phase is Phase.FINISHED else Recovery(journal)
+    _remove_partial_writes(root, journal, bounds)
     edited = tuple(item.path for item in journal.saved if _is_edited(root, item))
     if any(PurePosixPath(path).name in lockfiles for path in edited) or not (root / MAIN_STORE).is_dir():
-        settle(root, Journal(bounds.stores, (), _listings_to_keep(root, journal)), bounds.check)
+        settle(root, Journal(bounds.stores, (), listings_without_temporary_files(root, journal)), bounds.check)
         return Recovery(journal, edited, is_rolled_back=False, is_tree_whole=False)
     # A clean install deletes a snapshot that lies in the tree.
     lost = tuple(store.removesuffix(HOME_STORE) for store in journal.stores if store not in bounds.stores)
@@ -55,13 +54,12 @@ def recover(root: Path, manifests: Collection[str], lockfiles: Collection[str]) 
     return Recovery(journal, edited, is_tree_whole=not lost)
 
 
-def _listings_to_keep(root: Path, journal: Journal) -> dict[str, list[str]]:
-    """All that is in each folder now, but for the temporary files of the killed manager."""
-    return {
-        folder: [name for name in os.listdir(root / folder) if name in names or not _TEMPORARY.fullmatch(name)]
-        for folder, names in journal.listings.items()
-        if (root / folder).is_dir()
-    }
+def _remove_partial_writes(root: Path, journal: Journal, bounds: "_Bounds") -> None:
+    """safefix writes beside a file and then renames. A file that is not rolled back would keep that neighbour."""
+    for file in (root / item.path for item in journal.saved if item.digests):
+        if (partial := partial_name(file.resolve())).is_file():
+            bounds.check(file)
+            remove(partial)
 
 
 def _is_edited(root: Path, item: Saved) -> bool:

@@ -35,6 +35,15 @@ def test_damage_is_found_and_only_those_packages_are_reinstalled(world):
     assert (tree / "sound/index.js").stat().st_ino == sound
 
 
+def test_a_repair_that_only_removes_a_leftover(world):
+    world.vulnerable()
+    whole, tree = world.fingerprint(), world.root / "node_modules"
+    shutil.copytree(tree / "vul", tree / ".vul-AbCd1234")
+    report = world.expect(0, "verify", "--repair")
+    assert [(each["path"], each["to"]) for each in report["plan"]["changes"]] == [("node_modules/.vul-AbCd1234", None)]
+    assert {path for path, _ in whole.items() ^ world.fingerprint().items()} <= {"node_modules/.package-lock.json"}
+
+
 @pytest.mark.skipif(os.name == "nt", reason="the stand-in for npm is a shell script")
 @pytest.mark.parametrize("harm", [": > node_modules/vul/index.js", "rm -r node_modules/binary"])
 def test_an_install_that_reports_success_is_checked_all_the_same(world, tmp_path, harm):

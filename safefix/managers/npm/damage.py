@@ -17,9 +17,7 @@ from safefix.model.graph import Graph, Origin, Package
 from safefix.model.report import Damage
 from safefix.system.disk import is_link, long_path
 from safefix.system.parallel import in_parallel
-
-# npm sets a package aside under its name and eight characters of a hash.
-_RETIRED = re.compile(r"\.(.+)-[A-Za-z0-9]{8}")
+from safefix.system.temporary_files import RETIRED
 
 
 class Inspector:
@@ -53,7 +51,7 @@ class Inspector:
         found = []
         for path in list_tree(self._root, local_folders(self._graph)).hidden:
             folder, _, name = path.rpartition("/")
-            match = _RETIRED.fullmatch(name)
+            match = RETIRED.fullmatch(name)
             if match and (
                 f"{folder}/{match[1]}" in self._graph.packages or (self._root / path / "package.json").exists()
             ):
