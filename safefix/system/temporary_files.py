@@ -2,16 +2,24 @@
 
 import os
 import re
-from collections.abc import Collection
 from pathlib import Path
 
-from safefix.system.disk import is_link, long_path
+from safefix.system.disk import is_link, long_path, walk
 from safefix.system.journal import Journal
 
 # npm sets a package or a command's link aside under its name and eight characters of a hash.
 RETIRED = re.compile(r"\.(.+)-[A-Za-z0-9]{8}")
-# What a file is called until it is written: by uv and pnpm 12, by older pnpm, and by safefix.
-_UNFINISHED = re.compile(r"\.tmp[A-Za-z0-9]{6}|.+\.(?:yaml|json)\.\d{5,}|\..+\.safefix-part")
+# pnpm writes a package or a file beside its final place, under the number of its process.
+STAGED = re.compile(r".*_(?:tmp|pacquet-stage)_\d+(?:_\w+)?")
+_UNFINISHED = re.compile(
+    rf"""{STAGED.pattern}
+    | \.tmp[A-Za-z0-9]{{6}}         # uv and pnpm 12
+    | .+\.(?:yaml|json)\.\d{{5,}}   # pnpm 10 and 11
+    | \.pnpm-validation-probe-.+    # pnpm 11
+    | \..+\.\d+\.tmp                # pnpm 12
+    | \..+\.safefix-part""",
+    re.VERBOSE,
+)
 
 
 def listings_without_temporary_files(root: Path, journal: Journal) -> dict[str, list[str]]:
@@ -23,17 +31,23 @@ def listings_without_temporary_files(root: Path, journal: Journal) -> dict[str, 
         for child in list(os.scandir(long_path(root / folder)))
         if child.is_dir() and not is_link(child) and journal.covers(f"{folder}/{child.name}")
     ]
+    emptied = {folder for folder in below if _is_emptied_pnpm_package(root / folder)}
     kept = {}
     for folder in dict.fromkeys([*listed, *below]):
         names, before = os.listdir(long_path(root / folder)), set(journal.listings.get(folder, ()))
-        if temporary := {name for name in names if _is_temporary(folder, name, before)}:
-            kept[folder] = [name for name in names if name not in temporary]
+        going = {name for name in names if f"{folder}/{name}" in emptied or _is_temporary(folder, name, before)}
+        if going:
+            kept[folder] = [name for name in names if name not in going]
     return kept
 
 
-def _is_temporary(folder: str, name: str, before: Collection[str]) -> bool:
-    if name in before:
-        return False
-    if retired := RETIRED.fullmatch(name):
-        return retired[1] in before or folder.endswith("/.bin")
-    return bool(_UNFINISHED.fullmatch(name))
+def _is_temporary(folder: str, name: str, before: set[str]) -> bool:
+    retired = RETIRED.fullmatch(name)
+    is_retired = retired and (retired[1] in before or folder.endswith("/.bin"))
+    return name not in before and bool(is_retired or _UNFINISHED.fullmatch(name))
+
+
+def _is_emptied_pnpm_package(folder: Path) -> bool:
+    """Its removal was cut short. With no file left, nothing else knows it for a package."""
+    files = (parent / name for parent, names in walk(folder) for name in names)
+    return folder.parent.name == ".pnpm" and "@" in folder.name and all(map(is_link, files))

@@ -257,3 +257,18 @@ def test_neither_hooks_nor_another_pnpm_are_run(registry, sandbox, pnpm, locked)
     stopped = sandbox.safefix("audit", "--yes")
     assert (stopped.refusals, marker.exists()) == (["runs-project-code"], False), stopped
     assert "depends on its pnpmfile" in stopped.stdout
+
+
+def test_what_a_killed_pnpm_was_unpacking_is_damage(registry, sandbox, pnpm):
+    staged = {"left": "left_tmp_4242_1", "right": "right_pacquet-stage_4242_1798282686804515988_8"}
+    for name in staged:
+        registry.publish(f"{name}@1.0.0")
+    sandbox.write({"package.json": {"dependencies": dict.fromkeys(staged, "1.0.0")}})
+    pnpm.install()
+    sandbox.write({f"node_modules/.pnpm/{name}@1.0.0/node_modules/{each}/file": "" for name, each in staged.items()})
+    report = sandbox.safefix("verify", "--repair", "--yes").json
+    assert (report["status"], [each["problem"].split()[0] for each in report["damage"]]) == (
+        "applied",
+        [*staged.values()],
+    )
+    assert not any(each in path for path in sandbox.fingerprint() for each in staged.values())

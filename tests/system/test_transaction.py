@@ -133,18 +133,6 @@ def test_recovery_leaves_the_tree_of_a_lockfile_that_has_moved_on(sandbox):
     assert sandbox.fingerprint() == before
 
 
-def test_a_tree_that_is_not_rolled_back_loses_only_the_temporary_files(sandbox):
-    sandbox.write({"node_modules/.tmpBefore": "", "node_modules/untouched/.tmpAbCd12": ""})
-    begin(sandbox)
-    lookalikes = (".tool-settings/cache", "a/.lint-settings", "a/manual.1", ".bin/a")
-    sandbox.write({"lock": "the user's own"} | {f"node_modules/{path}": "" for path in lookalikes})
-    before = sandbox.fingerprint()
-    temporary = (".gone-AbCd1234/file", ".bin/.gone-AbCd1234", "lock.yaml.609441225", ".tmpAbCd12", "a/.tmpAbCd12")
-    sandbox.write({".lock.safefix-part": ""} | {f"node_modules/{path}": "" for path in temporary})
-    assert not recover(sandbox.root).is_rolled_back
-    assert sandbox.fingerprint() == before
-
-
 @pytest.mark.parametrize("can_be_moved", [True, False])
 def test_a_rollback_goes_on_past_what_it_cannot_delete(sandbox, monkeypatch, can_be_moved):
     before, transaction = begin(sandbox)

@@ -21,10 +21,9 @@ from safefix.model.graph import Graph, Origin, Package
 from safefix.model.report import Damage
 from safefix.model.units import MB, listed
 from safefix.system.parallel import in_parallel
+from safefix.system.temporary_files import STAGED
 
 _PATCHED_FILE = re.compile(r"^(?:\+\+\+ b/|--- a/|rename from )([^\t\r\n]+)", re.MULTILINE)
-# pnpm unpacks beside the final place, under its process's number.
-_STAGED = re.compile(r"_tmp_\d+(?:_\w+)?$")
 
 
 class Inspector:
@@ -90,7 +89,7 @@ class Inspector:
             return None
         if names := tree.miswired(self._root, self._graph, package):
             return f"its link to {listed(names, 3)} is missing, or leads elsewhere"
-        staged = (path for path in links.slots(self._root, f"{package.key}/{MODULES}") if _STAGED.search(path))
+        staged = (path for path in links.slots(self._root, f"{package.key}/{MODULES}") if STAGED.fullmatch(path))
         return next((f"{path.rpartition('/')[2]} is left from an install that never finished" for path in staged), None)
 
     def _compare(self, contents: Contents, folder: str) -> list[Difference]:
