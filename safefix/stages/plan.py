@@ -148,7 +148,8 @@ def _changes(
         # Links and leftovers go unmentioned beside packages, but a change of nothing else is no empty plan.
         links = (graph.packages[key] for key in sorted(target.written))
         changes = [Change(link.key, link.name, None, link.version or "local") for link in links if link.is_local]
-        changes += [Change(key, key, "leftover", None) for key in sorted(target.removed - old.keys())]
+        leftovers = sorted(target.removed - situation.graph.packages.keys())
+        changes += [Change(path, path, "leftover", None) for path in leftovers]
     return _paired(changes) if graph.keys_hold_versions else tuple(changes)
 
 
