@@ -43,6 +43,22 @@ def deferred() -> Iterator[None]:
         _ignoring.clear()
 
 
+@contextmanager
+def postponed() -> Iterator[None]:
+    """A signal that arrives within the block takes effect at its end."""
+    is_main = threading.current_thread() is threading.main_thread()
+    handled = [number for number in _SIGNALS if is_main and callable(signal.getsignal(number))]
+    arrived: list[int] = []
+    previous = {number: signal.signal(number, lambda which, _: arrived.append(which)) for number in handled}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        if arrived:
+            signal.raise_signal(arrived[0])
+
+
 def heed_again() -> None:
     _ignoring.clear()
 

@@ -7,14 +7,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
 
 from safefix.model.errors import PlanError
 from safefix.model.units import MB
-from safefix.system import lock, watchdog
+from safefix.system import interrupts, lock, watchdog
 
 _KEPT_OUTPUT_BYTES = 16 * MB
 # A shell that is told the child's process group, and then blocks on its pipe from safefix. However safefix dies, the
@@ -41,19 +41,21 @@ def find_program(name: str, search_path: str | None) -> str | None:
 def run(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None, timeout: float) -> Finished:
     """Output is kept in memory, since the disk may be what runs out."""
     name = Path(argv[0]).name
-    try:
-        child, end_family = _start(argv, cwd, env)
-    except OSError as error:
-        raise PlanError(f"could not start {name}: {error.strerror}") from error
-    outputs = bytearray(), bytearray()
-    readers = [
-        threading.Thread(target=_drain, args=pair, daemon=True)
-        for pair in zip((child.stdout, child.stderr), outputs, strict=True)
-    ]
-    waiter = threading.Thread(target=child.wait, daemon=True)
-    deadline = time.monotonic() + timeout
-    _running.add(end_family)
-    try:
+    outputs, deadline = (bytearray(), bytearray()), time.monotonic() + timeout
+    with ExitStack() as ending:
+        # A Ctrl-C in here would leave the child running, or be lost in one of Python's hooks around a fork.
+        with interrupts.postponed():
+            try:
+                child, end_family = _start(argv, cwd, env)
+            except OSError as error:
+                raise PlanError(f"could not start {name}: {error.strerror}") from error
+            readers = [
+                threading.Thread(target=_drain, args=pair, daemon=True)
+                for pair in zip((child.stdout, child.stderr), outputs, strict=True)
+            ]
+            _running.add(end_family)
+            ending.callback(_end_and_wait, end_family, readers)
+        waiter = threading.Thread(target=child.wait, daemon=True)
         for thread in (*readers, waiter):
             thread.start()
         while waiter.is_alive():
@@ -61,12 +63,6 @@ def run(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None,
             watchdog.check()
             if time.monotonic() > deadline:
                 raise PlanError(f"{name} did not finish within {timeout:.0f} seconds")
-    finally:
-        _end(end_family)
-        # The pipes close once the whole family is dead, and only then may a rollback begin.
-        for reader in readers:
-            with suppress(RuntimeError):
-                reader.join(5)
     return Finished(child.wait(), *(output.decode(errors="replace") for output in outputs))
 
 
@@ -80,6 +76,14 @@ def _end(end_family: Callable[[], None]) -> None:
     with suppress(KeyError):
         _running.remove(end_family)
         end_family()
+
+
+def _end_and_wait(end_family: Callable[[], None], readers: Sequence[threading.Thread]) -> None:
+    _end(end_family)
+    # The pipes close once the whole family is dead, and only then may a rollback begin.
+    for reader in readers:
+        with suppress(RuntimeError):
+            reader.join(5)
 
 
 def _drain(pipe: BufferedReader, kept: bytearray) -> None:
@@ -103,6 +107,8 @@ def _start(
     tether = subprocess.Popen(
         ["/bin/sh", "-c", _TETHER], stdin=pipe, stdout=nothing, stderr=nothing, start_new_session=True, pass_fds=held
     )
+    assert tether.stdin is not None
+    to_tether = tether.stdin.fileno()
     try:
         child = subprocess.Popen(
             [*_interpreter(argv[0]), *argv],
@@ -113,12 +119,13 @@ def _start(
             stderr=pipe,
             start_new_session=True,
             pass_fds=held,
+            # The child tells the tether itself, since safefix may be killed right after starting it.
+            # This takes no lock, so it is safe beside threads.
+            preexec_fn=lambda: os.write(to_tether, b"%d\n" % os.getpid()),
         )
     except BaseException:
         tether.communicate()
         raise
-    assert tether.stdin is not None
-    os.write(tether.stdin.fileno(), b"%d\n" % child.pid)
 
     def end_family() -> None:
         with suppress(OSError):

@@ -61,6 +61,42 @@ def test_grandchildren_die_with_a_killed_safefix(tmp_path):
     assert is_gone(int((tmp_path / "pid").read_text()))
 
 
+@pytest.mark.skipif(os.name == "nt", reason="on Windows a child starts suspended")
+def test_a_child_dies_with_a_safefix_that_is_killed_as_it_starts_it(tmp_path):
+    runner = f"""
+import os, subprocess, sys
+from safefix.system import process
+
+class DyingPopen(subprocess.Popen):
+    def __init__(self, argv, **options):
+        super().__init__(argv, **options)
+        if {SLEEPER!r} in argv:
+            print(self.pid, flush=True)
+            os.kill(os.getpid(), 9)
+
+subprocess.Popen = DyingPopen
+process.run([sys.executable, "-c", {SLEEPER!r}], cwd=".", timeout=60)
+"""
+    assert is_gone(int(subprocess.run([sys.executable, "-c", runner], cwd=tmp_path, capture_output=True).stdout))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no fork")
+def test_a_ctrl_c_during_the_fork_is_not_lost(tmp_path):
+    runner = f"""
+import os, signal, sys
+from safefix.system import interrupts, process
+
+os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))
+with interrupts.interruptible():
+    try:
+        process.run([sys.executable, "-c", {SLEEPER!r}], cwd=".", timeout=5)
+    except KeyboardInterrupt:
+        print("interrupted")
+"""
+    done = subprocess.run([sys.executable, "-c", runner], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("interrupted\n", "")
+
+
 def test_a_program_is_never_taken_from_the_current_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     planted = tmp_path / ("npm.cmd" if sys.platform == "win32" else "npm")
