@@ -135,6 +135,8 @@ def outcome(report: Report) -> str:
         return "The change failed and was rolled back."
     if report.status in (Status.INCOMPLETE, Status.ERROR):
         return _failure(report)
+    if report.command == "undo" and report.status is Status.APPLIED and report.plan is None:
+        return "Recovered."
     if report.command == "undo":
         return {Status.APPLIED: "Undone.", Status.PLANNED: "Nothing was changed."}.get(
             report.status, "Nothing to undo."

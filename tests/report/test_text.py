@@ -61,3 +61,8 @@ def test_a_large_report_stays_short():
 def test_only_an_offered_plan_invites_yes():
     inviting = {name for name, report in SAMPLES.items() if "--yes" in text.render(report)}
     assert inviting == {"planned", "lockfile-only", "everything", "large"}
+
+
+def test_a_recovery_is_not_called_undone():
+    report = Report(Status.APPLIED, Exit.CLEAN, "undo", notes=("An interrupted fix was not rolled back.",))
+    assert text.render(report, 80).splitlines()[-1] == "Recovered."
