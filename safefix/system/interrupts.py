@@ -1,16 +1,19 @@
 """Makes every polite signal act like one Ctrl-C, and holds them back while a transaction settles."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 _ignoring = threading.Event()
 
 
-def _interrupt(*_: object) -> None:
-    if not _ignoring.is_set():
+def _interrupt(owner: int, *_: object) -> None:
+    # A forked child has this handler too, and Ctrl-C reaches it. Its parent will end it.
+    if os.getpid() == owner and not _ignoring.is_set():
         # A second signal must not cut short the rollback that the first one starts.
         _ignoring.set()
         raise KeyboardInterrupt
@@ -25,7 +28,7 @@ def interruptible(*, ends_process: bool = False) -> Iterator[None]:
     _ignoring.clear()
     # `nohup` has asked for hang-ups to be ignored.
     heeded = [number for number in _SIGNALS if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN]
-    previous = {number: signal.signal(number, _interrupt) for number in heeded}
+    previous = {number: signal.signal(number, partial(_interrupt, os.getpid())) for number in heeded}
     try:
         yield
     finally:

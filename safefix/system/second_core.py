@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
+from safefix.system import interrupts
+
 Result = TypeVar("Result")
 
 
@@ -25,18 +27,18 @@ def in_child(job: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
         return
     reading, writing = os.pipe()
     child = None
-    with suppress(OSError):
+    with suppress(OSError), interrupts.postponed():
         child = os.fork()
-    if child == 0:
-        try:
-            os.close(reading)
-            # Whoever reads this program's output must not wait for the child.
-            for stream in (1, 2):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-            with open(writing, "wb") as pipe:
-                pickle.dump(job(), pipe)
-        finally:
-            os._exit(0)
+        if child == 0:
+            try:
+                os.close(reading)
+                # Whoever reads this program's output must not wait for the child.
+                for stream in (1, 2):
+                    os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+                with open(writing, "wb") as pipe:
+                    pickle.dump(job(), pipe)
+            finally:
+                os._exit(0)
     os.close(writing)
 
     def wait() -> Result:

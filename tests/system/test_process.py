@@ -97,6 +97,22 @@ with interrupts.interruptible():
     assert (done.stdout, done.stderr) == ("interrupted\n", "")
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no fork")
+def test_a_ctrl_c_that_reaches_the_forked_child_prints_nothing(tmp_path):
+    runner = """
+import os, signal, sys, threading
+from safefix.system import interrupts, process
+
+os.register_at_fork(after_in_child=lambda: signal.raise_signal(signal.SIGINT))
+with interrupts.interruptible():
+    thread = threading.Thread(target=lambda: print(process.run([sys.executable, "-V"], cwd=".", timeout=30).code))
+    thread.start()
+    thread.join()
+"""
+    done = subprocess.run([sys.executable, "-c", runner], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("0\n", "")
+
+
 def test_a_program_is_never_taken_from_the_current_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     planted = tmp_path / ("npm.cmd" if sys.platform == "win32" else "npm")
