@@ -24,9 +24,9 @@ def dispatch(words: Sequence[str], commands: Mapping[str, str], *, ends_process:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        arguments = _parser(words, commands).parse_args(words)
-        arguments.words = tuple(words)
         with interruptible(ends_process=ends_process):
+            arguments = _parser(words, commands).parse_args(words)
+            arguments.words = tuple(words)
             code = int(arguments.run(arguments))
         if sys.stdout:
             sys.stdout.flush()

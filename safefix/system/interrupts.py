@@ -11,12 +11,16 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "S
 _ignoring = threading.Event()
 
 
+class _Interrupt(KeyboardInterrupt):
+    """If a plain KeyboardInterrupt passes through `exec`, Python ends itself with SIGINT even though it was caught."""
+
+
 def _interrupt(owner: int, *_: object) -> None:
     # A forked child has this handler too, and Ctrl-C reaches it. Its parent will end it.
     if os.getpid() == owner and not _ignoring.is_set():
         # A second signal must not cut short the rollback that the first one starts.
         _ignoring.set()
-        raise KeyboardInterrupt
+        raise _Interrupt
 
 
 @contextmanager
