@@ -17,6 +17,8 @@ from safefix.stages.check import Violation, check_plan
 Resolve = Callable[[Request], Resolution]
 # A registry that withholds this many versions of a package is taken to withhold them all.
 _MOST_WITHHELD = 5
+# How many fixes are tried one by one before a problem is taken to come with all of them.
+_SAMPLES = 8
 
 
 class _Attempt(NamedTuple):
@@ -37,8 +39,13 @@ def checked(bench: Bench, resolve: Resolve, *, is_fix: bool = True) -> Resolutio
         return _Attempt(request, resolution, violations, frozenset(withheld))
 
     last, left_out = attempt(bench.request), dict[Release, Obstacle]()
+    sampled = set[Violation]()
     while last.violations:
         failed, last = last, _next(last, attempt)
+        if (first := failed.violations[0]) in last.violations and first not in sampled and not last.withheld:
+            sampled.add(first)
+            if _comes_with_any_move(first, last.request, attempt):
+                raise PlanError(f"the plan failed safefix's check: whichever package moves, {first.problem}")
         stay = (_releases(last.resolution) - _releases(failed.resolution)) & {f.release for f in bench.findings}
         left_out |= dict.fromkeys(stay, _obstacle(failed))
     return replace(last.resolution, left_out=left_out)
@@ -53,7 +60,7 @@ def _next(failed: _Attempt, attempt: Callable[[Request], _Attempt]) -> _Attempt:
         guess = attempt(_leaving_out(request, suspects))
         if failed.violations[0] not in guess.violations:
             return guess
-    names = list(dict.fromkeys(finding.package for finding in request.findings))
+    names = _vulnerable_names(request)
 
     def fails_with(first: int) -> bool:
         return bool(attempt(_leaving_out(request, names[first:])).violations)
@@ -61,6 +68,18 @@ def _next(failed: _Attempt, attempt: Callable[[Request], _Attempt]) -> _Attempt:
     if not names or fails_with(0):
         raise PlanError(f"the plan failed safefix's check: {failed.violations[0].problem}")
     return attempt(_leaving_out(request, [names[bisect_left(range(1, len(names)), True, key=fails_with)]]))
+
+
+def _comes_with_any_move(violation: Violation, request: Request, attempt: Callable[[Request], _Attempt]) -> bool:
+    """A manager may do the same harm in every run. Bisecting for each move in turn would then take many minutes."""
+    names = _vulnerable_names(request)
+    alone = (attempt(_leaving_out(request, set(names) - {name})) for name in names[:: len(names) // _SAMPLES or 1])
+    outcomes = [violation in each.violations for each in alone if each.resolution.files != request.files]
+    return len(outcomes) >= _SAMPLES // 2 and all(outcomes)
+
+
+def _vulnerable_names(request: Request) -> list[str]:
+    return list(dict.fromkeys(finding.package for finding in request.findings))
 
 
 def judge_plan(bench: Bench, resolution: Resolution, *, is_fix: bool = True) -> list[Refusal]:

@@ -24,6 +24,23 @@ def two_vulnerable(world, *flags):
         world.release_fix(name)
 
 
+def npm_that_loses_needed(world, tmp_path):
+    """Drops `needed` from each lockfile that has `fresh`."""
+    (stand_in := tmp_path / "bin/npm").parent.mkdir()
+    stand_in.write_text(f"""#!{sys.executable}
+import json, subprocess, sys
+code = subprocess.call([{shutil.which("npm")!r}, *sys.argv[1:]])
+if "--package-lock-only" in sys.argv:
+    lock = json.load(open("package-lock.json"))
+    if "node_modules/fresh" in lock["packages"]:
+        lock["packages"].pop("node_modules/needed")
+        json.dump(lock, open("package-lock.json", "w"))
+sys.exit(code)
+""")
+    stand_in.chmod(0o755)
+    return {"PATH": f"{stand_in.parent}{os.pathsep}{world.sandbox.env['PATH']}"}
+
+
 def test_a_copy_that_npm_takes_for_a_duplicate_of_an_optional_peer_is_not_lost(world):
     if world.npm_major() < 11:
         pytest.skip("needs npm 11, in which overrides reach workspaces")
@@ -67,23 +84,70 @@ def test_a_move_with_which_the_manager_loses_a_dependency_is_left_out(world, tmp
     world.lock({"other": "^1.0.0", "vul": "^1.0.0"})
     world.release_fix("other", dependencies={"needed": "^1.0.0"})
     world.release_fix(dependencies={"needed": "^1.0.0", "fresh": "^1.0.0"})
-    (stand_in := tmp_path / "bin/npm").parent.mkdir()
-    stand_in.write_text(f"""#!{sys.executable}
-import json, subprocess, sys
-code = subprocess.call([{shutil.which("npm")!r}, *sys.argv[1:]])
-if "--package-lock-only" in sys.argv:
-    lock = json.load(open("package-lock.json"))
-    if "node_modules/fresh" in lock["packages"]:
-        lock["packages"].pop("node_modules/needed")
-        json.dump(lock, open("package-lock.json", "w"))
-sys.exit(code)
-""")
-    stand_in.chmod(0o755)
-    path = f"{stand_in.parent}{os.pathsep}{world.sandbox.env['PATH']}"
-    report = world.fix("--strategy", strategy, exits=1, env={"PATH": path})
+    report = world.fix("--strategy", strategy, exits=1, env=npm_that_loses_needed(world, tmp_path))
     assert world.locked() == {"needed": "1.0.0", "other": "1.0.1", "vul": "1.0.0"}
     assert reasons(report) == {"vul": "failed-check"}
     assert "would lose its dependency needed" in report["plan"]["remaining"][0]["advice"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in for npm is a script")
+def test_a_loss_that_comes_with_any_move_is_blamed_on_none(world, tmp_path):
+    names = [f"vul{number}" for number in range(5)]
+    for name in ("needed", "fresh", *names):
+        world.publish(f"{name}@1.0.0")
+    world.lock(dict.fromkeys(["needed", *names], "^1.0.0"))
+    for name in names:
+        world.release_fix(name, dependencies={"fresh": "^1.0.0"})
+    report = world.fix("--strategy", "minimal", exits=4, env=npm_that_loses_needed(world, tmp_path))
+    assert "whichever package moves, app would lose its dependency needed" in report["error"]
+
+
+def with_nested_optional_peer(world, version):
+    """As npm 10 locks it: `plugin` can only use `compiler` 1, and has its own copy since the top one is 2."""
+    optional = {"peerDependencies": {"compiler": "^1.0.0"}, "peerDependenciesMeta": {"compiler": {"optional": True}}}
+    world.publish("plugin@1.0.0", **optional)
+    world.publish("tool@1.0.0", dependencies={"plugin": "^1.0.0"})
+    world.publish("compiler@1.0.0", dependencies={"helper": "^1.0.0"})
+    for release in ("compiler@2.0.0", "helper@1.0.0", "fresh@1.0.0", "vul@1.0.0"):
+        world.publish(release)
+    root = {"name": "app", "dependencies": {"compiler": "^2.0.0", "tool": "^1.0.0", "vul": "^1.0.0"}}
+    flags = {"optional": True, "peer": True}
+    packages = {
+        "": root,
+        "node_modules/compiler": {"version": "2.0.0"},
+        "node_modules/helper": {"version": "1.0.0", **flags},
+        "node_modules/tool": {"version": "1.0.0", "dependencies": {"plugin": "^1.0.0"}},
+        "node_modules/tool/node_modules/compiler": {"version": "1.0.0", "dependencies": {"helper": "^1.0.0"}, **flags},
+        "node_modules/tool/node_modules/plugin": {"version": "1.0.0", **optional},
+        "node_modules/vul": {"version": "1.0.0"},
+    }
+    lockfile = {"lockfileVersion": version, "packages": packages} | ({"dependencies": {}} if version == 2 else {})
+    world.write({"package.json": root, "package-lock.json": lockfile})
+    world.release_fix(dependencies={"fresh": "^1.0.0"})
+
+
+@pytest.mark.parametrize(("strategy", "version"), [("minimal", 3), ("native", 3), ("minimal", 2)])
+def test_a_nested_optional_peer_that_npm_prunes_stays_locked(world, strategy, version):
+    with_nested_optional_peer(world, version)
+    world.sandbox.npm("ci", "--no-audit")
+    before = world.locked()
+    world.fix("--strategy", strategy)
+    assert world.locked() == before | {"vul": "1.0.1", "fresh": "1.0.0"}
+    assert world.version_at("node_modules/vul") == "1.0.1"
+    world.sandbox.npm("ci", "--no-audit")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_nested_optional_peer_that_npm_prunes_is_fixed(world, version):
+    with_nested_optional_peer(world, version)
+    world.release_fix("compiler", dependencies={"helper": "^1.0.0"})
+    before = world.locked()
+    world.fix()
+    assert world.locked() == before | {"vul": "1.0.1", "fresh": "1.0.0", "tool/compiler": "1.0.1"}
+    if version == 2:
+        legacy = world.sandbox.read_json("package-lock.json")["dependencies"]["tool"]["dependencies"]["compiler"]
+        assert (legacy["version"], legacy["requires"]) == ("1.0.1", {"helper": "^1.0.0"})
+    world.sandbox.npm("ci", "--no-audit")
 
 
 def test_a_saved_plan_that_loses_a_dependency_is_refused(world):

@@ -73,7 +73,7 @@ class MinimalPlanner:
                     **planned,
                     name: resolve_in_copy(context, self._scratch, planned, [words], old.version)[name],
                 }
-        files, graph = reconcile(context, request.files, request.graph, planned)
+        files, graph = reconcile(context, request.files, request.graph, planned, draft)
         return replace(draft, files=files, graph=graph)
 
     def _search(self, request: Request, frozen: frozenset[str]) -> tuple[Resolution, list[str]]:
