@@ -102,52 +102,59 @@ def test_a_loss_that_comes_with_any_move_is_blamed_on_none(world, tmp_path):
     assert "whichever package moves, app would lose its dependency needed" in report["error"]
 
 
-def with_nested_optional_peer(world, version):
-    """As npm 10 locks it: `plugin` can only use `compiler` 1, and has its own copy since the top one is 2."""
-    optional = {"peerDependencies": {"compiler": "^1.0.0"}, "peerDependenciesMeta": {"compiler": {"optional": True}}}
-    world.publish("plugin@1.0.0", **optional)
-    world.publish("tool@1.0.0", dependencies={"plugin": "^1.0.0"})
+NESTED = "node_modules/tool/node_modules/compiler"
+
+
+def with_nested_optional_peer(world, *flags):
+    """As npm 10 leaves it: `plugin` can only use `compiler` 1, and has its own copy since the top one is 2."""
+    world.publish("plugin@1.0.0", peerDependencies={"compiler": "^1.0.0", "host": "^1.0.0"})
+    world.publish("tool@1.0.0", dependencies={"plugin": "^1.0.0"}, optionalDependencies={"extra": "^1.0.0"})
     world.publish("compiler@1.0.0", dependencies={"helper": "^1.0.0"})
-    for release in ("compiler@2.0.0", "helper@1.0.0", "fresh@1.0.0", "vul@1.0.0"):
+    for release in ("compiler@2.0.0", "helper@1.0.0", "fresh@1.0.0", "vul@1.0.0", "host@1.0.0", "extra@1.0.0"):
         world.publish(release)
-    root = {"name": "app", "dependencies": {"compiler": "^2.0.0", "tool": "^1.0.0", "vul": "^1.0.0"}}
-    flags = {"optional": True, "peer": True}
-    packages = {
-        "": root,
-        "node_modules/compiler": {"version": "2.0.0"},
-        "node_modules/helper": {"version": "1.0.0", **flags},
-        "node_modules/tool": {"version": "1.0.0", "dependencies": {"plugin": "^1.0.0"}},
-        "node_modules/tool/node_modules/compiler": {"version": "1.0.0", "dependencies": {"helper": "^1.0.0"}, **flags},
-        "node_modules/tool/node_modules/plugin": {"version": "1.0.0", **optional},
-        "node_modules/vul": {"version": "1.0.0"},
-    }
-    lockfile = {"lockfileVersion": version, "packages": packages} | ({"dependencies": {}} if version == 2 else {})
-    world.write({"package.json": root, "package-lock.json": lockfile})
+    world.install({"compiler": "^2.0.0", "tool": "^1.0.0", "vul": "^1.0.0"}, *flags)
+
+    def make_optional(lock):
+        packages = lock["packages"]
+        packages["node_modules/tool/node_modules/plugin"]["peerDependenciesMeta"] = {"compiler": {"optional": True}}
+        for path in (NESTED, "node_modules/helper"):
+            packages[path]["optional"] = True
+
+    world.edit_json("package-lock.json", make_optional)
     world.release_fix(dependencies={"fresh": "^1.0.0"})
 
 
 @pytest.mark.parametrize(("strategy", "version"), [("minimal", 3), ("native", 3), ("minimal", 2)])
-def test_a_nested_optional_peer_that_npm_prunes_stays_locked(world, strategy, version):
-    with_nested_optional_peer(world, version)
-    world.sandbox.npm("ci", "--no-audit")
+def test_a_nested_optional_peer_stays_locked_and_installed(world, strategy, version):
+    with_nested_optional_peer(world, f"--lockfile-version={version}")
     before = world.locked()
     world.fix("--strategy", strategy)
     assert world.locked() == before | {"vul": "1.0.1", "fresh": "1.0.0"}
-    assert world.version_at("node_modules/vul") == "1.0.1"
+    assert [world.version_at(path) for path in (NESTED, "node_modules/helper")] == ["1.0.0", "1.0.0"]
     world.sandbox.npm("ci", "--no-audit")
 
 
+def test_a_nested_optional_peer_that_npm_left_out_is_not_installed(world):
+    with_nested_optional_peer(world)
+    for path in (NESTED, "node_modules/helper"):
+        shutil.rmtree(world.root / path)
+    assert {change["name"] for change in world.fix()["plan"]["changes"]} == {"vul", "fresh"}
+    assert world.locked()["tool/compiler"] == "1.0.0" and not (world.root / NESTED).exists()
+
+
 @pytest.mark.parametrize("version", [2, 3])
-def test_a_nested_optional_peer_that_npm_prunes_is_fixed(world, version):
-    with_nested_optional_peer(world, version)
+def test_a_nested_optional_peer_is_fixed(world, version):
+    with_nested_optional_peer(world, f"--lockfile-version={version}")
     world.release_fix("compiler", dependencies={"helper": "^1.0.0"})
     before = world.locked()
     world.fix()
     assert world.locked() == before | {"vul": "1.0.1", "fresh": "1.0.0", "tool/compiler": "1.0.1"}
+    assert world.version_at(NESTED) == "1.0.1"
     if version == 2:
         legacy = world.sandbox.read_json("package-lock.json")["dependencies"]["tool"]["dependencies"]["compiler"]
         assert (legacy["version"], legacy["requires"]) == ("1.0.1", {"helper": "^1.0.0"})
-    world.sandbox.npm("ci", "--no-audit")
+    world.expect(0, "undo", "--yes")
+    assert (world.locked(), world.version_at(NESTED)) == (before, "1.0.0")
 
 
 def test_a_saved_plan_that_loses_a_dependency_is_refused(world):

@@ -1,4 +1,4 @@
-"""Installs packages without npm, for a `node_modules` that is a link: npm would delete the link."""
+"""Installs packages without npm: into a `node_modules` link, which it would delete, or after it has pruned them."""
 
 import os
 import shutil
@@ -22,7 +22,7 @@ def unpack_target(root: Path, target: Target, store: ArchiveStore) -> None:
     packages = [target.graph.packages[key] for key in sorted(target.written)]
     for package in packages:
         if package.is_local or not (package.bundled_in or store.can_get(package)):
-            raise ApplyError(f"{package.name} has no archive, and only npm can install it, but {MODULES} is a link")
+            raise ApplyError(f"{package.name} has no archive to unpack, and npm cannot install it in this {MODULES}")
         empty_package(root / package.key)
     for package in packages:
         if not package.bundled_in:
