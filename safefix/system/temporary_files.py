@@ -11,9 +11,11 @@ from safefix.system.journal import Journal
 RETIRED = re.compile(r"\.(.+)-[A-Za-z0-9]{8}")
 # pnpm writes a package or a file beside its final place, under the number of its process.
 STAGED = re.compile(r".*_(?:tmp|pacquet-stage)_\d+(?:_\w+)?")
+# uv and pnpm 12 write these beside any file, however deep in a package.
+_BESIDE_A_FILE = re.compile(r"\.tmp[A-Za-z0-9]{6}")
 _UNFINISHED = re.compile(
     rf"""{STAGED.pattern}
-    | \.tmp[A-Za-z0-9]{{6}}         # uv and pnpm 12
+    | {_BESIDE_A_FILE.pattern}
     | .+\.(?:yaml|json)\.\d{{5,}}   # pnpm 10 and 11
     | \.pnpm-validation-probe-.+    # pnpm 11
     | \..+\.\d+\.tmp                # pnpm 12
@@ -23,7 +25,7 @@ _UNFINISHED = re.compile(
 
 
 def listings_without_temporary_files(root: Path, journal: Journal) -> dict[str, list[str]]:
-    """What to keep in each listed folder, and in the folders directly below that the fix could change."""
+    """What to keep in each listed folder, and in the folders below that the fix could change."""
     listed = [folder for folder in journal.listings if (root / folder).is_dir()]
     below = [
         f"{folder}/{child.name}"
@@ -33,12 +35,21 @@ def listings_without_temporary_files(root: Path, journal: Journal) -> dict[str, 
     ]
     emptied = {folder for folder in below if _is_emptied_pnpm_package(root / folder)}
     kept = {}
+    for folder in (inner for top in below for inner in _folders_in(root, top)):
+        names = os.listdir(long_path(root / folder))
+        if any(map(_BESIDE_A_FILE.fullmatch, names)):
+            kept[folder] = [name for name in names if not _BESIDE_A_FILE.fullmatch(name)]
     for folder in dict.fromkeys([*listed, *below]):
         names, before = os.listdir(long_path(root / folder)), set(journal.listings.get(folder, ()))
         going = {name for name in names if f"{folder}/{name}" in emptied or _is_temporary(folder, name, before)}
         if going:
             kept[folder] = [name for name in names if name not in going]
     return kept
+
+
+def _folders_in(root: Path, top: str) -> list[str]:
+    start = long_path(root / top)
+    return [f"{top}/{folder.relative_to(start).as_posix()}" for folder, _ in walk(root / top) if folder != start]
 
 
 def _is_temporary(folder: str, name: str, before: set[str]) -> bool:

@@ -3,13 +3,21 @@
 from safefix.system.recovery import recover
 from safefix.system.transaction import Footprint, Transaction
 
-OLD = ("a/index.js", ".bin/a", ".pnpm/old@1.0.0/node_modules/old/index.js", ".tmpBefore", "untouched/.tmpAbCd12")
+OLD = (
+    "a/lib/deep/data_tmp_1",
+    ".bin/a",
+    ".pnpm/old@1.0.0/node_modules/old/index.js",
+    ".tmpBefore",
+    "untouched/.tmpAbCd12",
+)
 LOOKALIKES = (".tool-settings/cache", "a/.lint-settings", "a/manual.1", ".pnpm/new@1.0.0/node_modules/new/index.js")
 TEMPORARY = (
     ".a-AbCd1234/index.js",
     ".bin/.a-AbCd1234",
     ".a.safefix-part/index.js",
     "a/.tmpAbCd12",
+    "a/lib/deep/.tmpEfGh34",
+    "a/lib/.tmpIjKl56/inner/.tmpMnOp78",
     "a_tmp_4242_1/index.js",
     "a_pacquet-stage_4242_1798282686804515988_8/index.js",
     "_tmp_4242_a8e93ad75271980a",
