@@ -5,7 +5,6 @@ import posixpath
 from pathlib import Path
 
 from safefix.ecosystems.node.manifest import programs
-from safefix.managers.npm.graph import prunable
 from safefix.managers.npm.layout import MODULES, home_of, slot, split_slot
 from safefix.managers.npm.lockfile import Entry
 from safefix.managers.npm.tree import HIDDEN_LOCKFILE, Listing, hidden_entries, local_folders
@@ -20,7 +19,7 @@ def at_risk(root: Path, target: Target, listing: Listing) -> set[str]:
     everything = listing.packages.keys() | listing.links
     unplanned = everything - target.written - target.removed
     disturbed = {path for path in unplanned if not _npm_leaves_alone(root, target, path, recorded.get(path), listing)}
-    return disturbed | (unplanned & prunable(target.graph))
+    return disturbed | (unplanned & target.graph.only_optional_peers)
 
 
 def _npm_leaves_alone(root: Path, target: Target, path: str, recorded: Entry | None, listing: Listing) -> bool:
