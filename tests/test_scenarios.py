@@ -10,6 +10,7 @@ import pytest
 
 from scenarios.stage import obstacle, staged
 from scenarios.story import load_stories
+from tests.recorded.records import Record
 
 STORIES = load_stories()
 
@@ -25,10 +26,13 @@ def test_story(name, tmp_path):
         pytest.skip(reason)
     schema = json.loads(files("safefix.report").joinpath("report.schema.json").read_bytes())
     with staged(STORIES[name], tmp_path) as stage:
+        record = Record(name, stage.sandbox)
         for step in stage.story.steps:
             outcome = stage.play(step)
             assert not outcome.problems, f"{step.run}: {outcome.problems}\n{outcome.result}"
             jsonschema.validate(outcome.report, schema)
+            record.add(step.run, outcome.report)
+        record.check()
 
 
 def test_unmet_expectations_are_noticed(tmp_path):
