@@ -8,8 +8,8 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.corpus import check_out, environment, run
-from safefix.pipeline.fix import fix
-from safefix.pipeline.session import Job
+from safefix.commands.fix import fix
+from safefix.commands.session import Job
 
 
 def main() -> None:

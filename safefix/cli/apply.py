@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from safefix.pipeline.resume import apply_saved
+    from safefix.commands.apply_saved import apply_saved
 
     output = Output(arguments)
     return output.emit(apply_saved(make_job(arguments, output, is_its_own_consent=True), arguments.file))

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from safefix.cli.output import make_console
 from safefix.cli.policy import add_policy_options, policy_flags
+from safefix.cli.terminal import make_console
 from safefix.managers.discovery import find_projects
 from safefix.model.errors import Exit, InputError
 from safefix.report import config as report

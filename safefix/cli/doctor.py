@@ -27,8 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from safefix.commands.doctor.examination import diagnose
     from safefix.hosts.hermes.checks import profile_checks
-    from safefix.pipeline.doctor.examination import diagnose
     from safefix.report import doctor as report
 
     start = None if arguments.no_project else arguments.folder

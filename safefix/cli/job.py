@@ -4,12 +4,13 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from safefix.cli.output import Output, add_output_options, can_ask
+from safefix.cli.output import Output, add_output_options
 from safefix.cli.policy import policy_flags
+from safefix.cli.terminal import can_ask
 from safefix.model.invocation import Invocation
 
 if TYPE_CHECKING:
-    from safefix.pipeline.session import Job
+    from safefix.commands.session import Job
 
 LIMITS = ("min-free", "max-download", "ignore-scripts")
 
@@ -32,7 +33,7 @@ def make_job(
     arguments: argparse.Namespace, output: Output, *, is_its_own_consent: bool = False, changes: bool = True
 ) -> "Job":
     """With no terminal and no `--yes` a run only reports, unless the command itself asks for the change."""
-    from safefix.pipeline.session import Job
+    from safefix.commands.session import Job
 
     if arguments.dry_run or not changes:
         approve = None

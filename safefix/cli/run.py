@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from safefix.pipeline.run import run as run_command
+    from safefix.commands.run import run as run_command
 
     argv = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not argv:

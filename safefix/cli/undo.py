@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from safefix.pipeline.undo import undo
+    from safefix.commands.undo import undo
 
     output = Output(arguments)
     return output.emit(undo(make_job(arguments, output, is_its_own_consent=True)))

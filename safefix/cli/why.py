@@ -18,8 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from safefix.pipeline.session import Job
-    from safefix.pipeline.why import why
+    from safefix.commands.session import Job
+    from safefix.commands.why import why
     from safefix.report import why as renderer
 
     job = Job(arguments.folder, policy_flags(arguments), None, Invocation(arguments.words), Spinner())

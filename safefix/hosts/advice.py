@@ -4,11 +4,11 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 
+from safefix.commands.doctor.remedies import quoted_folder
+from safefix.commands.guard import Objection
 from safefix.hosts.launcher import safefix_argv, shell_line
 from safefix.model.command import Action
 from safefix.model.verdict import RefusalCode
-from safefix.pipeline.doctor.remedies import quoted_folder
-from safefix.pipeline.offline import Objection
 from safefix.report.sanitize import clipped, plain
 from safefix.system.process import find_program
 

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from safefix.commands.doctor.examination import diagnose
 from safefix.hosts.hermes.checks import profile_checks
 from safefix.model.check import DEFAULT_SECONDS, Check, Diagnosis, Health, Topic
-from safefix.pipeline.doctor.examination import diagnose
 
 __all__ = ["Check", "Diagnosis", "Health", "Topic", "doctor"]
 

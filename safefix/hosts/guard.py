@@ -69,8 +69,8 @@ def _manager_call(command: SimpleCommand) -> tuple[str, ...]:
 
 def _judge(command: SimpleCommand, argv: tuple[str, ...], start: Path) -> Verdict:
     # Imported late: a line that only mentions a manager needs none of this.
+    from safefix.commands.guard import judge_command
     from safefix.hosts.advice import explain, unread
-    from safefix.pipeline.offline import judge_command
 
     folder = _resolve(start, command.folder)
     if folder is None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NoReturn
 
-from safefix.ecosystems.node.workspaces import declared_manager, describe, find_root
+from safefix.ecosystems.node.project.workspaces import declared_manager, describe, find_root
 from safefix.managers.kind import Kind
 from safefix.model.errors import InputError
 from safefix.model.project import Project

@@ -1,1 +1,1 @@
-"""The steps of a fix. None imports another: the pipeline orders them."""
+"""The steps of a fix. None imports another: the commands order them."""

@@ -9,9 +9,9 @@ from datetime import date
 from safefix.model.finding import Advisory, AdvisorySource, Finding, PartialSource, worst_first
 from safefix.model.graph import Graph
 from safefix.model.project import Release, Scope
+from safefix.model.project_state import Situation
 from safefix.model.report import Ignored
 from safefix.model.settings import Ignore
-from safefix.model.situation import Situation
 
 
 class AdvisoryIndex:

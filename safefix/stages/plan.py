@@ -10,8 +10,8 @@ from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Graph, Origin, Package
 from safefix.model.plan import Change, FileChange, Plan, Reason, Remaining, Target
 from safefix.model.project import Installed, Release, Scope, normal_name
+from safefix.model.project_state import Situation
 from safefix.model.rule import RuleKind, Source
-from safefix.model.situation import Situation
 
 
 def is_selected(finding: Finding, only: Collection[str]) -> bool:

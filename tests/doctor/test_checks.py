@@ -11,9 +11,9 @@ import pytest
 import safefix
 from safefix import Health, Topic
 from safefix.cli.main import main
+from safefix.commands.doctor import examination
+from safefix.commands.survey import Site
 from safefix.model.errors import InputError
-from safefix.pipeline.doctor import examination
-from safefix.pipeline.survey import Site
 from safefix.system.journal import Journal, Phase
 from safefix.system.lock import project_lock
 from scenarios.server import Hang, Reply

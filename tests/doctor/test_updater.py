@@ -4,7 +4,7 @@ import pytest
 
 import safefix
 from safefix.cli.main import main
-from safefix.pipeline.survey import Site
+from safefix.commands.survey import Site
 from safefix.rules.scan.tree import Tree
 from tests.hosts.fixtures import publish
 

@@ -4,8 +4,8 @@ import tarfile
 
 import pytest
 
-from safefix.ecosystems.node.archive import ArchiveError, unpacked_size
-from safefix.ecosystems.node.contents import compare
+from safefix.ecosystems.node.registry.archive import ArchiveError, unpacked_size
+from safefix.ecosystems.node.tree.contents import compare
 from safefix.model.estimate import Filesystem
 
 DISK = Filesystem("/", 0, 0)

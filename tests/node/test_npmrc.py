@@ -1,6 +1,6 @@
 import json
 
-from safefix.ecosystems.node.npmrc import Npmrc
+from safefix.ecosystems.node.project.npmrc import Npmrc
 
 
 def test_settings_are_layered_and_parsed_as_npm_does(sandbox):

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from safefix.ecosystems.node.versions import satisfies
-from safefix.managers.npm.program import Program
+from safefix.managers.npm.commands.program import Program
 
 ASK = """
 const semver = require(process.argv[1]), rows = JSON.parse(require('fs').readFileSync(0))

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from safefix.cli.main import main
-from safefix.ecosystems.node.advisories import AdvisoryFiles
+from safefix.ecosystems.node.registry.advisories import AdvisoryFiles
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.model.errors import SafefixError
 from safefix.model.project import ROOT, Release, Scope

@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from safefix.ecosystems.node.npmrc import Npmrc
+from safefix.ecosystems.node.project.npmrc import Npmrc
 from scenarios.sandbox import SAFEFIX
 from scenarios.server import Delay
 

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from safefix.managers.discovery import find_projects, open_managers
-from safefix.managers.pnpm.lockfile import Lockfile
+from safefix.managers.pnpm.install.msgpackr import unpack
+from safefix.managers.pnpm.lockfile.parse import Lockfile
 from safefix.managers.pnpm.names import entry_name, package_id
-from safefix.managers.pnpm.records import unpack
 from safefix.managers.pnpm.yaml_text import with_entries, with_scalars
 from safefix.model.command import Action
 from safefix.model.errors import InputError

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from safefix.ecosystems.osv_service import OsvService
-from safefix.ecosystems.python.advisories import AdvisoryFiles, PublicAdvisories
-from safefix.managers.uv.program import Program
+from safefix.ecosystems.python.registry.advisories import AdvisoryFiles, PublicAdvisories
+from safefix.managers.uv.commands.program import Program
 from safefix.model.errors import AuditError, InputError
 from safefix.model.project import Release
 from safefix.system.connection import Connection

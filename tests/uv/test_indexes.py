@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from safefix.managers.uv.access import anonymous_connection, index_connection
-from safefix.managers.uv.config import Config, Index
+from safefix.managers.uv.settings.access import anonymous_connection, index_connection
+from safefix.managers.uv.settings.config import Config, Index
 from safefix.model.errors import InputError
 from scenarios.server import Reply
 from scenarios.uv_project import pyproject

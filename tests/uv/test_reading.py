@@ -8,12 +8,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from safefix.ecosystems.python.ranges import admitting
+from safefix.commands.survey import Site, survey
+from safefix.ecosystems.python.project.ranges import admitting
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.model.command import Action
 from safefix.model.errors import InputError, SafefixError
 from safefix.model.project import Scope
-from safefix.pipeline.survey import Site, survey
 from scenarios.uv_project import pyproject
 
 LOCK = """version = 1

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from safefix.managers.uv import installer
+from safefix.managers.uv.install import installer
 from safefix.model.errors import ApplyError
 from safefix.system.disk import occupied_by
 from scenarios.sandbox import SAFEFIX

@@ -7,8 +7,8 @@ import sys
 import pytest
 from packaging.version import Version
 
-from safefix.managers.uv import interpreter
-from safefix.managers.uv.scratch_settings import for_scratch
+from safefix.managers.uv.resolve import interpreter
+from safefix.managers.uv.resolve.scratch_settings import for_scratch
 from safefix.system.toml import parse_toml
 from scenarios.osv_server import Osv
 from scenarios.uv_project import pyproject

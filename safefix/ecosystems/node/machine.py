@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from safefix.ecosystems.node.manifest import Manifest, strings, table
+from safefix.ecosystems.node.project.manifest import Manifest, strings, table
 from safefix.ecosystems.node.versions import lowest_allowed, satisfies
 from safefix.model.errors import SafefixError
 from safefix.system import process

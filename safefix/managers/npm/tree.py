@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from safefix.ecosystems.node.isolated import linked_releases
-from safefix.ecosystems.node.manifest import dependencies, read_installed_manifest, text_of
+from safefix.ecosystems.node.project.manifest import dependencies, read_installed_manifest, text_of
+from safefix.ecosystems.node.tree.isolated import linked_releases
+from safefix.ecosystems.node.tree.paths import MODULES, name_in, resolve, search_path, slot
 from safefix.ecosystems.node.versions import parse_version
-from safefix.managers.npm.graph import path_of
-from safefix.managers.npm.layout import MODULES, name_in, resolve, search_path, slot
-from safefix.managers.npm.lockfile import Entries, Lockfile, is_outside
+from safefix.managers.npm.lockfile.graph import path_of
+from safefix.managers.npm.lockfile.parse import Entries, Lockfile, is_outside
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind, Graph, Origin
 from safefix.model.project import ROOT, Installed, Release, Scope

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from safefix.ecosystems.node.manifest import strings
-from safefix.ecosystems.node.workspaces import declared_manager, describe, find_root, member_folders
+from safefix.ecosystems.node.project.manifest import strings
+from safefix.ecosystems.node.project.workspaces import declared_manager, describe, find_root, member_folders
 from safefix.managers.kind import Kind
 from safefix.managers.pnpm.names import CURRENT_LOCKFILE, LOCKFILE, WORKSPACE_FILE
 from safefix.model.errors import InputError

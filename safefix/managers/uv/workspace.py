@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from safefix.ecosystems.python.pyproject import PYPROJECT, at, manifest_path, strings, table
+from safefix.ecosystems.python.project.pyproject import PYPROJECT, at, manifest_path, strings, table
 from safefix.managers.uv.parts import Part
 from safefix.model.errors import InputError
 from safefix.model.project import ROOT, Project, Workspace, normal_name

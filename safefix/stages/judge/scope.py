@@ -8,8 +8,8 @@ from safefix.model.command import Action, Command
 from safefix.model.graph import Graph
 from safefix.model.plan import Target
 from safefix.model.project import Scope, without_suffix, workspace_label
+from safefix.model.project_state import Situation
 from safefix.model.rule import RuleKind
-from safefix.model.situation import Situation
 from safefix.model.units import counted, listed
 from safefix.model.verdict import Refusal, RefusalCode
 from safefix.stages.judge.rules import how_to_disable

@@ -1,0 +1,89 @@
+"""The project's own commands and the generic one: which can be planned, and what to say of the rest."""
+
+import posixpath
+import shlex
+from dataclasses import dataclass
+
+from safefix.managers.protocol import Manager
+from safefix.model.command import Action, Command
+from safefix.model.finding import Finding
+from safefix.model.project import ROOT, workspace_label
+from safefix.model.project_state import Situation
+from safefix.model.report import Alternative
+from safefix.model.rule import Rule, RuleKind
+from safefix.model.units import listed
+from safefix.model.verdict import Refusal
+from safefix.stages.judge.rules import judge_flags
+from safefix.stages.judge.scope import judge_scope, reach_of, summarise
+
+
+@dataclass(frozen=True)
+class Documented:
+    rule: Rule
+    command: Command
+    outcome: str = ""
+    """Why it is not planned. Empty if it is."""
+    refusals: tuple[Refusal, ...] = ()
+
+    def as_alternative(self, outcome: str = "", *, chosen: bool = False, refused: bool = False) -> Alternative:
+        return Alternative(
+            "documented",
+            self.rule.value,
+            self.outcome or outcome,
+            self.rule.sources[0],
+            chosen,
+            refused or bool(self.refusals),
+        )
+
+
+def weigh_documented(manager: Manager, situation: Situation, findings: tuple[Finding, ...]) -> list[Documented]:
+    weighed = []
+    for rule in situation.rules.of_kind(RuleKind.COMMAND):
+        folder, argv = split_documented(rule.value)
+        if argv and argv[0] in manager.programs:
+            weighed.append(
+                _weigh(manager, situation, findings, rule, manager.parse_command(argv, folder, ambient=False))
+            )
+    return weighed
+
+
+def split_documented(line: str) -> tuple[str, list[str]]:
+    """A documented command is only ever split into words; no shell sees it."""
+    try:
+        words = shlex.split(line)
+    except ValueError:
+        return ROOT, []
+    return (posixpath.normpath(words[1]), words[3:]) if words[:1] == ["cd"] and words[2:3] == ["&&"] else (ROOT, words)
+
+
+def _weigh(
+    manager: Manager, situation: Situation, findings: tuple[Finding, ...], rule: Rule, command: Command
+) -> Documented:
+    if command.action is Action.OTHER:
+        return Documented(rule, command, "is not a fix of this project's lockfile")
+    if unusable := [*command.unknown, *(flag.partition("=")[0] for flag in command.redirects)]:
+        return Documented(
+            rule, command, f"is not planned: safefix does not take {listed(unusable)} from a project's text"
+        )
+    if command.dry_run:
+        return Documented(rule, command, "is a dry run, and changes nothing")
+    if refusals := judge_flags(situation.rules, command):
+        return Documented(rule, command, "breaks the project's own flag rules: refused", tuple(refusals))
+    reach = reach_of(situation, command, manager.select)
+    if refusals := judge_scope(situation, command, reach):
+        if situation.installed and not command.scope.workspaces & situation.held.workspaces and not reach.excluded:
+            absent = listed([workspace_label(folder) for folder in sorted(command.scope.workspaces)])
+            return Documented(rule, command, f"fixes nothing installed: it is for {absent}", tuple(refusals))
+        return Documented(rule, command, f"{summarise(reach)}: refused", tuple(refusals))
+    covered = situation.graph.reachable(command.scope)
+    if not any(key in covered for finding in findings for key in finding.paths):
+        return Documented(rule, command, "fixes nothing: its scope holds no advisory")
+    return Documented(rule, command)
+
+
+def weigh_generic(manager: Manager, situation: Situation) -> Alternative:
+    """From the lockfile alone: no call to the manager, and no request."""
+    command = manager.parse_command(manager.generic_fix, ROOT, ambient=True)
+    reach = reach_of(situation, command, manager.select)
+    refused = bool(judge_scope(situation, command, reach))
+    return Alternative("generic", str(command), summarise(reach) + (": refused" if refused else ""), refused=refused)

@@ -1,0 +1,66 @@
+"""`safefix audit`: discover, read rules, audit, plan, estimate, judge, apply, verify."""
+
+from itertools import product
+
+from safefix.commands.auditing import audit_each, how_to_fix_alone
+from safefix.commands.gates import conclude, price
+from safefix.commands.partial import with_part_that_fits
+from safefix.commands.proposal import Bench
+from safefix.commands.session import Job, Session, conduct, refuse
+from safefix.commands.strategies import Contest, hold_contest
+from safefix.commands.survey import Audited
+from safefix.model.errors import Exit, PlanError
+from safefix.model.estimate import Estimate
+from safefix.model.plan import Plan
+from safefix.model.report import Report, Status
+from safefix.stages.judge.rules import judge_ban
+from safefix.stages.judge.scope import judge_layout
+from safefix.stages.plan import is_selected
+
+
+def fix(job: Job) -> Report:
+    return conduct(job, "audit", _fix)
+
+
+def _fix(session: Session) -> None:
+    audits = audit_each(session, session.site.managers())
+    settings = session.site.settings
+    if unmatched := [
+        word for word in settings.only if not any(is_selected(f, [word]) for f in session.report.findings)
+    ]:
+        session.warn(f"--only {', '.join(unmatched)}: no advisory in scope has that name or is in that package.")
+    if not session.report.findings and not session.job.save_plan:
+        for each in (each for each in audits if each.manager.unmet(each.situation.files, each.situation.graph)):
+            bench = Bench(each.manager, each.situation, session.scratch, each)
+            with session.progress("Checking the lockfile"):
+                session.warn(*bench.lockfile_warnings(bench.unchanged))
+        plan = Plan("minimal" if settings.strategy == "auto" else settings.strategy)
+        return session.update(status=Status.CLEAN, exit_code=Exit.CLEAN, plan=plan, estimate=Estimate())
+    refuse(refusal for each in audits if each.audit.findings for refusal in judge_layout(each.situation))
+    session.make_room_to_plan((each.manager, each.situation) for each in audits)
+    with session.progress("Planning"):
+        benches = [Bench(each.manager, each.situation, session.scratch, each) for each in audits]
+        contests = [_plan(session, bench, audits) for bench in benches]
+    priced = []
+    for proposals in product(*(contest.ranked for contest in contests)):
+        refusals = [refusal for proposal in proposals for refusal in proposal.refusals]
+        refusals += [r for p in proposals if not p.plan.is_empty for r in judge_ban(p.bench.situation.rules)]
+        estimate, limits = price(session, proposals, may_download=not refusals)
+        priced.append((proposals, estimate, refusals, limits))
+        if not limits:
+            break
+    proposals, estimate, refusals, limits = priced[0] if priced[-1][3] else priced[-1]
+    rows = (row for contest, chosen in zip(contests, proposals, strict=True) for row in contest.alternatives(chosen))
+    session.update(alternatives=tuple(rows))
+    session.note(*(note for contest in contests for note in contest.notes))
+    if limits and not refusals:
+        limits = with_part_that_fits(session, benches, limits)
+    return conclude(session, proposals, estimate, [*dict.fromkeys(refusals), *limits])
+
+
+def _plan(session: Session, bench: Bench, audits: list[Audited]) -> Contest:
+    try:
+        return hold_contest(bench, session.job.invocation)
+    except PlanError:
+        session.note(*(how_to_fix_alone(session, each) for each in audits if each is not bench.audited))
+        raise

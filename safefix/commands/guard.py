@@ -1,0 +1,138 @@
+"""Judges a typed command from the project's files and its installed tree alone: no request, no plan, no change."""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from safefix.commands.survey import Site, rules_for, situation_of, survey
+from safefix.managers.discovery import NoProjectError, find_projects, kinds, open_managers
+from safefix.managers.kind import Kind
+from safefix.managers.protocol import Manager
+from safefix.model.command import Action, Command
+from safefix.model.errors import InputError
+from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
+from safefix.model.project import ROOT, Project
+from safefix.model.project_state import Situation
+from safefix.model.rule import RuleSet
+from safefix.model.verdict import Refusal, RefusalCode
+from safefix.rules.reader import read_rules
+from safefix.settings.loader import load_settings
+from safefix.stages.judge.rules import judge_ban, judge_flags
+from safefix.stages.judge.scope import Select, judge_scope, reach_of
+from safefix.system.second_core import in_child
+
+_FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--directory", "--project")
+
+
+@dataclass(frozen=True)
+class Objection:
+    project: Project
+    command: Command
+    refusals: tuple[Refusal, ...]
+    unwanted: tuple[str, ...]
+    """The excluded or absent workspaces that it would install."""
+    scoped: str
+    """An install for the project's root that keeps to the scope. Empty if there is none."""
+
+
+class Judgement(NamedTuple):
+    objection: Objection | None = None
+    skipped: tuple[str, ...] = ()
+    """A sentence for each file that may hold a rule, and could not be read."""
+
+
+def rule_refusals(rules: RuleSet, command: Command) -> list[Refusal]:
+    return [*judge_flags(rules, command), *(judge_ban(rules) if command.action is Action.FIX else ())]
+
+
+def judge_command(argv: Sequence[str], folder: Path, environ: Mapping[str, str]) -> Judgement:
+    """`argv` starts with the name of a manager that safefix supports. Raises SafefixError where it cannot tell."""
+    kind = kinds()[argv[0]]
+    starts = (start.resolve() for start in (*_folders_named(argv, folder), folder) if start.is_dir())
+    # The manager's own parser says which of these projects the command is for.
+    for root in filter(None, map(kind.find_root, starts)):
+        projects = _projects_at(root, kind)
+        (manager,) = open_managers(projects, kind.name, environ)
+        place = Path(os.path.relpath(folder.resolve(), root)).as_posix()
+        command = manager.parse_command(argv, place, ambient=True)
+        if command.action is not Action.OTHER and not command.dry_run:
+            return _judge(Site(root, projects, load_settings(root, {})), manager, command)
+    return Judgement()
+
+
+def _folders_named(argv: Sequence[str], folder: Path) -> list[Path]:
+    words = [part for word in argv for part in (word.split("=", 1) if word.startswith("-") else [word])]
+    return [folder / os.path.expanduser(value) for option, value in pairwise(words) if option in _FOLDER_OPTIONS]
+
+
+def _projects_at(root: Path, kind: Kind) -> tuple[Project, ...]:
+    """Before a first install, the command may be the only sign of its manager."""
+    try:
+        projects = tuple(project for project in find_projects(root) if project.root == root)
+    except NoProjectError:
+        projects = ()
+    return projects if any(p.manager == kind.name for p in projects) else (*projects, kind.describe(root, None))
+
+
+def _judge(site: Site, manager: Manager, command: Command) -> Judgement:
+    if unresolved := [word for word in command.unknown if word.startswith("-") and ("$" in word or "`" in word)]:
+        raise InputError(f"only the shell knows what {unresolved[0]} stands for")
+    situation, select = _situation(site, manager)
+    refusals, unwanted = _refusals(situation, command, select)
+    if not refusals:
+        return Judgement(None, situation.rules.skipped)
+    scoped = _scoped(manager, situation, command, select) if command.action is not Action.FIX else ""
+    return Judgement(Objection(manager.project, command, tuple(refusals), unwanted, scoped), situation.rules.skipped)
+
+
+def _refusals(situation: Situation, command: Command, select: Select) -> tuple[list[Refusal], tuple[str, ...]]:
+    # Naming a workspace asks for it in an install. In a fix it only says where to look for advisories.
+    asked_for = frozenset() if command.action is Action.FIX else command.named_workspaces
+    reach = reach_of(situation, command, select, asked_for)
+    # Removing packages breaks no rule and fills no disk, and is how an excluded subtree is got rid of.
+    for_scope = [r for r in judge_scope(situation, command, reach) if r.code is not RefusalCode.PRUNES_INSTALLED]
+    return [*for_scope, *rule_refusals(situation.rules, command)], (reach.excluded + reach.absent if for_scope else ())
+
+
+def _situation(site: Site, manager: Manager) -> tuple[Situation, Select]:
+    with in_child(lambda: read_rules(site.projects, site.settings)) as wait_for_rules:
+        surveyed = survey(site, manager, RuleSet()) if manager.project.lockfile else None
+        rules = wait_for_rules()
+    if surveyed:
+        situation = replace(surveyed, rules=rules_for(manager, rules))
+        if all(situation.graph.starts.get(folder) in situation.graph.packages for folder in situation.excluded):
+            return situation, manager.select
+    # No lockfile knows of the excluded workspaces, so the manifests have to do.
+    outline = situation_of(site, manager, rules, {}, _outline(manager.project), None)
+    return outline, lambda graph, scope: frozenset(graph.reachable(scope))
+
+
+def _outline(project: Project) -> Graph:
+    """The workspaces, and their need of each other."""
+    folders = {workspace.name: workspace.folder for workspace in project.workspaces if workspace.folder != ROOT}
+    packages = {}
+    for workspace in project.workspaces:
+        edges = tuple(Edge(name, "", EdgeKind.PROD, folders[name]) for name in workspace.dependencies & folders.keys())
+        packages[workspace.folder] = Package(workspace.folder, workspace.name, "", Origin.WORKSPACE, edges)
+    return Graph(packages, {folder: folder for folder in packages})
+
+
+def _scoped(manager: Manager, situation: Situation, command: Command, select: Select) -> str:
+    """The command itself with the scope's flags if that passes, or else the manager's own way to install the scope."""
+    line = manager.install_command(replace(situation.held, omit=situation.held.omit | command.scope.omit))
+    if command.packages or not line:
+        return ""
+    if " && " not in line:
+        flags = [word for word in shlex.split(line)[2:] if word not in command.argv]
+        # Words that safefix does not know may be another program's, so the flags go before them.
+        at = 2 if command.unknown and not command.argv[1].startswith("-") else len(command.argv)
+        candidate = manager.parse_command([*command.argv[:at], *flags, *command.argv[at:]], ROOT, ambient=True)
+        is_held = candidate.action is not Action.OTHER and candidate.named_workspaces <= situation.held.workspaces
+        if is_held and candidate.unknown == command.unknown and not _refusals(situation, candidate, select)[0]:
+            return str(candidate)
+    steps = [manager.parse_command(shlex.split(step), ROOT, ambient=True) for step in line.split(" && ")]
+    return line if manager.project.lockfile and not any(_refusals(situation, s, select)[0] for s in steps) else ""

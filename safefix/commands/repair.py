@@ -1,0 +1,132 @@
+"""`safefix verify`: find damaged packages, and reinstall just those."""
+
+from dataclasses import replace
+
+from safefix.commands.gates import conclude, price
+from safefix.commands.proposal import Bench, Proposal
+from safefix.commands.session import Job, Session, conduct, refuse
+from safefix.managers.protocol import Manager
+from safefix.model.errors import Exit, PlanError, RollbackError, SafefixError
+from safefix.model.plan import Target
+from safefix.model.project import ROOT, Installed, Scope
+from safefix.model.project_state import Situation
+from safefix.model.report import Damage, Report, Status
+from safefix.model.rule import RuleSet
+from safefix.model.units import counted, listed
+from safefix.model.verdict import RefusedError
+from safefix.stages.judge.scope import judge_layout
+from safefix.system import interrupts
+from safefix.system.disk import stored_path
+from safefix.system.journal import Journal
+
+
+def verify(job: Job, *, repair: bool) -> Report:
+    return conduct(job, "verify", lambda session: _verify(session, repair))
+
+
+def finish_recovery(session: Session, journal: Journal) -> list[str]:
+    """Brings what an interrupted fix may have touched in line with the lockfile that stands. Returns notes."""
+    try:
+        found = _installed(session, session.rules)
+        unbuilt = sorted({name for bench, scope in found for name in _maybe_unbuilt(bench, scope, journal)})
+        damaged = [(bench, scope, _left_by(journal, session, bench, scope)) for bench, scope in found]
+        _report_and_repair(session, damaged, repair=True)
+        if session.report.status is Status.PLANNED:
+            raise PlanError("that takes an install, which you have not agreed to")
+    except (SafefixError, RefusedError) as error:
+        cause = error.refusals[0].message if isinstance(error, RefusedError) else str(error)
+        raise RollbackError(
+            f"after an interrupted fix, the installed packages could not be brought in line with the lockfile: "
+            f"{cause.rstrip('.')}. Run 'safefix verify --repair'"
+        ) from error
+    interrupts.heed_again()
+    mended = f", after {counted(len(session.report.damage), 'repair')}" if session.report.damage else ""
+    scripts = [f"The install scripts of {listed(unbuilt)} may not have run. Rebuild those."] if unbuilt else []
+    return [*scripts, f"The installed packages match the lockfile{mended}."]
+
+
+def _is_touched(journal: Journal, bench: Bench, key: str) -> bool:
+    root, paths = bench.manager.project.root, bench.manager.paths_of(bench.situation.graph, [key])
+    stored = (stored_path(root, path) for path in paths)
+    return not all(path.exists() for path in paths) or not paths or any(map(journal.covers, stored))
+
+
+def _left_by(journal: Journal, session: Session, bench: Bench, scope: Scope) -> list[Damage]:
+    installed = bench.situation.installed or Installed(scope)
+    strays = sorted((installed.strays & installed.packages.keys()) - bench.situation.graph.packages.keys())
+    extra = [Damage(key, installed.packages[key].name, "is not in the lockfile") for key in strays]
+    return [each for each in (*_inspect(session, bench, scope), *extra) if _is_touched(journal, bench, each.path)]
+
+
+def _maybe_unbuilt(bench: Bench, scope: Scope, journal: Journal) -> list[str]:
+    """A fix runs scripts last. They are not run now, since the user may have had them off."""
+    graph = bench.situation.graph
+    wanted = bench.manager.select(graph, scope)
+    scripted = bench.installer.scripted(Target(graph, scope, wanted, wanted, frozenset()))
+    return [graph.packages[key].name for key in scripted if _is_touched(journal, bench, key)]
+
+
+def _verify(session: Session, repair: bool) -> None:
+    found = _installed(session, session.rules if repair else RuleSet())
+    if not found:
+        session.note("Nothing is installed, so there is nothing to verify.")
+    _report_and_repair(session, [(bench, scope, _inspect(session, bench, scope)) for bench, scope in found], repair)
+
+
+def _installed(session: Session, rules: RuleSet) -> list[tuple[Bench, Scope]]:
+    situations = [(manager, session.survey(manager, rules)) for manager in session.site.managers()]
+    refuse(refusal for _, situation in situations for refusal in judge_layout(situation))
+    return [(Bench(m, s, session.scratch), _scope(m, s)) for m, s in situations if s.installed]
+
+
+def _report_and_repair(session: Session, damaged: list[tuple[Bench, Scope, list[Damage]]], repair: bool) -> None:
+    damage = tuple(each for _, _, own in damaged for each in own)
+    session.update(
+        damage=damage,
+        status=Status.PLANNED if damage else Status.CLEAN,
+        exit_code=Exit.ADVISORIES if damage else Exit.CLEAN,
+    )
+    if not damage or not repair:
+        return
+    proposals = [_repair(session, *each) for each in damaged if each[2]]
+    conclude(session, proposals, *price(session, proposals))
+    if session.report.status is not Status.APPLIED:
+        session.update(status=Status.PLANNED, exit_code=Exit.ADVISORIES)
+
+
+def _scope(manager: Manager, situation: Situation) -> Scope:
+    """A tree without optional packages may have lost them to a failed download, unless the settings omit them."""
+    configured = manager.parse_command(manager.generic_fix, ROOT, ambient=True).scope.omit | situation.settings.omit
+    return Scope(situation.held.workspaces, situation.held.omit - ({"optional"} - configured))
+
+
+def _inspect(session: Session, bench: Bench, scope: Scope) -> list[Damage]:
+    situation, graph = bench.situation, bench.situation.graph
+    on_disk = situation.installed.packages if situation.installed else {}
+    wanted = bench.manager.select(graph, scope)
+    swapped = [
+        Damage(key, release.name, f"is {release.version}, but the lockfile has {graph.packages[key].version}")
+        for key, release in on_disk.items()
+        if key in wanted
+        and release.version
+        and release != graph.packages[key].release
+        and not graph.packages[key].is_local
+    ]
+    with session.progress("Comparing packages with their archives"):
+        keys = wanted - {each.path for each in swapped}
+        inspection = bench.installer.inspect(graph, keys, fresh=False, budget=situation.settings.max_download)
+    if inspection.unchecked:
+        session.warn(
+            f"{counted(len(inspection.unchecked), 'package')} could not be checked. "
+            f"{listed(list(inspection.unchecked), 3)}."
+        )
+    return sorted([*swapped, *inspection.damage], key=lambda each: each.path)
+
+
+def _repair(session: Session, bench: Bench, scope: Scope, damage: list[Damage]) -> Proposal:
+    bench.manager.check_in_step(bench.situation.files, bench.situation.graph)
+    resolution = replace(bench.unchanged, flags=bench.manager.install_flags(bench.required.argv, bench.situation.graph))
+    proposal = bench.propose("repair", resolution, scope, damaged=[each.path for each in damage])
+    if repatched := sorted(bench.patched.keys() & {change.name for change in proposal.plan.changes}):
+        session.warn(f"Reinstalling {listed(repatched)} removes the project's patch; apply it again afterwards.")
+    return proposal

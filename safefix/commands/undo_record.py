@@ -1,0 +1,69 @@
+"""What `safefix undo` needs: the old files, and no packages. docs/safety.md gives the format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from safefix.commands import stored
+from safefix.commands.proposal import Proposal
+from safefix.model.project import Scope
+from safefix.system.files import digest
+from safefix.system.state import UNDO_RECORD, check_state_is_local, dump_record, load_record
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Step:
+    """One manager's part of the last fix."""
+
+    manager: str
+    before: dict[str, bytes]
+    """The files that it changed, as they were."""
+    digests: dict[str, str]
+    """Of every input, as the fix left it."""
+    old_scope: Scope | None
+    new_scope: Scope | None
+    flags: tuple[str, ...]
+
+
+def dump_undo_record(proposals: Sequence[Proposal]) -> bytes:
+    steps = []
+    for proposal in proposals:
+        situation = proposal.bench.situation
+        old_scope = situation.installed.scope if situation.installed else None
+        steps.append(
+            {
+                "manager": situation.project.manager,
+                "before": {
+                    change.path: stored.pack(change.before)
+                    for change in proposal.plan.files
+                    if change.before is not None
+                },
+                "digests": {path: digest(data) for path, data in proposal.resolution.files.items()},
+                "old_scope": stored.dump_scope(old_scope),
+                "new_scope": stored.dump_scope(proposal.target.scope if proposal.target else old_scope),
+                "flags": proposal.resolution.flags,
+            }
+        )
+    return dump_record("undo", FORMAT, {"steps": steps})
+
+
+def load_undo_record(root: Path) -> list[Step]:
+    path = root / UNDO_RECORD
+    if not path.exists():
+        return []
+    check_state_is_local(root)
+    record = load_record(path, "undo", FORMAT)
+    with stored.reading(path):
+        return [
+            Step(
+                str(step["manager"]),
+                {name: stored.unpack(data) for name, data in step["before"].items()},
+                dict(step["digests"]),
+                stored.load_scope(step["old_scope"]),
+                stored.load_scope(step["new_scope"]),
+                stored.words(step["flags"]),
+            )
+            for step in record["steps"]
+        ]

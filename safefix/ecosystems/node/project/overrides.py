@@ -1,0 +1,97 @@
+"""The root's `overrides`, which replace what other packages ask for."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from safefix.ecosystems.node.project.manifest import Manifest, dependencies, section_of, table
+from safefix.ecosystems.node.specs import parse_spec, split_name
+from safefix.ecosystems.node.versions import parse_range
+from safefix.model.errors import InputError
+from safefix.model.graph import Graph
+from safefix.system.json_spans import KeyPath
+
+_MAX_DEPTH = 50
+
+
+@dataclass(eq=False)
+class Override:
+    """A rule, and also the context of rules that holds below the package that it matches."""
+
+    name: str = ""
+    matching: str = ""
+    """The range in the key, if any."""
+    value: str = ""
+    place: KeyPath = ()
+    """Where the value is written in package.json; for `$name`, where that dependency is."""
+    parent: "Override | None" = None
+    children: dict[str, list["Override"]] = field(default_factory=dict)
+
+    def lineage(self) -> Iterator["Override"]:
+        rule: Override | None = self
+        while rule:
+            yield rule
+            rule = rule.parent
+
+    def descendants(self) -> Iterator["Override"]:
+        for rules in self.children.values():
+            for rule in rules:
+                yield rule
+                yield from rule.descendants()
+
+    def follow(self, name: str, spec: str) -> tuple["Override", "Override | None"]:
+        """The context below a dependency, and the rule that replaces its spec, if one does."""
+        for context in self.lineage():
+            for rule in (*context.children.get(name, ()), *([context] if context.name == name else ())):
+                if rule._covers(spec):
+                    return rule, rule if rule.value not in ("", "*") else None
+        return self, None
+
+    def _covers(self, spec: str) -> bool:
+        asked = parse_spec(self.name, spec).range
+        key, wanted = parse_range(self.matching), parse_range(asked) if asked is not None else None
+        return self.matching in ("", "*") or key is None or wanted is None or key.intersects(wanted)
+
+
+def read_overrides(root: Manifest) -> Override:
+    top = Override()
+    _add_rules(top, table(root, "overrides"), ("overrides",), root)
+    return top
+
+
+def _add_rules(parent: Override, rules: Mapping[str, Any], place: KeyPath, root: Manifest) -> None:
+    if len(place) > _MAX_DEPTH:
+        raise InputError(f'package.json: "overrides" is nested more than {_MAX_DEPTH} levels deep')
+    for key, written in rules.items():
+        if key == "." or not isinstance(written, str | dict):
+            continue
+        name, matching = split_name(key)
+        value, where = (written, (*place, key)) if isinstance(written, str) else (written.get("."), (*place, key, "."))
+        if isinstance(value, str) and value.startswith("$"):
+            value, where = _referenced(value[1:], root)
+        rule = Override(name, matching, value if isinstance(value, str) else matching, where, parent)
+        parent.children.setdefault(name, []).append(rule)
+        if isinstance(written, dict):
+            _add_rules(rule, written, (*place, key), root)
+
+
+def _referenced(name: str, root: Manifest) -> tuple[str, KeyPath]:
+    for declared, spec, kind in dependencies(root, with_dev=True):
+        if declared == name:
+            return spec, (section_of(kind), name)
+    raise InputError(f'package.json: the override "${name}" refers to a dependency that is not declared')
+
+
+def contexts_of(graph: Graph, top: Override) -> dict[str, Override]:
+    """Each package's context: the most specific one that any dependent hands down."""
+    contexts = dict.fromkeys(graph.starts.values(), top)
+    queue = deque(contexts if top.children else ())
+    while queue:
+        key = queue.popleft()
+        for edge in graph.packages[key].edges if key in graph.packages else ():
+            below, known = contexts[key].follow(edge.name, edge.spec)[0], contexts.get(edge.target or "")
+            if edge.target and (known is None or (known is not below and known in below.lineage())):
+                contexts[edge.target] = below
+                queue.append(edge.target)
+    return contexts

@@ -1,0 +1,264 @@
+"""Chooses versions: for each dependency, the lowest one whose whole subtree can be made cleanest."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from safefix.ecosystems.node.project.manifest import Manifest, bundled_names, dependencies, text_of
+from safefix.ecosystems.node.project.overrides import Override
+from safefix.ecosystems.node.search.candidates import Candidates, Need, need_of
+from safefix.ecosystems.node.search.catalog import Flaw
+from safefix.ecosystems.node.versions import version_key
+from safefix.model.finding import Severity
+from safefix.model.graph import EdgeKind, Graph, Origin, Package
+from safefix.model.project import Release
+
+Burden = frozenset[Flaw]
+"""The advisories that stay in a subtree after every move in range."""
+
+CLEAN: Burden = frozenset()
+_UNOBTAINABLE = Flaw("", "", 0, "")
+_MAX_DEPTH = 40
+# A later patch sometimes takes back a dependency that the first safe one brought in.
+_COMPARED = 4
+
+
+class Pick(NamedTuple):
+    release: Release
+    key: str | None = None
+    """Where the graph has it already. None for a version that is new to the tree."""
+
+
+class Choice(NamedTuple):
+    pick: Pick | None
+    """None where nothing fits, or the catalog is still fetching."""
+    burden: Burden
+
+
+def weight(burden: Burden) -> tuple[bool, int, int]:
+    """Fewer advisories first, then milder ones."""
+    advisories = {flaw[:3] for flaw in burden}
+    return _UNOBTAINABLE in burden, len(advisories), sum(4**rank for _, _, rank in advisories)
+
+
+class Chooser:
+    def __init__(
+        self, graph: Graph, candidates: Candidates, tolerated: frozenset[tuple[str, str]] = frozenset()
+    ) -> None:
+        self.graph, self.candidates, self._catalog, self._tolerated = graph, candidates, candidates.catalog, tolerated
+        self._dependents = graph.dependents(graph.packages)
+        self._in_tree: dict[str, dict[Release, Pick]] = {}
+        published = [package for package in graph.packages.values() if package.origin is Origin.REGISTRY]
+        for package in sorted(published, key=lambda package: version_key(package.version), reverse=True):
+            if not package.bundled_in:
+                self._in_tree.setdefault(package.name, {}).setdefault(
+                    package.release, Pick(package.release, package.key)
+                )
+        self._catalog.audit({package.release for package in published})
+        self.tainted = self.with_ancestors(p.key for p in published if self.flaws(p.release))
+        self.suspects = (
+            {graph.packages[key].name for key in self.tainted} | candidates.frozen | self._catalog.implicated
+        )
+        """Names worth looking into below a version that is only being considered. The rest are taken to be clean."""
+        self.vetoed: set[tuple[Need, Release]] = set()
+        self._final: dict[object, Choice] = {}
+        self._provisional: dict[object, Choice] = {}
+        self._revision = self._catalog.revision
+        self._open: set[object] = set()
+
+    def with_ancestors(self, keys: Iterable[str]) -> set[str]:
+        found = set(keys)
+        pending = list(found)
+        while pending:
+            for package, _ in self._dependents.get(pending.pop(), ()):
+                if package.key not in found:
+                    found.add(package.key)
+                    pending.append(package.key)
+        return found
+
+    def start_round(self, *, forget: bool = False) -> None:
+        self._provisional.clear()
+        if forget or self._revision != self._catalog.revision:
+            self._revision = self._catalog.revision
+            self._final.clear()
+
+    def flaws(self, release: Release) -> Burden:
+        flaws = self._catalog.flaws(release)
+        return frozenset(f for f in flaws if f[:2] not in self._tolerated) if flaws and self._tolerated else flaws
+
+    def drives(self, kind: EdgeKind, name: str, target: str | None) -> bool:
+        """A peer follows the version that others choose, unless nobody else asks for that package."""
+        if "peer" not in kind.groups:
+            return True
+        if target is None:
+            return kind is EdgeKind.PEER and name not in self._in_tree
+        return all("peer" in edge.kind.groups for _, edge in self._dependents.get(target, ()))
+
+    def choose(self, need: Need, current: Pick | None) -> Choice:
+        return self._remembered((need, current), Choice(current, CLEAN), lambda: self._choose(need, current))
+
+    def burden(self, pick: Pick, context: Override) -> Burden:
+        if pick.key is not None and pick.key not in self.tainted:
+            return CLEAN
+        below = self._below_new if pick.key is None else self._below_locked
+        return self._remembered(
+            (pick, context),
+            Choice(pick, self.flaws(pick.release)),
+            lambda: Choice(pick, self.flaws(pick.release).union(*below(pick, context))),
+        ).burden
+
+    def scout(self, starts: Iterable[str], context: Override, omit: frozenset[str]) -> None:
+        """Asks the catalog for what a plan will need, without the cost of laying it out."""
+        self.start_round()
+        pending = [(Pick(self.graph.packages[key].release, key), context) for key in starts if key in self.tainted]
+        seen = set(pending)
+        while pending:
+            for need, current in self._open_needs(*pending.pop(), omit):
+                pick = self.choose(need, current).pick
+                if pick and (pick.key is None or pick.key in self.tainted) and (pick, need.context) not in seen:
+                    seen.add((pick, need.context))
+                    pending.append((pick, need.context))
+
+    def _open_needs(self, pick: Pick, context: Override, omit: frozenset[str]) -> Iterator[tuple[Need, Pick | None]]:
+        if pick.key is None:
+            manifest = self._catalog.manifest(pick.release) or {}
+            for name, spec, kind in dependencies(manifest):
+                if self.drives(kind, name, None) and name not in bundled_names(manifest):
+                    yield need_of(context, name, spec), None
+            return
+        for edge in self.graph.packages[pick.key].edges:
+            target = self.graph.packages[edge.target] if edge.target in self.tainted else None
+            if target and not edge.kind.groups & omit and self.drives(edge.kind, edge.name, target.key):
+                need = need_of(context, edge.name, edge.spec)
+                # An edited pin or override no longer admits what is locked.
+                yield (
+                    need,
+                    Pick(target.release, target.key) if target.is_local or need.spec.accepts(*target.release) else None,
+                )
+
+    def pick_of(self, release: Release) -> Pick:
+        return self._in_tree.get(release.name, {}).get(release) or Pick(release)
+
+    def _remembered(self, key: object, in_cycle: Choice, compute: Callable[[], Choice]) -> Choice:
+        if known := self._final.get(key):
+            return known
+        if key in self._provisional:
+            self._catalog.misses += 1
+            return self._provisional[key]
+        if key in self._open or len(self._open) > 2 * _MAX_DEPTH:
+            return in_cycle
+        misses = self._catalog.misses
+        self._open.add(key)
+        try:
+            choice = compute()
+        finally:
+            self._open.remove(key)
+        (self._final if misses == self._catalog.misses else self._provisional)[key] = choice
+        return choice
+
+    def _below_locked(self, pick: Pick, context: Override) -> Iterator[Burden]:
+        return (self.choose(*each).burden for each in self._open_needs(pick, context, frozenset()))
+
+    def _below_new(self, pick: Pick, context: Override) -> Iterator[Burden]:
+        manifest = self._catalog.manifest(pick.release) or {}
+        bundled = bundled_names(manifest)
+        if self.suspects.intersection(bundled):
+            for inner in (self._catalog.bundle(pick.release, manifest) or {}).values():
+                yield self.flaws(Release(text_of(inner, "name"), text_of(inner, "version")))
+        for name, spec, kind in dependencies(manifest):
+            need = need_of(context, name, spec)
+            if need.spec.name in self.suspects and name not in bundled and self.drives(kind, name, None):
+                burden = self.choose(need, None).burden
+                yield burden - {_UNOBTAINABLE} if kind is EdgeKind.OPTIONAL else burden
+
+    def _choose(self, need: Need, current: Pick | None) -> Choice:
+        if current and current.key and self.graph.packages[current.key].is_local:
+            return Choice(current, CLEAN)
+        kept = Choice(current, self.burden(current, need.context) if current else frozenset({_UNOBTAINABLE}))
+        if current and (not kept.burden or (need, current.release) in self.vetoed or self.is_fixed(current)):
+            return kept
+        if current and need.spec.name in self.candidates.frozen:
+            return kept
+        floor = version_key(current.release.version if current else "")
+        present = [
+            Choice(pick, self.burden(pick, need.context))
+            for release, pick in self._in_tree.get(need.spec.name, {}).items()
+            if need.spec.range is not None and need.spec.accepts(release.name, release.version)
+            if version_key(release.version) > floor and self._may_reuse(release)
+        ]
+        # `min` keeps the first of equals, so this is also the order of preference.
+        options = [kept, *present]
+        if not any(option.pick and not option.burden for option in options):
+            # A new dependent would be handed what the tree has, so nothing older than that is on offer.
+            oldest = current or (present[-1].pick if present else None)
+            newer = self.candidates.newer(need.spec, oldest.release if oldest else None)
+            if newer is None:
+                # Hoping for the best keeps the search from fetching the ancestors too soon.
+                return Choice(current, CLEAN)
+            # The lowest version that `*` admits is an antique, so a newcomer starts on the latest line.
+            line = version_key(newer[-1].version).line if newer and not oldest else None
+            latest = self._search([r for r in newer if version_key(r.version).line == line], need.context)
+            options += latest if latest and not latest[0].burden else latest + self._search(newer, need.context)
+        return min(
+            (o for o in options if not _trades_badly(kept.burden, o.burden) or not current),
+            key=lambda o: weight(o.burden),
+        )
+
+    def is_fixed(self, pick: Pick) -> bool:
+        """Bundled, or not from a registry."""
+        package: Package | None = self.graph.packages.get(pick.key or "")
+        return package is not None and (package.bundled_in is not None or package.origin is not Origin.REGISTRY)
+
+    def _may_reuse(self, release: Release) -> bool:
+        limits = self.candidates.limits.get(release.name, ())
+        manifest: Manifest = (self._catalog.manifest(release) or {}) if limits else {}
+        return all(limit(manifest) for limit in limits)
+
+    def _newcomers(self, release: Release, context: Override) -> int:
+        """How many of its dependencies the tree cannot supply."""
+        declared = dependencies(self._catalog.manifest(release) or {})
+        specs = (need_of(context, name, spec).spec for name, spec, kind in declared if "peer" not in kind.groups)
+        return sum(not any(spec.accepts(r.name, r.version) for r in self._in_tree.get(spec.name, ())) for spec in specs)
+
+    def _search(self, releases: list[Release], context: Override) -> list[Choice]:
+        """The best among the versions that are neither deprecated nor for other engines, then the best of all."""
+
+        def choice(release: Release) -> Choice:
+            return Choice(self.pick_of(release), self.burden(self.pick_of(release), context))
+
+        if not releases:
+            return []
+        if self._catalog.has_advisories(releases[0].name):
+            own = [weight(self.flaws(release)) for release in releases]
+            least = min(own)
+            safest = [release for release, each in zip(releases, own, strict=True) if each == least]
+        else:
+            safest = releases
+        lowest = list(islice(filter(self.candidates.is_preferred, safest), _COMPARED))
+        if lowest and not choice(lowest[0]).burden:
+            leanest = choice(min(lowest, key=lambda release: self._newcomers(release, context)))
+            return [choice(lowest[0]) if leanest.burden else leanest]
+        preferred = [release for release in safest if self.candidates.is_preferred(release)]
+        return [_lowest_best(each, choice) for each in (preferred, safest, releases[-1:]) if each]
+
+
+def _lowest_best(releases: list[Release], choice: Callable[[Release], Choice]) -> Choice:
+    """Later versions seldom depend on worse things, so a bisection finds the first that is as good as the last."""
+    lowest = choice(releases[0])
+    if not lowest.burden:
+        return lowest
+    # Trying every one of a few costs no more requests, and needs no such assumption.
+    probes = releases if len(releases) <= 8 else releases[:: len(releases) // 4] + releases[-1:]
+    best = min(probes, key=lambda release: weight(choice(release).burden))
+    goal, end = weight(choice(best).burden), releases.index(best)
+    return choice(
+        releases[bisect_left(releases, True, hi=end, key=lambda release: weight(choice(release).burden) <= goal)]
+    )
+
+
+def _trades_badly(old: Burden, new: Burden) -> bool:
+    """No number of mild advisories is worth a new severe one."""
+    was, now = {flaw[:3] for flaw in old}, {flaw[:3] for flaw in new}
+    brought = max((rank for _, _, rank in now - was), default=0)
+    return brought >= Severity.HIGH.rank and brought > max((rank for _, _, rank in was - now), default=0)

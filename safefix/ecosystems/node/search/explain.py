@@ -1,0 +1,242 @@
+"""Why an advisory is still there, found by asking what would have to give for it to go."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from safefix.ecosystems.node.project.overrides import Override, contexts_of
+from safefix.ecosystems.node.search.candidates import Candidates, Need, need_of
+from safefix.ecosystems.node.search.chooser import Chooser, Pick
+from safefix.ecosystems.node.specs import Spec
+from safefix.ecosystems.node.versions import version_key
+from safefix.model.finding import AdvisorySource, Finding
+from safefix.model.graph import Edge, Graph, Origin, Package
+from safefix.model.plan import Obstacle, Reason, Remaining
+from safefix.model.project import Release, Scope
+from safefix.model.rule import Source
+from safefix.model.units import listed
+
+_HARDEST_FIRST = (Reason.HELD_BY_PARENT, Reason.NEEDS_MAJOR, Reason.OVERRIDDEN, Reason.PINNED, Reason.NOT_ATTEMPTED)
+
+
+@dataclass(frozen=True)
+class Citations:
+    """Where the project writes things down, which differs between managers."""
+
+    dependency: Callable[[Package, Edge], Source]
+    override: Callable[[Override], Source]
+
+
+@dataclass(frozen=True)
+class _Lever:
+    """An edge on which the fix depends."""
+
+    reason: Reason
+    dependent: Package
+    edge: Edge
+    held: Package
+    need: Need
+    """The range within which a better version exists."""
+    rule: Override | None = None
+
+
+class Explainer:
+    def __init__(
+        self, graph: Graph, scope: Scope, overrides: Override, candidates: Candidates, citations: Citations
+    ) -> None:
+        self._graph, self._top, self._citations, self._catalog = graph, overrides, citations, candidates.catalog
+        self._strict = Chooser(graph, candidates)
+        has_policy = candidates.strict_engines or self._catalog.age is not None
+        self._lenient = (
+            Chooser(graph, replace(candidates, strict_engines=False, heeds_age=False)) if has_policy else self._strict
+        )
+        self._contexts = contexts_of(graph, overrides)
+        self._dependents = graph.dependents(graph.reachable(scope))
+        self._scope = scope
+        self._published: dict[tuple[str, int], dict[Release, set[str]]] = {}
+        self._ranges: dict[tuple[Chooser, Need, Release], list[Release]] = {}
+
+    def explain(self, findings: Sequence[Finding], obstacles: Mapping[str, Obstacle]) -> list[Remaining]:
+        def attempt() -> list[Remaining]:
+            self._strict.start_round()
+            self._lenient.start_round()
+            return [self._explain(finding, obstacles) for finding in findings]
+
+        return self._catalog.settle(attempt)
+
+    def prepare(self, advisories: AdvisorySource, tolerated: frozenset[tuple[str, str]]) -> None:
+        """Fetches and works out in advance what `explain` will need."""
+        copies: dict[Release, list[str]] = {}
+        for key in self._strict.tainted.intersection(self._graph.reachable(self._scope)):
+            if not self._graph.packages[key].is_local:
+                copies.setdefault(self._graph.packages[key].release, []).append(key)
+        found = advisories.lookup(copies)
+        findings = (Finding(each, *release, tuple(copies[release])) for release in found for each in found[release])
+        self.explain([finding for finding in findings if finding.identity not in tolerated], {})
+
+    def _explain(self, finding: Finding, obstacles: Mapping[str, Obstacle]) -> Remaining:
+        name = finding.package
+        copies = [self._graph.packages[key] for key in finding.paths if key in self._graph.packages]
+        if all(copy.origin is not Origin.REGISTRY for copy in copies):
+            return Remaining(finding, Reason.PINNED, f"{name} comes from git or a file; point that at a fixed version.")
+        packument = self._catalog.packument(name)
+        if packument is None or name in self._catalog.unavailable:
+            return Remaining(
+                finding, Reason.UNAVAILABLE, f"Its versions are unknown: {self._catalog.unavailable.get(name)}."
+            )
+        key = name, self._catalog.revision
+        if key not in self._published:
+            releases = (Release(name, each) for each in packument.packed if version_key(each).is_release)
+            self._published[key] = {each: {flaw.id for flaw in self._catalog.flaws(each)} for each in releases}
+        safe = [release for release, ids in self._published[key].items() if finding.advisory.id not in ids]
+        newer = [release for release in safe if version_key(release.version) > version_key(finding.version)]
+        if not newer:
+            return self._without_newer(finding, copies, safe)
+        levers = list(self._levers(finding, copies))
+        if not levers:
+            return Remaining(finding, Reason.UNKNOWN, f"{newer[0]} is safe, but nothing in scope asks for this copy.")
+        lever = min(levers, key=lambda each: _HARDEST_FIRST.index(each.reason))
+        remaining = self._word(finding, lever, newer[0], obstacles)
+        if others := sorted({each.held.name for each in levers if each.reason is lever.reason} - {lever.held.name}):
+            remaining = replace(remaining, advice=f"{remaining.advice} It also comes through {listed(others, 3)}.")
+        if bundler := next((self._graph.packages[copy.bundled_in] for copy in copies if copy.bundled_in), None):
+            return replace(
+                remaining, reason=Reason.BUNDLED, advice=f"It is bundled in {bundler.release}. {remaining.advice}"
+            )
+        return remaining
+
+    def _without_newer(self, finding: Finding, copies: list[Package], safe: list[Release]) -> Remaining:
+        needs = [self._need(*pair) for copy in copies for pair in self._dependents.get(copy.key, ())]
+        in_range = [r for r in safe if needs and all(need.spec.accepts(r.name, r.version) for need in needs)]
+        if in_range:
+            advice = f"The only safe version in range is older ({in_range[-1].version}), and safefix never downgrades."
+            return Remaining(finding, Reason.ONLY_OLDER, f"{advice} Pin it yourself, or wait for a fix.")
+        direct = finding.trail[1] if len(finding.trail) > 1 else finding.package
+        advice = (
+            f"No fixed version of {finding.package} is published. Upgrade or replace {direct}, or record an ignore."
+        )
+        return Remaining(
+            finding,
+            Reason.NO_FIX,
+            advice.replace("Upgrade or replace", "Replace") if direct == finding.package else advice,
+        )
+
+    def _need(self, dependent: Package, edge: Edge) -> Need:
+        return need_of(self._contexts.get(dependent.key, self._top), edge.name, edge.spec)
+
+    def _levers(self, finding: Finding, copies: list[Package]) -> Iterator[_Lever]:
+        """Climbs from the package until each path meets an edge that could move, or a workspace."""
+        pending, seen = list(copies), {copy.key for copy in copies}
+        while pending:
+            held = pending.pop(0)
+            for dependent, edge in self._dependents.get(held.key, ()):
+                if edge.kind.groups & self._scope.omit or not self._strict.drives(edge.kind, edge.name, held.key):
+                    continue
+                if lever := self._lever(finding, dependent, edge, held):
+                    yield lever
+                elif dependent.key not in seen:
+                    seen.add(dependent.key)
+                    pending.append(dependent)
+
+    def _lever(self, finding: Finding, dependent: Package, edge: Edge, held: Package) -> _Lever | None:
+        need = self._need(dependent, edge)
+        can_move = held.origin is Origin.REGISTRY and not held.bundled_in
+        if can_move and self._cures(self._lenient, finding, need, held):
+            return _Lever(Reason.NOT_ATTEMPTED, dependent, edge, held, need)
+        rule = self._contexts.get(dependent.key, self._top).follow(edge.name, edge.spec)[1]
+        any_newer = Need(Spec(held.name, f">={held.version}"), need.context)
+        if can_move and (rule or dependent.is_local) and self._cures(self._lenient, finding, any_newer, held):
+            return _Lever(Reason.OVERRIDDEN if rule else Reason.NEEDS_MAJOR, dependent, edge, held, any_newer, rule)
+        return _Lever(Reason.HELD_BY_PARENT, dependent, edge, held, need) if dependent.is_local else None
+
+    def _newer(self, chooser: Chooser, need: Need, held: Package) -> list[Release]:
+        key = chooser, need, held.release
+        if key not in self._ranges and (releases := chooser.candidates.newer(need.spec, held.release)) is not None:
+            self._ranges[key] = releases
+        return self._ranges.get(key, [])
+
+    def _clears(self, chooser: Chooser, finding: Finding, need: Need, release: Release) -> bool:
+        burden = chooser.burden(chooser.pick_of(release), need.context)
+        return all(flaw[:2] != finding.identity and flaw.name for flaw in burden)
+
+    def _cures(self, chooser: Chooser, finding: Finding, need: Need, held: Package) -> bool:
+        """While versions are being fetched the answer is yes, which keeps the climb from going on too soon."""
+        releases = self._newer(chooser, need, held)
+        if (chooser, need, held.release) not in self._ranges:
+            return True
+        probes = releases if held.name == finding.package else releases[-1:]
+        return any(self._clears(chooser, finding, need, release) for release in reversed(probes))
+
+    def _lowest_cure(self, finding: Finding, lever: _Lever) -> Release:
+        releases = self._newer(self._lenient, lever.need, lever.held)
+
+        def clears(release: Release) -> bool:
+            return self._clears(self._lenient, finding, lever.need, release)
+
+        if lever.held.name == finding.package:
+            return next(filter(clears, releases), lever.held.release)
+        return (
+            releases[bisect_left(releases, True, hi=len(releases) - 1, key=clears)] if releases else lever.held.release
+        )
+
+    def _word(
+        self, finding: Finding, lever: _Lever, first_safe: Release, obstacles: Mapping[str, Obstacle]
+    ) -> Remaining:
+        held = lever.held
+        if lever.reason is Reason.HELD_BY_PARENT:
+            advice = (
+                f"{first_safe} is safe, but no release of {held.name} uses it yet. Ask for one, or replace {held.name}."
+            )
+            return Remaining(finding, lever.reason, advice, self._citations.dependency(lever.dependent, lever.edge))
+        cure = self._lowest_cure(finding, lever)
+        if lever.reason is Reason.NOT_ATTEMPTED:
+            return self._in_range(finding, lever, cure, first_safe, obstacles)
+        is_major = version_key(cure.version).line != version_key(held.version).line
+        option = f"--allow-major {lever.edge.name}" if is_major else "--bump-pins"
+        if lever.rule:
+            advice = f"An override holds {held.name} at {lever.rule.value}; {cure.version} clears it (try {option})."
+            return Remaining(finding, Reason.OVERRIDDEN, advice, self._citations.override(lever.rule))
+        source = self._citations.dependency(lever.dependent, lever.edge)
+        if is_major:
+            advice = f"Needs {held.name} {cure.version}, a major step from {held.version} (try {option})."
+            return Remaining(finding, Reason.NEEDS_MAJOR, advice, source)
+        advice = f"{held.name} is pinned to {lever.edge.spec}; {cure.version} clears it (try {option})."
+        return Remaining(finding, Reason.PINNED, advice, source)
+
+    def _in_range(
+        self, finding: Finding, lever: _Lever, cure: Release, first_safe: Release, obstacles: Mapping[str, Obstacle]
+    ) -> Remaining:
+        if obstacle := obstacles.get(lever.held.name) or obstacles.get(finding.package):
+            return Remaining(finding, obstacle.reason, obstacle.advice)
+        if self._cures(self._strict, finding, lever.need, lever.held):
+            picks = Pick(lever.held.release, lever.held.key), self._strict.pick_of(cure)
+            before, after = ({flaw[:2] for flaw in self._strict.burden(pick, lever.need.context)} for pick in picks)
+            brought = sorted(f"{advisory} in {name}" for name, advisory in after - before)
+            if brought:
+                return Remaining(
+                    finding,
+                    Reason.NOT_ATTEMPTED,
+                    f"{cure} clears it, but brings in {listed(brought, 2)}; wait for a later release.",
+                )
+            return Remaining(
+                finding,
+                Reason.NOT_ATTEMPTED,
+                f"{cure} is in range and clears it, but this plan does not move it "
+                f"(try --strategy minimal --only {finding.package}).",
+            )
+        age = self._catalog.age
+        young = next(filter(self._catalog.is_too_young, (cure, first_safe)), None)
+        if age and (young or not self._strict.candidates.strict_engines):
+            published = self._catalog.published(young) if young else None
+            until = f"until {published + age.wait:%Y-%m-%d}" if published and age.wait else "for now"
+            subject = young or f"A package that {cure} needs"
+            return Remaining(
+                finding,
+                Reason.TOO_YOUNG,
+                f"{subject} clears it, but {age.setting} holds it back {until}. Run safefix again then.",
+            )
+        return Remaining(
+            finding,
+            Reason.ENGINE,
+            f"{cure} clears it, but needs another version of Node or npm, and engine-strict is on.",
+        )

@@ -1,0 +1,84 @@
+"""Compares an installed package with its archive."""
+
+import os
+import posixpath
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import IO
+
+from safefix.ecosystems.node.registry.archive import CHUNK_BYTES, Member, reading
+from safefix.model.units import counted
+from safefix.system.disk import long_path
+
+_ON_WINDOWS = str.maketrans({character: chr(0xF000 + ord(character)) for character in "|<>?:"})
+
+
+class Fault(StrEnum):
+    MISSING = "missing"
+    TRUNCATED = "truncated"
+    ALTERED = "altered"
+
+
+@dataclass(frozen=True)
+class Difference:
+    path: str
+    fault: Fault
+
+
+def compare(archive: Path, folder: Path, label: str) -> list[Difference]:
+    faults: dict[str, Fault | None] = {}
+    folder = long_path(folder)
+    with reading(archive, label) as members:
+        for member in members:
+            # Of two entries with one path, the later is the one on disk.
+            faults[member.path] = _fault(member, folder / name_on_disk(member.path))
+    spellings = Counter(unicodedata.normalize("NFC", path).casefold() for path in faults)
+    return [
+        Difference(path, fault)
+        for path, fault in faults.items()
+        # npm renames `.gitignore`, and some filesystems fold names that differ only in case.
+        if fault
+        and posixpath.basename(path) not in (".gitignore", ".npmignore")
+        and spellings[unicodedata.normalize("NFC", path).casefold()] == 1
+    ]
+
+
+def name_on_disk(path: str) -> str:
+    return path.translate(_ON_WINDOWS) if os.name == "nt" else path
+
+
+def _fault(member: Member, file: Path) -> Fault | None:
+    try:
+        installed = open(file, "rb")  # noqa: SIM115
+    except OSError:
+        return Fault.MISSING
+    with installed:
+        return _first_fault(member.open(), installed)
+
+
+def _first_fault(packed: IO[bytes], installed: IO[bytes]) -> Fault | None:
+    expected = packed.read(CHUNK_BYTES)
+    first_line, newline, rest = expected.partition(b"\n")
+    # npm rewrites a program's `#!` line that ends in CRLF.
+    if first_line.startswith(b"#!") and first_line.endswith(b"\r") and b"\r" not in installed.read(len(first_line)):
+        expected = first_line[:-1] + newline + rest
+    installed.seek(0)
+    while expected:
+        found = installed.read(len(expected))
+        if found != expected:
+            # A crash can leave a file at its full length, with zeros where the data never arrived.
+            return Fault.TRUNCATED if expected.startswith(found.rstrip(b"\0")) else Fault.ALTERED
+        expected = packed.read(CHUNK_BYTES)
+    return Fault.ALTERED if installed.read(1) else None
+
+
+def describe(differences: list[Difference]) -> str:
+    counts = Counter(difference.fault for difference in differences)
+    if len(differences) == 1:
+        return f"{differences[0].path} is {differences[0].fault}"
+    return (
+        ", ".join(f"{counted(n, 'file')} {fault}" for fault, n in counts.items()) + f", such as {differences[0].path}"
+    )

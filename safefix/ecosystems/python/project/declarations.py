@@ -1,0 +1,62 @@
+"""The requirements that a `pyproject.toml` declares, wherever it declares them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from safefix.ecosystems.python.project.pyproject import at
+from safefix.model.errors import InputError
+from safefix.model.project import Files
+from safefix.model.rule import Source
+from safefix.system.connection import redact
+from safefix.system.json_spans import KeyPath
+from safefix.system.text import decode
+from safefix.system.toml import value_lines
+
+STANDARD_LISTS = (("project", "dependencies"), ("project", "optional-dependencies"), ("dependency-groups",))
+"""Each leads to a list of requirements, or to a table of such lists."""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    file: str
+    place: KeyPath
+    text: str
+    name: str
+    specifiers: SpecifierSet
+
+
+def requirement_texts(document: Any, place: KeyPath) -> Iterator[tuple[KeyPath, str]]:
+    found = at(document, *place)
+    lists = {(*place, key): own for key, own in found.items()} if isinstance(found, dict) else {place: found}
+    for path, items in lists.items():
+        if isinstance(items, list):
+            yield from (((*path, index), text) for index, text in enumerate(items) if isinstance(text, str))
+
+
+@lru_cache(maxsize=4096)
+def parse_requirement(text: str) -> Requirement | None:
+    try:
+        return Requirement(text)
+    except InvalidRequirement:
+        return None
+
+
+def declare(files: Files, file: str, place: KeyPath, text: str) -> Declaration:
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{cite(files, file, place)}: not a valid requirement: {cause}") from error
+    return Declaration(file, place, text, canonicalize_name(requirement.name), requirement.specifier)
+
+
+def cite(files: Files, file: str, place: KeyPath) -> Source:
+    text = decode(files[file], file)
+    line = value_lines(text).get(place, 1)
+    return Source(file, line, redact(text.split("\n")[line - 1].strip()))

@@ -1,0 +1,1 @@
+"""npm's command lines, and the program that runs them."""

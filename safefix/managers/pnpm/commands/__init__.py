@@ -1,0 +1,1 @@
+"""pnpm's command lines, and the program that runs them."""

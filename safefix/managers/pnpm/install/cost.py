@@ -1,0 +1,155 @@
+"""What installing a target downloads and occupies."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import compress
+from pathlib import Path
+
+from safefix.ecosystems.node.project.manifest import has_install_script, table
+from safefix.ecosystems.node.registry.archive_store import archive_id
+from safefix.ecosystems.node.registry.script_downloads import script_costs
+from safefix.ecosystems.node.registry.sizes import why_unsized
+from safefix.ecosystems.node.specs import split_name
+from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.install.footprint import footprints
+from safefix.managers.pnpm.install.growth import Footing, Growth, files_under
+from safefix.managers.pnpm.install.package_files import Supply
+from safefix.managers.pnpm.install.scripts import needs_building
+from safefix.managers.pnpm.names import CURRENT_LOCKFILE, LOCKFILE, MODULES, MODULES_RECORD
+from safefix.managers.pnpm.tree import disk
+from safefix.managers.protocol import Cost, Demand
+from safefix.model.estimate import ScriptDownload, Size
+from safefix.model.graph import Origin, Package
+from safefix.model.plan import Target
+from safefix.model.project import Installed
+from safefix.system.disk import filesystem_of, occupied_by
+from safefix.system.parallel import in_parallel
+
+_INDEX_BYTES_PER_FILE = 230
+_STORE_FOLDERS = 256
+
+
+class Pricer:
+    def __init__(self, context: Context, supply: Supply, scratch: Path) -> None:
+        self._context, self._root, self._supply, self._scratch = context, context.root, supply, scratch
+        self._disk, self._store_disk = filesystem_of(context.root / MODULES), filesystem_of(context.store)
+        self._kept: dict[frozenset[str], frozenset[int]] = {}
+
+    def cost(self, target: Target, installed: Installed | None, permitted: list[Package], budget: int) -> Cost:
+        supply = self._supply
+        packages = [p for key in sorted(target.written) if not (p := target.graph.packages[key]).is_local]
+        sizes = supply.sizer.measure([package for package in packages if not supply.is_held(package)], budget)
+        in_parallel(
+            lambda p: supply.learn(p, scan=budget > 0), {archive_id(p): p for p in packages}.values(), workers=2
+        )
+        growth, freed = self._growth(target, installed, packages, sizes)
+        scripted = list(compress(permitted, in_parallel(self._has_script, permitted)))
+        known, unknown_scripts = script_costs(scripted, self._context.machine)
+        growth.add_unshared(sum(script.tree_bytes for script in known), 0)
+        if scripted:
+            # Before a script runs, the files that the snapshot shares with the tree become copies.
+            saved = {path for footprint in footprints(self._context, target) for path in footprint.linked}
+            shielded = occupied_by(self._root / path for path in saved - target.written - target.removed)
+            growth.unshared_bytes, growth.inodes = (
+                growth.unshared_bytes + shielded.bytes,
+                growth.inodes + shielded.files,
+            )
+        unsized = (p for p in packages if supply.contents(p) is None and not sizes.get(archive_id(p)))
+        unknown = [*map(why_unsized, unsized), *unknown_scripts]
+        downloads = [size.download_bytes for size in sizes.values() if size and size.download_bytes]
+        demands = (
+            *self._demands(target, growth, freed, len(downloads)),
+            Demand(self._scratch, "temp", 0, sum(downloads), sum(downloads), len(downloads) + 20),
+            *(self._outside_demand(script) for script in known if script.outside_bytes),
+        )
+        exact = not unknown and not known and all(map(supply.contents, packages))
+        net = growth.tree_bytes - freed.bytes_without(growth.kept)
+        return Cost(sum(downloads), net, demands, exact, tuple(dict.fromkeys(unknown)), known)
+
+    def _has_script(self, package: Package) -> bool:
+        """The lockfile does not say."""
+        if (known := self._supply.needs_building(package)) is not None or package.origin is not Origin.REGISTRY:
+            return bool(known)
+        registry = self._context.registry
+        manifest = registry.manifest(package.release)
+        packument = registry.packument(package.name) if manifest is None else None
+        return has_install_script(packument.manifest(package.version) if packument else manifest or {})
+
+    def _growth(
+        self, target: Target, installed: Installed | None, packages: list[Package], sizes: Mapping[str, Size | None]
+    ) -> tuple[Growth, Footing]:
+        context, present = self._context, installed.packages if installed else {}
+        is_hoisted, skip = context.layout.is_hoisted, MODULES if context.layout.is_hoisted else None
+        places = disk.places(context, target.graph) if is_hoisted else {key: [key] for key in present}
+        leaving = (target.removed | target.written) & present.keys()
+        kept = self._inodes(frozenset(path for key in present.keys() - leaving for path in places.get(key, ())), skip)
+        method = context.settings.text("package-import-method")
+        is_linked = self._disk.mount == self._store_disk.mount and self._disk.has_hard_links and method != "copy"
+        growth, seen = Growth(self._disk, self._supply.store, kept, is_linked), set[str]()
+        predecessors = {present[key].name: key for key in (*present, *sorted(leaving)) if key in places}
+        patched = {split_name(selector)[0] for selector in table(context.written_settings, "patchedDependencies")}
+        for package in packages:
+            key, old = archive_id(package), predecessors.get(package.name)
+            own = self._root / (places[old][0] if is_hoisted else f"{old}/{MODULES}/{package.name}") if old else None
+            # pnpm copies what a script or a patch may change.
+            builds = self._supply.needs_building(package)
+            is_copied = package.name in patched or bool(own and needs_building(own) if builds is None else builds)
+            if contents := self._supply.contents(package):
+                growth.add_listed(contents, is_copied=is_copied)
+            elif size := sizes.get(key):
+                size = self._scaled(size, package, own, kept if old in leaving else frozenset())
+                growth.add_estimated(size, is_copied=is_copied, is_first=key not in seen)
+            if not is_hoisted:
+                growth.add_entry(package, target.graph.packages)
+                shims = occupied_by([own / MODULES] if own and (own / MODULES / ".bin").is_dir() else [])
+                growth.add_unshared(min(shims.bytes, 16 * self._disk.block_bytes), shims.files)
+            seen.add(key)
+        freed = Footing.of(
+            (self._root / path for key in leaving for path in places.get(key, ())), self._disk, skip=skip
+        )
+        return growth, freed
+
+    def _scaled(self, size: Size, package: Package, predecessor: Path | None, kept: frozenset[int]) -> Size:
+        """An installed version tells how many bytes of disk this package takes for each byte of tar."""
+        tar_bytes = self._supply.sizer.tar_bytes(package)
+        old = Footing.of([predecessor], self._disk, skip=MODULES) if predecessor and tar_bytes else Footing()
+        if tar_bytes and not old.tar_bytes and package.is_platform_specific:
+            # A few large binaries, which lose nothing to rounding.
+            return replace(size, disk_bytes=tar_bytes + 4 * self._disk.block_bytes, folders=2)
+        if not tar_bytes or not old.tar_bytes:
+            return size
+        expected = min(size.upper_bytes, old.bytes_without(kept) * tar_bytes // old.tar_bytes)
+        return replace(size, disk_bytes=expected, folders=1 + old.folders * tar_bytes // old.tar_bytes)
+
+    def _inodes(self, folders: frozenset[str], skip: str | None) -> frozenset[int]:
+        if folders not in self._kept:
+            walks = (files_under(os.path.join(self._root, folder), skip=skip) for folder in folders)
+            self._kept[folders] = frozenset(child.inode() for walk in walks for child in walk)
+        return self._kept[folders]
+
+    def _demands(self, target: Target, growth: Growth, freed: Footing, downloads: int) -> list[Demand]:
+        """The store keeps the files of old versions, so removing them frees only what was not linked from it."""
+        block = self._disk.block_bytes
+        records = occupied_by(self._root / name for name in (LOCKFILE, CURRENT_LOCKFILE, MODULES_RECORD)).bytes
+        # pnpm's records are rewritten beside themselves, and links and shims come with each package.
+        slack = 3 * records + 4 * block * (len(target.written) + 8)
+        doubt = growth.doubt_bytes // (8 if growth.is_linked else 1)
+        own, inodes = growth.unshared_bytes, growth.inodes + 6 * len(target.written) + 16
+        absent_folders = 0 if (self._context.store / "files" / "ff").exists() else _STORE_FOLDERS
+        index = downloads * block + (growth.indexed_files * _INDEX_BYTES_PER_FILE if downloads else 0)
+        stored = growth.store_bytes + index + min(absent_folders, growth.store_inodes) * self._store_disk.folder_bytes
+        most = stored + growth.doubt_bytes + stored // 50 + (absent_folders + downloads) * block
+        return [
+            Demand(
+                self._root / MODULES, "project", own - freed.own_bytes, own, own + own // 20 + doubt + slack, inodes
+            ),
+            Demand(
+                self._context.store, "cache", stored, stored, most, growth.store_inodes + 2 * downloads + absent_folders
+            ),
+        ]
+
+    def _outside_demand(self, script: ScriptDownload) -> Demand:
+        home = self._context.settings.home
+        folder = home / script.goes_to[2:] if script.goes_to.startswith("~/") else home
+        return Demand(folder, "cache", script.outside_bytes, script.outside_bytes, script.outside_bytes, 0)

@@ -1,0 +1,1 @@
+"""Plans a fix, in a scratch copy."""

@@ -1,0 +1,215 @@
+"""One pass over the packages in scope, in which each dependency is given the version that the chooser picks."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from safefix.ecosystems.node.project.manifest import bundled_names, dependencies
+from safefix.ecosystems.node.project.overrides import Override
+from safefix.ecosystems.node.search.candidates import Limit, Need, need_of
+from safefix.ecosystems.node.search.chooser import Burden, Chooser, Pick, weight
+from safefix.ecosystems.node.specs import Spec
+from safefix.ecosystems.node.versions import version_key
+from safefix.managers.pnpm.declarations.declared import REMOVED, Rules
+from safefix.managers.pnpm.resolve.ranges import Ranges
+from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
+from safefix.model.project import Release, Scope
+
+Owner = str | Release
+"""A workspace's folder, or a package: pnpm gives it the same dependencies wherever it is used."""
+
+_MOST_COMPARED = 8
+
+
+class Link(NamedTuple):
+    pick: Pick
+    kind: EdgeKind
+    rule: Override | None = None
+    needs_override: bool = False
+
+
+class Move(NamedTuple):
+    need: Need
+    old: Release
+    new: Pick
+    clears: Burden
+
+
+@dataclass(frozen=True)
+class Terms:
+    graph: Graph
+    """As it is locked. The chooser's has the ranges filled in."""
+    scope: Scope
+    rules: Rules
+    ranges: Ranges
+    may_override: bool
+
+
+@dataclass
+class Wiring:
+    links: dict[Owner, dict[str, Link]] = field(default_factory=dict)
+    """Of a locked owner, the dependencies that move; of a new version, all."""
+    moves: list[Move] = field(default_factory=list)
+    live: dict[Pick, Package | None] = field(default_factory=dict)
+    """Everything in scope, each with the locked package that it is or replaces."""
+
+    @property
+    def successors(self) -> dict[Release, Pick]:
+        return {move.old: move.new for move in sorted(self.moves, key=lambda m: version_key(m.new.release.version))}
+
+
+def owner_of(package: Package) -> Owner:
+    return package.key if package.is_local else package.release
+
+
+class Walk:
+    def __init__(
+        self, terms: Terms, chooser: Chooser, demands: Mapping[Release, Sequence[Limit]], coming: Sequence[Release]
+    ) -> None:
+        """`demands` name the locked versions that have to give way to one that meets some limits.
+
+        `coming` are new versions that the tree gets anyway, highest first.
+        """
+        self._coming = coming
+        self._terms, self._chooser, self._demands = terms, chooser, demands
+        self._packages, self._catalog = chooser.graph.packages, chooser.candidates.catalog
+        self._wiring = Wiring()
+        self._peers: list[tuple[Edge, Override]] = []
+
+    def run(self) -> Wiring:
+        wiring, starts = self._wiring, self._terms.graph.starts_of(self._terms.scope.workspaces)
+        queue = deque[tuple[Pick, Package | None]]((self._locked(key), None) for key in starts)
+        while queue or (queue := deque(self._unprovided_peers())):
+            pick, predecessor = queue.popleft()
+            if pick not in wiring.live:
+                package = wiring.live[pick] = self._packages[pick.key] if pick.key else predecessor
+                rules = self._terms.rules.follow_into(pick.release)
+                queue += self._of_locked(package, rules) if pick.key and package else self._of_new(pick, package, rules)
+        return wiring
+
+    def _unprovided_peers(self) -> Iterator[tuple[Pick, Package]]:
+        """pnpm installs a peer that nothing in scope provides, in the version that another workspace has, if any."""
+        accounted = {pick.release for pick in self._wiring.live} | self._wiring.successors.keys()
+        peers, self._peers = self._peers, []
+        for edge, rules in peers:
+            target = self._packages[str(edge.target)]
+            if target.release not in accounted:
+                accounted.add(target.release)
+                is_open = target.key in self._chooser.tainted or target.release in self._demands
+                link = self._peer_link(edge, rules, target) if is_open and target.origin is Origin.REGISTRY else None
+                yield link.pick if link else self._locked(target.key), target
+
+    def _peer_link(self, edge: Edge, rules: Override, target: Package) -> Link | None:
+        """A peer's range is often `*`, so the peer keeps to its workspaces' ranges, or else to its line."""
+        declared = [
+            (folder, own)
+            for folder in self._terms.graph.starts
+            for own in self._packages[folder].edges
+            if own.target and self._packages[own.target].release == target.release
+        ]
+        links = [self._link(own, self._terms.rules, target, may_override=False) for _, own in declared]
+        for (folder, own), link in zip(declared, links, strict=True):
+            if link and link.pick.release != target.release:
+                self._wiring.links.setdefault(folder, {})[own.name] = link
+        if links:
+            return links[0]
+        compatible = " || ".join(f"{part} {_line_from(target.version)}" for part in edge.spec.split("||"))
+        return self._link(edge._replace(spec=compatible), rules, target, may_override=False)
+
+    def _locked(self, key: str) -> Pick:
+        return Pick(self._packages[key].release, key)
+
+    def _of_locked(self, package: Package, rules: Override) -> Iterator[tuple[Pick, Package]]:
+        owner = owner_of(package)
+        for edge, as_locked in zip(package.edges, self._terms.graph.packages[package.key].edges, strict=True):
+            if edge.target is None or edge.kind.groups & self._terms.scope.omit:
+                continue
+            if "peer" in edge.kind.groups:
+                self._peers.append((edge, rules))
+                continue
+            target, link = self._packages[edge.target], self._wiring.links.get(owner, {}).get(edge.name)
+            is_open = target.key in self._chooser.tainted or target.release in self._demands
+            if link is None and is_open and target.origin is Origin.REGISTRY:
+                asked = edge._replace(spec=self._terms.ranges.of(package, as_locked))
+                may_override = package.origin is Origin.REGISTRY
+                link = self._link(asked, rules, target, may_override=may_override)
+                if link and link.pick.release != target.release:
+                    self._wiring.links.setdefault(owner, {})[edge.name] = link
+            yield link.pick if link else self._locked(target.key), target
+
+    def _of_new(self, pick: Pick, old: Package | None, rules: Override) -> Iterator[tuple[Pick, Package | None]]:
+        manifest = self._catalog.manifest(pick.release) or {}
+        self._catalog.complete_manifest(pick.release)
+        had = {edge.name: self._packages[edge.target] for edge in (old.edges if old else ()) if edge.target}
+        links = self._wiring.links.setdefault(pick.release, {})
+        for name, spec, kind in dependencies(manifest):
+            rule, was = rules.follow(name, spec)[1], had.get(name)
+            is_peer = "peer" in kind.groups or name in manifest.get("peerDependencies", ())
+            if is_peer and was:
+                self._peers.append((Edge(name, spec, kind, was.key), rules))
+            if is_peer or name in bundled_names(manifest) or (rule and rule.value == REMOVED):
+                continue
+            is_kept = was is not None and not was.is_local and need_of(rules, name, spec).spec.accepts(*was.release)
+            if link := self._link(Edge(name, spec, kind, None), rules, was if is_kept else None, may_override=True):
+                links[name] = link
+                if was and not is_kept and was.name == link.pick.release.name:
+                    self._wiring.moves.append(Move(need_of(rules, name, spec), was.release, link.pick, frozenset()))
+                yield link.pick, was
+
+    def _link(self, edge: Edge, rules: Override, target: Package | None, *, may_override: bool) -> Link | None:
+        chooser, need, rule = self._chooser, need_of(rules, edge.name, edge.spec), rules.follow(edge.name, edge.spec)[1]
+        current = self._locked(target.key) if target else None
+        pick = chooser.choose(need, current).pick
+        if pick and target and target.release in self._demands:
+            pick = self._meeting(self._demands[target.release], need, pick)
+        if pick is None:
+            return None
+        if pick.key is None and not (target and target.release in self._demands):
+            pick = self._shared(need, pick)
+        link = Link(pick, edge.kind, rule)
+        if self._terms.may_override and may_override and not rule and edge.name == pick.release.name:
+            link = self._beyond_its_range(link, need) or link
+        if current and link.pick.release != current.release:
+            clears = chooser.burden(current, need.context) - chooser.burden(link.pick, need.context)
+            self._wiring.moves.append(Move(need, current.release, link.pick, clears))
+        return link
+
+    def _shared(self, need: Need, chosen: Pick) -> Pick:
+        """Several dependents would otherwise each bring their own lowest version."""
+        limits, burden = self._chooser.candidates.limits.get(chosen.release.name, ()), self._chooser.burden
+        for release in self._coming:
+            if (
+                need.spec.range is not None
+                and need.spec.accepts(*release)
+                and version_key(release.version) > version_key(chosen.release.version)
+                and all(limit(self._catalog.manifest(release) or {}) for limit in limits)
+                and weight(burden(Pick(release), need.context)) <= weight(burden(chosen, need.context))
+            ):
+                return Pick(release)
+        return chosen
+
+    def _meeting(self, limits: Sequence[Limit], need: Need, chosen: Pick) -> Pick:
+        def meets(release: Release) -> bool:
+            return all(limit(self._catalog.manifest(release) or {}) for limit in limits)
+
+        newer = self._chooser.candidates.newer(need.spec, chosen.release) or []
+        options = [self._chooser.pick_of(r) for r in (chosen.release, *newer) if meets(r)][:_MOST_COMPARED]
+        return min(options, key=lambda pick: weight(self._chooser.burden(pick, need.context)), default=chosen)
+
+    def _beyond_its_range(self, link: Link, need: Need) -> Link | None:
+        """A compatible version that the parent does not admit, for a package that has advisories of its own."""
+        held = link.pick.release
+        if not self._chooser.flaws(held):
+            return None
+        wider = Need(Spec(held.name, _line_from(held.version)), need.context)
+        better = self._chooser.choose(wider, link.pick).pick
+        if better is None or need.spec.accepts(*better.release):
+            return None
+        is_safer = weight(self._chooser.flaws(better.release)) < weight(self._chooser.flaws(held))
+        return Link(better, link.kind, needs_override=True) if is_safer else None
+
+
+def _line_from(version: str) -> str:
+    floor = version_key(version)
+    return f">={version} <" + (f"{floor.major + 1}.0.0" if floor.major else f"0.{floor.minor + 1}.0")

@@ -1,0 +1,1 @@
+"""Settings, registries and credentials, as pnpm reads them."""

@@ -1,0 +1,60 @@
+"""What is installed in a layout that safefix cannot change, read only so that it is audited."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from safefix.ecosystems.node.project.manifest import text_of
+from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.lockfile.parse import Lockfile
+from safefix.managers.pnpm.names import MODULES
+from safefix.managers.pnpm.tree.links import listed, release_at, slots
+from safefix.managers.pnpm.yaml_text import parse_mapping
+from safefix.model.errors import InputError
+from safefix.model.graph import Graph
+from safefix.model.project import Installed, Release, Scope
+from safefix.system.disk import stored_path
+from safefix.system.text import read_bytes
+
+
+def read_other_tree(context: Context, graph: Graph, why: str, omit: frozenset[str]) -> Installed | None:
+    """Every workspace counts as installed, so all of the lockfile is audited, and with it whatever else is found."""
+    root, name = context.root, context.settings.text("modules-dir") or MODULES
+    homes = sorted({posixpath.normpath(posixpath.join(f, each)) for f in graph.starts for each in (MODULES, name)})
+    if not any(listed(root, home) for home in homes) and not (root / ".pnp.cjs").exists():
+        return None
+    linked = dict(_linked(root, homes, {os.path.realpath(root / folder) for folder in graph.starts}))
+    # Where nothing is linked, pnpm's record is all that tells the versions in use.
+    found = linked or {path: release for home in homes for path, release in _recorded(root, home)}
+    locked = {package.release: key for key, package in graph.packages.items() if not package.is_local}
+    packages = {locked.get(release, path): release for path, release in found.items()}
+    return Installed(Scope(frozenset(graph.starts), omit), packages, frozenset(graph.starts.values()), unsupported=why)
+
+
+def _linked(root: Path, homes: list[str], workspaces: set[str]) -> Iterator[tuple[str, Release]]:
+    """Follows links as Node does: a package loads what lies in its own `node_modules`, or beside its real folder."""
+    pending, seen = list(homes), set(workspaces)
+    while pending:
+        for path in slots(root, pending.pop()):
+            if (real := os.path.realpath(root / path)) in seen or not (release := release_at(Path(real))):
+                continue
+            seen.add(real)
+            place = stored_path(root, Path(real))
+            yield place, release
+            beside = place.removesuffix(f"/{release.name}")
+            is_new = beside.endswith(f"/{MODULES}") and beside not in seen
+            seen.add(beside)
+            pending += [f"{place}/{MODULES}", *([beside] if is_new else [])]
+
+
+def _recorded(root: Path, home: str) -> Iterator[tuple[str, Release]]:
+    stores = [f"{home}/.pnpm"]
+    with suppress(InputError):
+        record = parse_mapping(read_bytes(root / home / ".modules.yaml"), home)
+        stores.append(posixpath.normpath(posixpath.join(home, text_of(record, "virtualStoreDir"))))
+    for store in stores:
+        with suppress(InputError):
+            current = Lockfile.of(parse_mapping(read_bytes(root / store / "lock.yaml"), store))
+            yield from ((f"{store}/{release}", release) for release in map(current.release, current.packages))

@@ -1,0 +1,1 @@
+"""uv's command lines, and the program that runs them."""

@@ -1,0 +1,1 @@
+"""The ranges that the project declares."""

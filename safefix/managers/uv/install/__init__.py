@@ -1,0 +1,1 @@
+"""Prices, installs and inspects a target."""

@@ -1,0 +1,181 @@
+"""Brings the environment to a target with `uv sync`, held to just the packages that change."""
+
+import re
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from safefix.ecosystems.python.tree.environment import Distribution, Environment
+from safefix.ecosystems.python.versions import allows, parse_range
+from safefix.managers.protocol import Cost, Inspection
+from safefix.managers.uv.commands.parse import by_member, selection_flags
+from safefix.managers.uv.context import OWN_PYTHON, Context
+from safefix.managers.uv.install.cost import cost_of
+from safefix.managers.uv.install.damage import Inspector
+from safefix.managers.uv.install.footprint import footprint_of
+from safefix.managers.uv.install.wheel_sources import Supplier, Supply
+from safefix.managers.uv.lockfile.graph import as_uv
+from safefix.managers.uv.tree.outsiders import broken_ranges
+from safefix.model.errors import ApplyError, InputError
+from safefix.model.graph import Graph, Package
+from safefix.model.plan import Target
+from safefix.model.project import Files, Installed, Release, Scope
+from safefix.model.units import listed
+from safefix.system.disk import stored_path
+from safefix.system.files import remove
+from safefix.system.transaction import Footprint, Transaction
+
+INSTALL_SECONDS = 3600
+_NAMES_IN_A_CALL = 300
+"""Windows limits the length of a command."""
+
+
+class UvInstaller:
+    def __init__(self, context: Context, scratch: Path) -> None:
+        self._context, self._scratch = context, scratch
+        self._supplier = Supplier(context)
+        self._used: dict[str, Supply] = {}
+
+    def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
+        supplies = self._supplier.supplies(target, installed, budget)
+        replaced = self._replaced(target) if installed else []
+        return cost_of(self._context, supplies.values(), replaced, self._scratch)
+
+    def check(self, target: Target) -> None:
+        self._context.program.require()
+
+    def footprints(self, target: Target, installed: Installed | None) -> list[Footprint]:
+        context, environment = self._context, self._context.environment
+        folder = context.config.environment
+        if environment is None:
+            if folder.exists() or not folder.is_relative_to(context.root):
+                # A rollback would have to delete a folder that is not safefix's own.
+                raise InputError(f"{folder}: is not an environment yet. Make it with 'uv venv', and run safefix again")
+            return [Footprint(stored_path(context.root, folder))]
+        if unsupported := environment.why_unsupported(as_uv(target.graph).lockfile.by_name):
+            raise InputError(unsupported.removesuffix("."))
+        # Otherwise uv would delete the environment and make another.
+        if not environment.interpreter.exists():
+            raise InputError(f"{environment.interpreter}: is missing. Delete the environment and make it again")
+        wanted, python = as_uv(target.graph).lockfile.requires_python, environment.machine.python
+        if not allows(parse_range(wanted), python):
+            raise InputError(
+                f"{folder}: has Python {python}, and the project needs {wanted}. Make the environment again"
+            )
+        supplies = self._supplier.supplies(target, installed).values()
+        return [footprint_of(context.root, environment, supplies, self._replaced(target))]
+
+    def install(self, target: Target, installed: Installed | None, files: Files, transaction: Transaction) -> None:
+        self._used = self._supplier.supplies(target, installed)
+        environment, replaced = self._context.environment, self._replaced(target)
+        before = set(environment.distributions()) if environment else set()
+        shared = _shared_files(environment, replaced) if environment else set()
+        written = {supply.entry.name for supply in self._used.values()}
+        syncs = list(self._syncs(target, files, {each.name for each in replaced}))
+        if environment and syncs:
+            self._check_is_kept(syncs[0])
+        for broken in (each for each in replaced if each.record is None):
+            # uv does not uninstall what has lost its list of files.
+            remove(broken.info)
+        # Removals come first: a package that leaves may share files with one that arrives.
+        if leaving := sorted({each.name for each in replaced if each.record} - written):
+            # `[tool.uv.pip]` can name another folder to uninstall from.
+            self._run(["pip", "uninstall", "--no-config", *leaving])
+        for words in syncs:
+            self._run(words)
+        transaction.put_back(stored_path(self._context.root, file) for file in shared if not file.exists())
+        after = set(environment.distributions()) if (environment := self._context.environment) else set()
+        if unplanned := sorted({each.name for each in before ^ after} - written - {each.name for each in replaced}):
+            raise ApplyError(f"uv changed {listed(unplanned)}, which the plan does not")
+
+    def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
+        listings = {key: supply.files for key, supply in self._used.items() if fresh and supply.files}
+        is_named = not self._context.config.is_on("no-installer-metadata")
+        return Inspector(self._context.environment, as_uv(graph), listings, names_installer=is_named).inspect(keys)
+
+    def scripted(self, target: Target) -> list[str]:
+        """Wheels have no install scripts."""
+        return []
+
+    def run_scripts(self, target: Target) -> None:
+        return None
+
+    def unavailable(self, packages: Collection[Package]) -> Mapping[Release, str]:
+        """The resolver has tried each new archive already, and passed over those that are withheld."""
+        return {}
+
+    def afterword(self, target: Target) -> list[str]:
+        config, notes = self._context.config, []
+        if built := sorted(each.entry.name for each in self._used.values() if each.runs_code):
+            notes.append(
+                f"Build code ran for {listed(built)}. What it leaves outside the environment is never rolled back."
+            )
+        spoiled = sorted(each.entry.name for each in self._used.values() if each.skips_cache)
+        if spoiled and not config.is_on("no-cache"):
+            notes.append(f"uv's cache holds damaged copies too. `uv cache clean {' '.join(spoiled)}` removes them.")
+        if self._used and config.is_on("compile-bytecode"):
+            notes.append("The new packages were not compiled to bytecode; Python does that when it first imports them.")
+        if environment := self._context.environment:
+            changed = {each.entry.name for each in self._used.values()}
+            notes += broken_ranges(environment, as_uv(target.graph).lockfile.by_name, changed)
+        return notes
+
+    def _check_is_kept(self, sync: list[str]) -> None:
+        """No snapshot covers a whole environment. Only its Python can tell, and that may not run before the install."""
+        if re.search(r"(?m)^Would (?:replace|create) ", self._run([*sync, "--dry-run"])):
+            raise ApplyError(
+                f"uv would delete {self._context.config.environment} and make it again, as it does when its Python has "
+                "changed or does not suit the project. Run 'uv sync', and then safefix again"
+            )
+
+    def _replaced(self, target: Target) -> list[Distribution]:
+        environment, entries = self._context.environment, as_uv(target.graph).entries
+        names = {entries[key].name for key in target.written & entries.keys()}
+        names |= {key.partition("#")[0] for key in target.removed}
+        return [each for each in environment.distributions() if each.name in names] if environment else []
+
+    def _syncs(self, target: Target, files: Files, present: set[str]) -> Iterator[list[str]]:
+        """One call for each member that needs a package, since uv applies an extra to all the members in a call."""
+        graph, manifests, pending = as_uv(target.graph), self._context.manifests(files), dict(self._used)
+        own = ["sync", "--frozen", "--inexact", "--no-compile-bytecode", *target.flags]
+        for held in by_member(target.scope).values():
+            # A group for a newer Python installs nothing here, and uv fails if it is asked for.
+            parts = [
+                p for p in held if not p.group or graph.select(Scope(frozenset({p.folder}))) & graph.entries.keys()
+            ]
+            selected = graph.select(Scope(frozenset(part.folder for part in parts), target.scope.omit))
+            batches: dict[tuple[str, ...], list[str]] = {}
+            for supply in [pending.pop(key) for key in sorted(selected & pending.keys())]:
+                mode = ("--no-build",) * supply.is_wheel + ("--no-cache",) * supply.skips_cache
+                batches.setdefault(mode, []).append(supply.entry.name)
+            # Wheels first: a build without isolation needs them.
+            for mode, names in sorted(batches.items(), reverse=True):
+                for start in range(0, len(names), _NAMES_IN_A_CALL):
+                    batch = names[start : start + _NAMES_IN_A_CALL]
+                    only = [f"--only-install-package={name}" for name in batch]
+                    again = [f"--reinstall-package={name}" for name in batch if name in present]
+                    yield [*own, *selection_flags(parts, manifests), *mode, *only, *again]
+
+    def _run(self, words: list[str]) -> str:
+        context = self._context
+        variables = {"UV_PROJECT_ENVIRONMENT": str(context.config.environment)}
+        variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self._scratch))
+        return context.program.run(
+            [*words, f"--python={self._python()}"], cwd=context.root, timeout=INSTALL_SECONDS, variables=variables
+        )
+
+    def _python(self) -> str:
+        """The environment's own, or for a new one, the version that the plan was made for."""
+        context = self._context
+        if environment := context.environment:
+            return str(environment.interpreter)
+        fallback = sys.executable if context.machine.python == OWN_PYTHON else str(context.machine.python)
+        return context.config.environ.get("UV_PYTHON") or fallback
+
+
+def _shared_files(environment: Environment, replaced: Collection[Distribution]) -> set[Path]:
+    """uv deletes a file with any package that lists it, also where one that stays lists it too."""
+    rows = {row.path for each in replaced for row in each.record or ()}
+    staying = (each for each in environment.distributions() if each not in replaced)
+    files = (environment.path_of(row.path, each) for each in staying for row in each.record or () if row.path in rows)
+    return set(filter(None, files))

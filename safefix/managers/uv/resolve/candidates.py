@@ -1,0 +1,112 @@
+"""The versions that a locked package could move to, and what rules each of them out."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from packaging.version import Version
+
+from safefix.ecosystems.python.project.declarations import Declaration
+from safefix.ecosystems.python.registry.index import Published
+from safefix.ecosystems.python.versions import allows, floor_of, parse_range
+from safefix.managers.protocol import Request
+from safefix.managers.uv.context import Context
+from safefix.managers.uv.declarations.manifests import Manifests
+from safefix.managers.uv.lockfile.graph import as_uv
+from safefix.managers.uv.lockfile.parse import Entry
+from safefix.managers.uv.lockfile.wheels import wheel_for
+from safefix.managers.uv.settings.cutoff import cutoff_for
+from safefix.managers.uv.settings.indexes import Indexes
+from safefix.model.finding import Advisory
+from safefix.model.project import Release
+from safefix.system.parallel import in_parallel
+
+_LAST_MINOR = 30
+
+
+class Candidates:
+    def __init__(self, context: Context, request: Request, indexes: Indexes) -> None:
+        self._context, self._request, self._indexes = context, request, indexes
+        self._graph = as_uv(request.graph)
+
+    def prefetch(self, entries: Iterable[Entry]) -> None:
+        """Every listing side by side, and then one question about all their versions."""
+        own = list(entries)
+        lists = zip(own, in_parallel(self.newer, own), strict=True)
+        self._request.advisories.lookup(
+            [Release(entry.name, str(each.version)) for entry, newer in lists for each in newer]
+        )
+
+    def ask_about(self, name: str, versions: Iterable[Published]) -> None:
+        self._request.advisories.lookup([Release(name, str(each.version)) for each in versions])
+
+    def published(self, entry: Entry) -> tuple[Published, ...]:
+        return self._indexes.page(entry).published
+
+    def why_unlisted(self, entry: Entry) -> str:
+        return self._indexes.page(entry).problem
+
+    def why_withheld(self, entry: Entry, candidate: Published) -> str:
+        """Empty unless planning has come upon it."""
+        return self._indexes.withheld.get(Release(entry.name, str(candidate.version)), "")
+
+    def newer(self, entry: Entry) -> list[Published]:
+        """A pre-release only follows a pre-release, and a local build such as `+cpu` keeps its kind."""
+        old = entry.parsed_version
+        return [
+            each
+            for each in self.published(entry)
+            if each.version > old
+            and each.version.local == old.local
+            and (old.is_prerelease or not each.version.is_prerelease)
+        ]
+
+    def advisories(self, name: str, version: Version | str) -> tuple[Advisory, ...]:
+        release = Release(name, str(version))
+        return self._request.advisories.lookup([release]).get(release, ())
+
+    def open_advisories(self, name: str, version: Version | str) -> frozenset[Advisory]:
+        return frozenset(
+            each for each in self.advisories(name, version) if (name, each.id) not in self._request.tolerated
+        )
+
+    def usable(self, entry: Entry, manifests: Manifests) -> list[Published]:
+        limits = self.limits(entry, manifests)
+        return [
+            each
+            for each in self.newer(entry)
+            if all(allows(limit.specifiers, each.version) for limit in limits)
+            and self.suits_python(entry, each)
+            and self.is_old_enough(entry, each)
+            and not self.why_withheld(entry, each)
+            and (self._request.settings.allow_build or self.needs_no_build(entry, each))
+        ]
+
+    def limits(self, entry: Entry, manifests: Manifests) -> list[Declaration]:
+        """A declaration that does not allow the locked version is about another entry of that name."""
+        return [each for each in manifests.in_force(entry.name) if allows(each.specifiers, entry.parsed_version)]
+
+    def oldest_python(self, entry: Entry) -> Version:
+        """Of those that the entry is locked for."""
+        floor = floor_of(parse_range(self._graph.lockfile.requires_python))
+        pythons = [floor, *(Version(f"3.{minor}") for minor in range(floor.minor + 1, _LAST_MINOR))]
+        machines = (replace(self._graph.machine, python=python) for python in pythons)
+        return next((each.python for each in machines if any(map(each.holds, entry.markers))), floor)
+
+    def suits_python(self, entry: Entry, candidate: Published) -> bool:
+        """It is enough that it suits this machine: uv keeps an older version for the older Pythons."""
+        own = self._graph.machine.python if self._is_for_here(entry) else self.oldest_python(entry)
+        return candidate.oldest_python <= max(own, self.oldest_python(entry))
+
+    def is_old_enough(self, entry: Entry, candidate: Published) -> bool:
+        cutoff = cutoff_for(self._context, entry)
+        return cutoff is None or candidate.uploaded is None or candidate.uploaded <= cutoff.moment
+
+    def needs_no_build(self, entry: Entry, candidate: Published) -> bool:
+        machine = self._graph.machine
+        # A package that has no wheel for this machine now may be for another platform altogether.
+        if self._is_for_here(entry) and wheel_for(entry, machine, self._context.root):
+            return machine.best_wheel(candidate.wheels) is not None
+        return bool(candidate.wheels)
+
+    def _is_for_here(self, entry: Entry) -> bool:
+        return not entry.markers or any(map(self._graph.machine.holds, entry.markers))

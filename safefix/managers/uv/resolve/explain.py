@@ -1,0 +1,150 @@
+"""Why an advisory is left, and what to do next."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from packaging.version import Version
+
+from safefix.ecosystems.python.project.declarations import Declaration, cite
+from safefix.ecosystems.python.project.pyproject import PYPROJECT
+from safefix.ecosystems.python.project.ranges import loosened
+from safefix.ecosystems.python.registry.index import Published
+from safefix.ecosystems.python.versions import allows, crosses_major
+from safefix.managers.protocol import Resolution
+from safefix.managers.uv.context import Context
+from safefix.managers.uv.declarations.edits import is_pin, locked_for, outgrown, rewritten
+from safefix.managers.uv.declarations.manifests import is_limit
+from safefix.managers.uv.lockfile.graph import as_uv
+from safefix.managers.uv.lockfile.parse import Entry
+from safefix.managers.uv.resolve.candidates import Candidates
+from safefix.managers.uv.resolve.search import Search
+from safefix.managers.uv.settings.cutoff import cutoff_for
+from safefix.model.finding import Finding
+from safefix.model.plan import Reason, Remaining
+from safefix.model.project import Files
+from safefix.model.rule import Source
+
+Answer = tuple[Reason, str, Source | None]
+
+
+def _unavailable(lead: str, problem: str) -> Answer:
+    return Reason.UNAVAILABLE, f"{lead}: {problem}. Check the index's login and policy, or try again later.", None
+
+
+class Explainer:
+    def __init__(
+        self, context: Context, resolution: Resolution, candidates: Candidates, search: Callable[[Files], Search]
+    ) -> None:
+        self._context, self._candidates, self._search = context, candidates, search
+        self._files, self._graph = resolution.files, as_uv(resolution.graph)
+        self._manifests = context.manifests(resolution.files)
+        self._trials: dict[tuple[Entry, Version], Answer] = {}
+
+    def explain(self, findings: list[Finding]) -> list[Remaining]:
+        entries = {finding: self._entry(finding) for finding in findings}
+        self._candidates.prefetch({entry for entry in entries.values() if entry.is_from_index})
+        return [Remaining(finding, *self._answer(finding, entry)) for finding, entry in entries.items()]
+
+    def _entry(self, finding: Finding) -> Entry:
+        own = [self._graph.entries[key] for key in finding.paths if key in self._graph.entries]
+        return next((entry for entry in own if entry.version == finding.version), own[0])
+
+    def _answer(self, finding: Finding, entry: Entry) -> Answer:
+        candidates, name = self._candidates, entry.name
+        if not entry.is_from_index:
+            declared = next(iter(self._manifests.in_force(name)), None)
+            advice = f"{name} comes from a {entry.place.kind} source, not from an index. Point that at a fixed version."
+            return Reason.PINNED, advice, self._cite(declared) if declared else None
+        if problem := candidates.why_unlisted(entry):
+            return _unavailable(f"No fix for {name} can be looked for", problem)
+        fixes = [each for each in candidates.newer(entry) if self._is_free_of(finding, each)]
+        if not fixes:
+            return self._without_fix(finding, entry)
+        if not (suited := [each for each in fixes if candidates.suits_python(entry, each)]):
+            advice = f"The fix, {name} {fixes[0].version}, needs Python {fixes[0].oldest_python} or later"
+            advice += f", and this version is locked for Python {candidates.oldest_python(entry)}."
+            return (
+                Reason.ENGINE,
+                f"{advice} Raise requires-python.",
+                cite(self._files, PYPROJECT, ("project", "requires-python")),
+            )
+        if not (aged := [each for each in suited if candidates.is_old_enough(entry, each)]):
+            return self._too_young(entry, suited[0])
+        if problem := candidates.why_withheld(entry, aged[0]):
+            aged = [each for each in aged if not candidates.why_withheld(entry, each)]
+            if not aged:
+                return _unavailable(f"No fix for {name} can be had", problem)
+        limits = candidates.limits(entry, self._manifests)
+        if not (in_range := [e for e in aged if all(allows(limit.specifiers, e.version) for limit in limits)]):
+            blocker = next(limit for limit in limits if not allows(limit.specifiers, aged[0].version))
+            return self._held_by(blocker, entry.parsed_version, aged[0].version, f"The fix is {name} {aged[0].version}")
+        if not (usable := [each for each in candidates.usable(entry, self._manifests) if each in in_range]):
+            advice = f"The fix, {name} {in_range[0].version}, has no wheel for this machine. --allow-build builds it."
+            return Reason.NOT_ATTEMPTED, advice, None
+        if (entry, usable[0].version) not in self._trials:
+            self._trials[entry, usable[0].version] = self._by_trial(entry, usable)
+        return self._trials[entry, usable[0].version]
+
+    def _is_free_of(self, finding: Finding, candidate: Published) -> bool:
+        advisories = self._candidates.advisories(finding.package, candidate.version)
+        return not any(each.is_called(finding.advisory.id) for each in advisories)
+
+    def _without_fix(self, finding: Finding, entry: Entry) -> Answer:
+        older = [each for each in self._candidates.published(entry) if each.version < entry.parsed_version]
+        self._candidates.ask_about(entry.name, older)
+        if safe := [each for each in older if not each.version.is_prerelease and self._is_free_of(finding, each)]:
+            advice = f"Only older versions, up to {safe[-1].version}, are free of it, and safefix makes no downgrade."
+            return Reason.ONLY_OLDER, advice, None
+        return Reason.NO_FIX, f"No published version of {entry.name} fixes it. Replace the package, or wait.", None
+
+    def _too_young(self, entry: Entry, fix: Published) -> Answer:
+        cutoff = cutoff_for(self._context, entry)
+        assert cutoff and fix.uploaded
+        setting = f"its index's {cutoff.key}" if cutoff.is_of_index else cutoff.key
+        advice = f"The fix, {entry.name} {fix.version}, was uploaded on {fix.uploaded.date()}, too late for {setting}. "
+        advice += (
+            f"It can be used from {(fix.uploaded + cutoff.span).date()}, or" if cutoff.span else "Move that date, or"
+        )
+        name = Path(os.path.relpath(cutoff.file, self._context.root)).as_posix() if cutoff.file else ""
+        key = "index" if cutoff.is_of_index else cutoff.key
+        place = ("tool", "uv", key) if name.endswith(PYPROJECT) else (key,)
+        source = cite(self._files, name, place) if name in self._files else None
+        return Reason.TOO_YOUNG, f"{advice} exempt the package in exclude-newer-package.", source
+
+    def _held_by(self, blocker: Declaration, old: Version, new: Version, lead: str) -> Answer:
+        is_minor = is_pin(blocker) and not crosses_major(old, new)
+        step = "Try --bump-pins." if is_minor else f"--allow-major {blocker.name} permits that."
+        reason = Reason.OVERRIDDEN if is_limit(blocker) else Reason.PINNED if is_pin(blocker) else Reason.NEEDS_MAJOR
+        return reason, f"{lead}, which {blocker.text.partition(';')[0].strip()} rules out. {step}", self._cite(blocker)
+
+    def _by_trial(self, entry: Entry, fixes: list[Published]) -> Answer:
+        """Asks uv for the fix, and if it finds no way, asks again with the project's own ranges lifted."""
+        lockfile, fix = self._graph.lockfile, f"{entry.name} {fixes[0].version}"
+        plain = self._search(self._files)
+        if plain.can_move(entry, fixes):
+            if entry.parsed_version in plain.lockfile.versions_of(entry.name):
+                advice = f"The fix, {fix}, needs Python {fixes[0].oldest_python} or later. Raise requires-python."
+                return Reason.ENGINE, advice, cite(self._files, PYPROJECT, ("project", "requires-python"))
+            return Reason.NOT_ATTEMPTED, f"{fix} fixes it, and is in range. Try --strategy minimal.", None
+        lifted = {
+            each: loosened(each.text, locked, across_majors=True)
+            for each in self._manifests.declarations
+            if each.specifiers and (locked := locked_for(each, lockfile))
+        }
+        free = self._search(rewritten(self._files, lifted))
+        if lifted and free.can_move(entry, fixes):
+            free.lower_bystanders()
+            for blocker, (old, new) in outgrown(self._manifests, lockfile, free.lockfile).items():
+                return self._held_by(blocker, old, new, f"The fix, {fix}, needs {blocker.name} {new}")
+        failure = plain.failures.get(entry.name)
+        if failure and failure.unavailable:
+            return _unavailable(f"The fix, {fix}, cannot be locked", failure.unavailable)
+        cause = f" uv says: {str(failure).partition('Because')[2].strip() or failure}." if failure else ""
+        cause += " --allow-build lets uv use versions that have no wheel." if failure and failure.wants_build else ""
+        if failure and failure.is_bad_download:
+            return Reason.MANAGER_FAILED, f"The index serves a broken archive for {fix} or what it needs.{cause}", None
+        return Reason.HELD_BY_PARENT, f"No version of the packages that need it allows {fix}.{cause}", None
+
+    def _cite(self, declaration: Declaration) -> Source:
+        return cite(self._files, declaration.file, declaration.place)

@@ -1,0 +1,221 @@
+"""Finds the lowest versions that clear the most advisories. uv resolves every trial, so each result is its own."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from safefix.ecosystems.python.registry.index import Published
+from safefix.managers.protocol import Request
+from safefix.managers.uv.commands.program import UvError
+from safefix.managers.uv.context import Context
+from safefix.managers.uv.lockfile.parse import Entry, Lockfile
+from safefix.managers.uv.resolve.candidates import Candidates
+from safefix.managers.uv.resolve.scratch import Resolver
+from safefix.model.finding import Advisory
+from safefix.model.project import Files
+
+Admitted = dict[str, frozenset[Version]]
+_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Wish:
+    entry: Entry
+    tiers: list[list[Published]]
+    """Versions that are equally safe, in rising order. The safest come first."""
+    locked: frozenset[Version]
+    """Every version of that name in the entry's lockfile."""
+
+
+class Search:
+    def __init__(
+        self, context: Context, resolver: Resolver, candidates: Candidates, request: Request, files: Files
+    ) -> None:
+        self._context, self._resolver, self._candidates, self._request = context, resolver, candidates, request
+        self._files, self._manifests, self._start = files, context.manifests(files), context.lockfile(files)
+        self._admitted: Admitted = {}
+        self._floors: set[str] = set()
+        self._wished: dict[str, Entry] = {}
+        self.result = files
+        self.failures: dict[str, UvError] = {}
+        """By package, why its best version could not be had."""
+
+    @property
+    def lockfile(self) -> Lockfile:
+        return self._context.lockfile(self.result)
+
+    @property
+    def has_moved(self) -> bool:
+        return bool(self._admitted)
+
+    def can_move(self, entry: Entry, versions: list[Published]) -> bool:
+        return self._lowest_of(Wish(entry, [versions], self._start.versions_of(entry.name)), versions)
+
+    def solve(self, entries: Sequence[Entry]) -> None:
+        """What a move brings in can have advisories of its own, which the next round takes up."""
+        for _ in range(_ROUNDS):
+            self._candidates.prefetch(entries)
+            self._grant([wish for entry in entries if (wish := self._wish_for(entry)).tiers])
+            self.lower_bystanders()
+            moved = [
+                e for e in self.lockfile.entries if e.is_from_index and e.name not in self._admitted and self._is_new(e)
+            ]
+            self._request.advisories.lookup([entry.release for entry in moved])
+            if not (entries := [e for e in moved if self._candidates.open_advisories(e.name, e.version)]):
+                return
+
+    def settle(self, files: Files) -> Files:
+        """The same versions, locked for other manifests."""
+        moved = {
+            e.name: self.lockfile.versions_of(e.name)
+            for e in self.lockfile.entries
+            if e.is_from_index and self._is_new(e)
+        }
+        return self._resolver.run_or_refuse(files, ["lock", *self._flags(moved)], moved)
+
+    def _wish_for(self, entry: Entry) -> Wish:
+        candidates, tiers = self._candidates, dict[tuple[int, int], list[Published]]()
+        now = candidates.open_advisories(entry.name, entry.version)
+        for each in candidates.usable(entry, self._manifests):
+            left = candidates.open_advisories(entry.name, each.version)
+            if _weight(left) < _weight(now) and {a.id for a in now} - {a.id for a in left}:
+                tiers.setdefault(_weight(left), []).append(each)
+        with_wheels = (
+            [e for e in tier if candidates.needs_no_build(entry, e)] or tier for _, tier in sorted(tiers.items())
+        )
+        return Wish(entry, list(with_wheels), self.lockfile.versions_of(entry.name))
+
+    def _grant(self, wishes: list[Wish]) -> None:
+        """All at once where that works, or else by halves, until one package is left to bargain over."""
+        if not wishes or self._try([(wish, wish.tiers[0][:1]) for wish in wishes]):
+            return
+        if len(wishes) > 1:
+            self._grant(wishes[: len(wishes) // 2])
+            self._grant(wishes[len(wishes) // 2 :])
+            return
+        (wish,) = wishes
+        for tier in wish.tiers:
+            if self._lowest_of(wish, tier):
+                return
+
+    def _lowest_of(self, wish: Wish, versions: list[Published]) -> bool:
+        """uv takes the highest version that it may, so the lowest is found by halving what it is offered."""
+        before = self._admitted
+        if not self._try([(wish, versions)], before):
+            return False
+        low = 0
+        while True:
+            locked = self.lockfile.versions_of(wish.entry.name)
+            high = next((index for index, each in enumerate(versions) if each.version in locked), 0)
+            if low >= high:
+                break
+            middle = low if low == 0 else (low + high) // 2
+            if not self._try([(wish, versions[: middle + 1])], before):
+                low = middle + 1
+        return True
+
+    def lower_bystanders(self) -> None:
+        """A package that had to make way went to its newest version. The lowest that is no less safe will do."""
+        done = set(self._admitted)
+        while entry := next((e for e in self._bystanders() if e.name not in done), None):
+            done.add(entry.name)
+            self._candidates.prefetch([entry])
+            new = max(self.lockfile.versions_of(entry.name))
+            worst = _weight(self._candidates.open_advisories(entry.name, new))
+            versions = [
+                each
+                for each in self._candidates.usable(entry, self._manifests)
+                if each.version <= new and _weight(self._candidates.open_advisories(entry.name, each.version)) <= worst
+            ]
+            if versions and versions[0].version < new:
+                self._lowest_of(Wish(entry, [versions], frozenset()), versions)
+
+    def _bystanders(self) -> list[Entry]:
+        now = self.lockfile
+        single = (entry for entry, *others in self._start.by_name.values() if entry.is_from_index and not others)
+        return [
+            entry for entry in single if (locked := now.versions_of(entry.name)) and entry.parsed_version not in locked
+        ]
+
+    def _is_new(self, entry: Entry) -> bool:
+        return entry.parsed_version not in self._start.versions_of(entry.name)
+
+    def _try(self, offers: list[tuple[Wish, list[Published]]], base: Admitted | None = None) -> bool:
+        admitted = dict(self._admitted if base is None else base)
+        for wish, versions in offers:
+            name, old = wish.entry.name, wish.entry.parsed_version
+            others = admitted.get(name, wish.locked)
+            admitted[name] = (
+                others - {old} | {each.version for each in versions} | self._for_older_pythons(wish, versions)
+            )
+            self._wished[name] = wish.entry
+        try:
+            files, floors = self._without_downgrades(admitted)
+        except UvError as error:
+            if not (error.is_conflict or error.wants_build or error.unavailable):
+                raise
+            if len(offers) == 1:
+                self.failures.setdefault(offers[0][0].entry.name, error)
+            return False
+        lockfile = self._context.lockfile(files)
+        for wish, versions in offers:
+            locked = lockfile.versions_of(wish.entry.name)
+            if wish.entry.parsed_version in locked and locked.isdisjoint(each.version for each in versions):
+                return False
+        self._admitted, self._floors, self.result = admitted, floors, files
+        return True
+
+    def _for_older_pythons(self, wish: Wish, versions: list[Published]) -> set[Version]:
+        """Where the offer leaves out a Python that the project supports, the best version that does not."""
+        floor = self._candidates.oldest_python(wish.entry)
+        if any(each.oldest_python <= floor for each in versions):
+            return set()
+        lower = (
+            e.version
+            for tier in wish.tiers
+            for e in tier
+            if e.oldest_python <= floor and e.version < versions[0].version
+        )
+        return {next(lower, wish.entry.parsed_version)}
+
+    def _without_downgrades(self, admitted: Admitted) -> tuple[Files, set[str]]:
+        """uv would as soon take an older parent as a newer one to make room."""
+        floors = set(self._floors)
+        while True:
+            own = [
+                f"--upgrade-package={name}>={min(self._start.versions_of(name)).public}"
+                for name in sorted(floors - admitted.keys())
+            ]
+            files = self._resolver.run(self._files, ["lock", *self._flags(admitted), *own], admitted)
+            lockfile = self._context.lockfile(files)
+            fallen = {
+                entry.name
+                for entry in lockfile.entries
+                if entry.is_from_index
+                and entry.parsed_version < min(self._start.versions_of(entry.name), default=entry.parsed_version)
+            }
+            if fallen <= floors:
+                return files, floors
+            floors |= fallen
+
+    def _flags(self, admitted: Admitted) -> list[str]:
+        return [
+            f"--upgrade-package={name}{self._exactly(name, versions)}" for name, versions in sorted(admitted.items())
+        ]
+
+    def _exactly(self, name: str, versions: frozenset[Version]) -> str:
+        """A range that holds these versions and no other that is published."""
+        low, high = min(versions), max(versions)
+        if low == high:
+            return f"=={low}"
+        entry = self._wished.get(name) or self.lockfile.by_name[name][0]
+        between = (each.version for each in self._candidates.published(entry) if low < each.version < high)
+        return ",".join(
+            [f">={low.public}", f"<={high.public}", *(f"!={each}" for each in between if each not in versions)]
+        )
+
+
+def _weight(advisories: Iterable[Advisory]) -> tuple[int, int]:
+    ranks = [each.severity.rank for each in advisories]
+    return len(ranks), sum(ranks)
