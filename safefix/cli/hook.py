@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safefix.cli.terminal import can_ask, confirm
 from safefix.hosts import claude_code
-from safefix.hosts.edits import Edit, Setup
+from safefix.hosts.edits import FileEdit, Setup
 from safefix.hosts.hermes import setup as hermes
 from safefix.hosts.reversal import forget, remember
 from safefix.model.errors import Exit, InputError
@@ -51,7 +51,7 @@ def _plan(arguments: argparse.Namespace, installs: bool) -> Setup:
     return hermes.install() if installs else hermes.uninstall()
 
 
-def _apply(edits: list[Edit], installs: bool) -> list[str]:
+def _apply(edits: list[FileEdit], installs: bool) -> list[str]:
     problems = []
     for edit in edits:
         try:

@@ -7,7 +7,7 @@ from safefix.commands.auditing import audit_all
 from safefix.commands.checking import judge_plan
 from safefix.commands.documented import split_documented
 from safefix.commands.gates import conclude, price
-from safefix.commands.proposal import Bench, Proposal
+from safefix.commands.proposal import Proposal, Tools
 from safefix.commands.saved_plan import SavedPart, load_plan, tree_digest
 from safefix.commands.session import Job, Session, conduct, refuse
 from safefix.commands.strategies import judged
@@ -15,7 +15,7 @@ from safefix.managers.discovery import open_managers
 from safefix.managers.protocol import Manager, Resolution
 from safefix.model.command import Action, Command
 from safefix.model.errors import InputError
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.report import Report
 from safefix.model.units import listed
 from safefix.model.verdict import Refusal, RefusalCode
@@ -32,48 +32,48 @@ def apply_saved(job: Job, file: Path) -> Report:
 
 def _apply(session: Session, file: Path, parts: tuple[SavedPart, ...]) -> None:
     managers = [open_managers(session.site.projects, part.manager)[0] for part in parts]
-    situations = [(manager, session.survey(manager, session.rules)) for manager in managers]
-    for part, (manager, situation) in zip(parts, situations, strict=True):
-        refuse(_judge_staleness(part, manager, situation))
-    audits = audit_all(session, situations)
+    states = [(manager, session.survey(manager, session.rules)) for manager in managers]
+    for part, (manager, state) in zip(parts, states, strict=True):
+        refuse(_judge_staleness(part, manager, state))
+    audits = audit_all(session, states)
     session.update(alternatives=())
-    session.make_room_to_plan(situations)
-    benches = [Bench(each.manager, each.situation, session.scratch, each) for each in audits]
-    proposals = [_revive(session, file, bench, part) for bench, part in zip(benches, parts, strict=True)]
+    session.make_room_to_plan(states)
+    toolsets = [Tools(each.manager, each.state, session.scratch, each) for each in audits]
+    proposals = [_revive(session, file, tools, part) for tools, part in zip(toolsets, parts, strict=True)]
     refusals = [refusal for proposal in proposals for refusal in proposal.refusals]
     estimate, limits = price(session, proposals, may_download=not refusals)
     conclude(session, proposals, estimate, [*refusals, *limits])
 
 
-def _judge_staleness(part: SavedPart, manager: Manager, situation: Situation) -> list[Refusal]:
-    now = {name: digest(data) for name, data in situation.files.items()}
+def _judge_staleness(part: SavedPart, manager: Manager, state: ProjectState) -> list[Refusal]:
+    now = {name: digest(data) for name, data in state.files.items()}
     changed = sorted(name for name in now.keys() | part.inputs.keys() if now.get(name) != part.inputs.get(name))
-    changed += [manager.tree.name] if tree_digest(situation.installed) != part.tree else []
+    changed += [manager.tree.name] if tree_digest(state.installed) != part.tree else []
     message = f"The plan is stale: {listed(changed)} changed after it was saved."
     return [Refusal(RefusalCode.STALE_PLAN, message, instead="safefix audit")] if changed else []
 
 
-def _revive(session: Session, file: Path, bench: Bench, part: SavedPart) -> Proposal:
+def _revive(session: Session, file: Path, tools: Tools, part: SavedPart) -> Proposal:
     """Everything that is shown is worked out again from the files, so an edited plan cannot hide what it does."""
-    manager, situation = bench.manager, bench.situation
-    files = {**situation.files, **part.files}
+    manager, state = tools.manager, tools.state
+    files = {**state.files, **part.files}
     if foreign := [
-        name for name, data in part.files.items() if not manager.is_planned_edit(name, situation.files.get(name), data)
+        name for name, data in part.files.items() if not manager.is_planned_edit(name, state.files.get(name), data)
     ]:
         raise InputError(f"{file}: changes more of {listed(foreign)} than a plan may")
     graph = manager.read_graph(files)
     manager.check_in_step(files, graph)
     resolution = Resolution(files, graph, manager.install_flags(part.flags, graph))
     proposal = judged(
-        bench.propose(part.strategy, resolution, part.scope, ignore_scripts=not part.run_scripts),
+        tools.propose(part.strategy, resolution, part.scope, ignore_scripts=not part.run_scripts),
         session.job.invocation,
     )
-    refusals = [*proposal.refusals, *(() if proposal.plan.is_empty else judge_ban(situation.rules))]
-    refusals += judge_plan(bench, resolution)
+    refusals = [*proposal.refusals, *(() if proposal.plan.is_empty else judge_ban(state.rules))]
+    refusals += judge_plan(tools, resolution)
     for line in part.commands:
         folder, argv = split_documented(line)
-        refusals += judge_flags(situation.rules, manager.parse_command(argv, folder, ambient=False)) if argv else ()
+        refusals += judge_flags(state.rules, manager.parse_command(argv, folder, ambient=False)) if argv else ()
     if part.scope:
         command = Command(("safefix", "apply", str(file)), Action.CLEAN_INSTALL, part.scope)
-        refusals += judge_scope(situation, command, reach_of(situation, command, manager.select))
+        refusals += judge_scope(state, command, reach_of(state, command, manager.select))
     return replace(proposal, plan=replace(proposal.plan, commands=part.commands), refusals=tuple(refusals))

@@ -10,7 +10,7 @@ from safefix.commands.survey import Audited, run_audit
 from safefix.managers.protocol import Manager
 from safefix.model.errors import AuditError, InputError
 from safefix.model.project import workspace_label
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.report import Alternative
 from safefix.stages.audit import ignore_warnings
 
@@ -20,10 +20,10 @@ def audit_each(session: Session, managers: Sequence[Manager]) -> list[Audited]:
     audits, failures = [], []
     for manager in managers:
         try:
-            situation = session.survey(manager, session.rules)
-            manager.check_in_step(situation.files, situation.graph)
+            state = session.survey(manager, session.rules)
+            manager.check_in_step(state.files, state.graph)
             with session.progress("Auditing"):
-                audits.append(run_audit(manager, situation))
+                audits.append(run_audit(manager, state))
         except (AuditError, InputError) as error:
             if len(managers) == 1:
                 raise
@@ -37,16 +37,16 @@ def audit_each(session: Session, managers: Sequence[Manager]) -> list[Audited]:
 
 
 def how_to_fix_alone(session: Session, audited: Audited) -> str:
-    project = audited.situation.project
+    project = audited.state.project
     if not audited.audit.findings:
         return f"{project.lockfile} has no advisories in scope."
     command = session.job.invocation.with_options("--manager", project.manager)
     return f"For the advisories of {project.lockfile} alone, run `{command}`."
 
 
-def audit_all(session: Session, situations: Sequence[tuple[Manager, Situation]]) -> list[Audited]:
+def audit_all(session: Session, states: Sequence[tuple[Manager, ProjectState]]) -> list[Audited]:
     with session.progress("Auditing"):
-        return _record(session, [run_audit(manager, situation) for manager, situation in situations])
+        return _record(session, [run_audit(manager, state) for manager, state in states])
 
 
 def _record(session: Session, audits: list[Audited], *, is_whole: bool = True) -> list[Audited]:
@@ -61,36 +61,36 @@ def _record(session: Session, audits: list[Audited], *, is_whole: bool = True) -
         exit_code=exit_for(findings, (), settings),
     )
     session.warn(*(gap for each in audits for gap in each.gaps))
-    session.unread += [sentence for each in audits for sentence in each.situation.graph.unread]
+    session.unread += [sentence for each in audits for sentence in each.state.graph.unread]
     session.warn(
         *(
             tree.unsupported
             for each in audits
-            if (tree := each.situation.installed) and tree.unsupported and not each.audit.findings
+            if (tree := each.state.installed) and tree.unsupported and not each.audit.findings
         )
     )
     if is_whole:
         session.warn(*ignore_warnings(settings.ignores, results, date.today()))
-    session.note(*(note for each in audits for note in (*each.index.notes, *_kept_workspaces(each.situation))))
+    session.note(*(note for each in audits for note in (*each.index.notes, *_kept_workspaces(each.state))))
     return audits
 
 
 def _unplanned_alternatives(audited: Audited) -> list[Alternative]:
-    documented = weigh_documented(audited.manager, audited.situation, audited.audit.findings)
+    documented = weigh_documented(audited.manager, audited.state, audited.audit.findings)
     return [
         *(each.as_alternative("was not planned") for each in documented),
-        weigh_generic(audited.manager, audited.situation),
+        weigh_generic(audited.manager, audited.state),
     ]
 
 
-def _kept_workspaces(situation: Situation) -> list[str]:
-    graph, notes = situation.graph, []
-    parents = graph.reachable(situation.scope) if situation.excluded else {}
-    for folder in sorted(situation.excluded - situation.scope.workspaces):
+def _kept_workspaces(state: ProjectState) -> list[str]:
+    graph, notes = state.graph, []
+    parents = graph.reachable(state.scope) if state.excluded else {}
+    for folder in sorted(state.excluded - state.scope.workspaces):
         if graph.starts.get(folder) in parents:
             needer = graph.trail(parents, graph.starts[folder])[0]
-            named = next((w.folder for w in situation.project.workspaces if w.name == needer), needer)
+            named = next((w.folder for w in state.project.workspaces if w.name == needer), needer)
             notes.append(f"{folder} is excluded, but kept: {workspace_label(named)} depends on it.")
-        elif folder in situation.held.workspaces:
+        elif folder in state.held.workspaces:
             notes.append(f"{folder} is excluded but installed. It stays, and its own packages are left alone.")
     return notes

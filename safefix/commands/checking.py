@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from safefix.commands.proposal import Bench
+from safefix.commands.proposal import Tools
 from safefix.managers.protocol import Request, Resolution
 from safefix.model.errors import PlanError
 from safefix.model.plan import Obstacle, Reason
@@ -28,17 +28,17 @@ class _Attempt(NamedTuple):
     withheld: frozenset[Release]
 
 
-def checked(bench: Bench, resolve: Resolve, *, is_fix: bool = True) -> Resolution:
+def checked(tools: Tools, resolve: Resolve, *, is_fix: bool = True) -> Resolution:
     """Raises PlanError if the plan is unsound whatever is left out."""
 
     def attempt(request: Request) -> _Attempt:
         resolution = resolve(request)
-        violations = check_plan(bench.manager, bench.unchanged, resolution, is_fix=is_fix)
-        withheld = {} if violations else _withheld(bench, resolution)
+        violations = check_plan(tools.manager, tools.unchanged, resolution, is_fix=is_fix)
+        withheld = {} if violations else _withheld(tools, resolution)
         violations += (Violation(f"{release} cannot be downloaded ({why})") for release, why in withheld.items())
         return _Attempt(request, resolution, violations, frozenset(withheld))
 
-    last, left_out = attempt(bench.request), dict[Release, Obstacle]()
+    last, left_out = attempt(tools.request), dict[Release, Obstacle]()
     sampled = set[Violation]()
     while last.violations:
         failed, last = last, _next(last, attempt)
@@ -46,7 +46,7 @@ def checked(bench: Bench, resolve: Resolve, *, is_fix: bool = True) -> Resolutio
             sampled.add(first)
             if _comes_with_any_move(first, last.request, attempt):
                 raise PlanError(f"the plan failed safefix's check: whichever package moves, {first.problem}")
-        stay = (_releases(last.resolution) - _releases(failed.resolution)) & {f.release for f in bench.findings}
+        stay = (_releases(last.resolution) - _releases(failed.resolution)) & {f.release for f in tools.findings}
         left_out |= dict.fromkeys(stay, _obstacle(failed))
     return replace(last.resolution, left_out=left_out)
 
@@ -82,18 +82,18 @@ def _vulnerable_names(request: Request) -> list[str]:
     return list(dict.fromkeys(finding.package for finding in request.findings))
 
 
-def judge_plan(bench: Bench, resolution: Resolution, *, is_fix: bool = True) -> list[Refusal]:
+def judge_plan(tools: Tools, resolution: Resolution, *, is_fix: bool = True) -> list[Refusal]:
     """For a plan that has to be taken whole."""
-    violations = check_plan(bench.manager, bench.unchanged, resolution, is_fix=is_fix)
+    violations = check_plan(tools.manager, tools.unchanged, resolution, is_fix=is_fix)
     message = f"This would break the project: {'; '.join(violation.problem for violation in violations[:3])}."
     return [Refusal(RefusalCode.BREAKS_DEPENDENCY, message, instead="safefix audit")] if violations else []
 
 
-def _withheld(bench: Bench, resolution: Resolution) -> dict[Release, str]:
-    graph, had = resolution.graph, _releases(bench.unchanged)
-    wanted = (graph.packages[key] for key in sorted(bench.manager.select(graph, bench.situation.held)))
+def _withheld(tools: Tools, resolution: Resolution) -> dict[Release, str]:
+    graph, had = resolution.graph, _releases(tools.unchanged)
+    wanted = (graph.packages[key] for key in sorted(tools.manager.select(graph, tools.state.held)))
     new = [package for package in wanted if package.release not in had and not package.is_local]
-    return dict(bench.installer.unavailable(new)) if new else {}
+    return dict(tools.installer.unavailable(new)) if new else {}
 
 
 def _releases(resolution: Resolution) -> set[Release]:

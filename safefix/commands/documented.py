@@ -8,7 +8,7 @@ from safefix.managers.protocol import Manager
 from safefix.model.command import Action, Command
 from safefix.model.finding import Finding
 from safefix.model.project import ROOT, workspace_label
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.report import Alternative
 from safefix.model.rule import Rule, RuleKind
 from safefix.model.units import listed
@@ -36,14 +36,12 @@ class Documented:
         )
 
 
-def weigh_documented(manager: Manager, situation: Situation, findings: tuple[Finding, ...]) -> list[Documented]:
+def weigh_documented(manager: Manager, state: ProjectState, findings: tuple[Finding, ...]) -> list[Documented]:
     weighed = []
-    for rule in situation.rules.of_kind(RuleKind.COMMAND):
+    for rule in state.rules.of_kind(RuleKind.COMMAND):
         folder, argv = split_documented(rule.value)
         if argv and argv[0] in manager.programs:
-            weighed.append(
-                _weigh(manager, situation, findings, rule, manager.parse_command(argv, folder, ambient=False))
-            )
+            weighed.append(_weigh(manager, state, findings, rule, manager.parse_command(argv, folder, ambient=False)))
     return weighed
 
 
@@ -57,7 +55,7 @@ def split_documented(line: str) -> tuple[str, list[str]]:
 
 
 def _weigh(
-    manager: Manager, situation: Situation, findings: tuple[Finding, ...], rule: Rule, command: Command
+    manager: Manager, state: ProjectState, findings: tuple[Finding, ...], rule: Rule, command: Command
 ) -> Documented:
     if command.action is Action.OTHER:
         return Documented(rule, command, "is not a fix of this project's lockfile")
@@ -67,23 +65,23 @@ def _weigh(
         )
     if command.dry_run:
         return Documented(rule, command, "is a dry run, and changes nothing")
-    if refusals := judge_flags(situation.rules, command):
+    if refusals := judge_flags(state.rules, command):
         return Documented(rule, command, "breaks the project's own flag rules: refused", tuple(refusals))
-    reach = reach_of(situation, command, manager.select)
-    if refusals := judge_scope(situation, command, reach):
-        if situation.installed and not command.scope.workspaces & situation.held.workspaces and not reach.excluded:
+    reach = reach_of(state, command, manager.select)
+    if refusals := judge_scope(state, command, reach):
+        if state.installed and not command.scope.workspaces & state.held.workspaces and not reach.excluded:
             absent = listed([workspace_label(folder) for folder in sorted(command.scope.workspaces)])
             return Documented(rule, command, f"fixes nothing installed: it is for {absent}", tuple(refusals))
         return Documented(rule, command, f"{summarise(reach)}: refused", tuple(refusals))
-    covered = situation.graph.reachable(command.scope)
+    covered = state.graph.reachable(command.scope)
     if not any(key in covered for finding in findings for key in finding.paths):
         return Documented(rule, command, "fixes nothing: its scope holds no advisory")
     return Documented(rule, command)
 
 
-def weigh_generic(manager: Manager, situation: Situation) -> Alternative:
+def weigh_generic(manager: Manager, state: ProjectState) -> Alternative:
     """From the lockfile alone: no call to the manager, and no request."""
     command = manager.parse_command(manager.generic_fix, ROOT, ambient=True)
-    reach = reach_of(situation, command, manager.select)
-    refused = bool(judge_scope(situation, command, reach))
+    reach = reach_of(state, command, manager.select)
+    refused = bool(judge_scope(state, command, reach))
     return Alternative("generic", str(command), summarise(reach) + (": refused" if refused else ""), refused=refused)

@@ -49,7 +49,7 @@ def conclude(session: Session, proposals: Sequence[Proposal], estimate: Estimate
     with session.progress("Finding out why the rest is left"):
         proposals = [proposal.explained() for proposal in proposals]
     with session.progress("Checking the lockfile"):
-        session.warn(*(line for each in proposals for line in each.bench.lockfile_warnings(each.resolution)))
+        session.warn(*(line for each in proposals for line in each.tools.lockfile_warnings(each.resolution)))
     plan, job, settings = merge_plans([proposal.plan for proposal in proposals]), session.job, session.site.settings
     session.note(*(note for proposal in proposals for note in proposal.resolution.notes))
     for proposal in () if refusals else proposals:
@@ -57,7 +57,7 @@ def conclude(session: Session, proposals: Sequence[Proposal], estimate: Estimate
     if (
         job.approve is None
         and not plan.is_empty
-        and not any(each.bench.situation.installed or each.target for each in proposals)
+        and not any(each.tools.state.installed or each.target for each in proposals)
     ):
         with session.progress("Measuring"):
             estimate = merge_estimates(proposal.estimate_elsewhere() for proposal in proposals)
@@ -81,7 +81,7 @@ def conclude(session: Session, proposals: Sequence[Proposal], estimate: Estimate
 
 def _preflight(root: Path, proposal: Proposal) -> None:
     if proposal.target:
-        proposal.bench.installer.check(proposal.target)
+        proposal.tools.installer.check(proposal.target)
     footprints, files = proposal.footprints(), [change.path for change in proposal.plan.files]
     check_links(root, footprints)
     # A dry run on a read-only checkout is no mistake, and a real one has its own error.
@@ -90,8 +90,8 @@ def _preflight(root: Path, proposal: Proposal) -> None:
 
 
 def _updater_notes(proposal: Proposal) -> list[str]:
-    situation = proposal.bench.situation
-    updater = situation.rules.updater_of(situation.project.lockfile)
+    state = proposal.tools.state
+    updater = state.rules.updater_of(state.project.lockfile)
     if updater is None or not updater.undoes([file.path for file in proposal.plan.files]):
         return []
     return [

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from safefix.commands.survey import Site, rules_for, situation_of, survey
+from safefix.commands.survey import ProjectRoot, rules_for, state_of, survey
 from safefix.managers.discovery import NoProjectError, find_projects, kinds, open_managers
 from safefix.managers.kind import Kind
 from safefix.managers.protocol import Manager
@@ -16,7 +16,7 @@ from safefix.model.command import Action, Command
 from safefix.model.errors import InputError
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
 from safefix.model.project import ROOT, Project
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleSet
 from safefix.model.verdict import Refusal, RefusalCode
 from safefix.rules.reader import read_rules
@@ -60,7 +60,7 @@ def judge_command(argv: Sequence[str], folder: Path, environ: Mapping[str, str])
         place = Path(os.path.relpath(folder.resolve(), root)).as_posix()
         command = manager.parse_command(argv, place, ambient=True)
         if command.action is not Action.OTHER and not command.dry_run:
-            return _judge(Site(root, projects, load_settings(root, {})), manager, command)
+            return _judge(ProjectRoot(root, projects, load_settings(root, {})), manager, command)
     return Judgement()
 
 
@@ -78,36 +78,36 @@ def _projects_at(root: Path, kind: Kind) -> tuple[Project, ...]:
     return projects if any(p.manager == kind.name for p in projects) else (*projects, kind.describe(root, None))
 
 
-def _judge(site: Site, manager: Manager, command: Command) -> Judgement:
+def _judge(site: ProjectRoot, manager: Manager, command: Command) -> Judgement:
     if unresolved := [word for word in command.unknown if word.startswith("-") and ("$" in word or "`" in word)]:
         raise InputError(f"only the shell knows what {unresolved[0]} stands for")
-    situation, select = _situation(site, manager)
-    refusals, unwanted = _refusals(situation, command, select)
+    state, select = _state(site, manager)
+    refusals, unwanted = _refusals(state, command, select)
     if not refusals:
-        return Judgement(None, situation.rules.skipped)
-    scoped = _scoped(manager, situation, command, select) if command.action is not Action.FIX else ""
-    return Judgement(Objection(manager.project, command, tuple(refusals), unwanted, scoped), situation.rules.skipped)
+        return Judgement(None, state.rules.skipped)
+    scoped = _scoped(manager, state, command, select) if command.action is not Action.FIX else ""
+    return Judgement(Objection(manager.project, command, tuple(refusals), unwanted, scoped), state.rules.skipped)
 
 
-def _refusals(situation: Situation, command: Command, select: Select) -> tuple[list[Refusal], tuple[str, ...]]:
+def _refusals(state: ProjectState, command: Command, select: Select) -> tuple[list[Refusal], tuple[str, ...]]:
     # Naming a workspace asks for it in an install. In a fix it only says where to look for advisories.
     asked_for = frozenset() if command.action is Action.FIX else command.named_workspaces
-    reach = reach_of(situation, command, select, asked_for)
+    reach = reach_of(state, command, select, asked_for)
     # Removing packages breaks no rule and fills no disk, and is how an excluded subtree is got rid of.
-    for_scope = [r for r in judge_scope(situation, command, reach) if r.code is not RefusalCode.PRUNES_INSTALLED]
-    return [*for_scope, *rule_refusals(situation.rules, command)], (reach.excluded + reach.absent if for_scope else ())
+    for_scope = [r for r in judge_scope(state, command, reach) if r.code is not RefusalCode.PRUNES_INSTALLED]
+    return [*for_scope, *rule_refusals(state.rules, command)], (reach.excluded + reach.absent if for_scope else ())
 
 
-def _situation(site: Site, manager: Manager) -> tuple[Situation, Select]:
+def _state(site: ProjectRoot, manager: Manager) -> tuple[ProjectState, Select]:
     with in_child(lambda: read_rules(site.projects, site.settings)) as wait_for_rules:
         surveyed = survey(site, manager, RuleSet()) if manager.project.lockfile else None
         rules = wait_for_rules()
     if surveyed:
-        situation = replace(surveyed, rules=rules_for(manager, rules))
-        if all(situation.graph.starts.get(folder) in situation.graph.packages for folder in situation.excluded):
-            return situation, manager.select
+        state = replace(surveyed, rules=rules_for(manager, rules))
+        if all(state.graph.starts.get(folder) in state.graph.packages for folder in state.excluded):
+            return state, manager.select
     # No lockfile knows of the excluded workspaces, so the manifests have to do.
-    outline = situation_of(site, manager, rules, {}, _outline(manager.project), None)
+    outline = state_of(site, manager, rules, {}, _outline(manager.project), None)
     return outline, lambda graph, scope: frozenset(graph.reachable(scope))
 
 
@@ -121,9 +121,9 @@ def _outline(project: Project) -> Graph:
     return Graph(packages, {folder: folder for folder in packages})
 
 
-def _scoped(manager: Manager, situation: Situation, command: Command, select: Select) -> str:
+def _scoped(manager: Manager, state: ProjectState, command: Command, select: Select) -> str:
     """The command itself with the scope's flags if that passes, or else the manager's own way to install the scope."""
-    line = manager.install_command(replace(situation.held, omit=situation.held.omit | command.scope.omit))
+    line = manager.install_command(replace(state.held, omit=state.held.omit | command.scope.omit))
     if command.packages or not line:
         return ""
     if " && " not in line:
@@ -131,8 +131,8 @@ def _scoped(manager: Manager, situation: Situation, command: Command, select: Se
         # Words that safefix does not know may be another program's, so the flags go before them.
         at = 2 if command.unknown and not command.argv[1].startswith("-") else len(command.argv)
         candidate = manager.parse_command([*command.argv[:at], *flags, *command.argv[at:]], ROOT, ambient=True)
-        is_held = candidate.action is not Action.OTHER and candidate.named_workspaces <= situation.held.workspaces
-        if is_held and candidate.unknown == command.unknown and not _refusals(situation, candidate, select)[0]:
+        is_held = candidate.action is not Action.OTHER and candidate.named_workspaces <= state.held.workspaces
+        if is_held and candidate.unknown == command.unknown and not _refusals(state, candidate, select)[0]:
             return str(candidate)
     steps = [manager.parse_command(shlex.split(step), ROOT, ambient=True) for step in line.split(" && ")]
-    return line if manager.project.lockfile and not any(_refusals(situation, s, select)[0] for s in steps) else ""
+    return line if manager.project.lockfile and not any(_refusals(state, s, select)[0] for s in steps) else ""

@@ -33,10 +33,10 @@ def install(session: Session, proposals: Sequence[Proposal]) -> list[Plan]:
     )
     if session.report.command not in ("undo", "verify"):
         changed[UNDO_RECORD] = dump_undo_record(active)
-    lockfiles = [p.bench.situation.project.lockfile for p, _ in installing if p.bench.situation.project.lockfile]
+    lockfiles = [p.tools.state.project.lockfile for p, _ in installing if p.tools.state.project.lockfile]
     watched = [
         root,
-        *(path for p, _ in installing for path in (p.bench.manager.tree, p.bench.manager.cache, temp_root())),
+        *(path for p, _ in installing for path in (p.tools.manager.tree, p.tools.manager.cache, temp_root())),
     ]
     with changing(
         root, dict.fromkeys([*changed, *lockfiles]), footprints, watched, session.site.settings.min_free_on
@@ -46,38 +46,36 @@ def install(session: Session, proposals: Sequence[Proposal]) -> list[Plan]:
         for proposal, target in installing:
             trees[id(proposal)] = _run_scripts(session, proposal, target, transaction) or trees[id(proposal)]
         for proposal in active:
-            verify_files(proposal.bench.manager, proposal.resolution.files)
+            verify_files(proposal.tools.manager, proposal.resolution.files)
         plans = [_recounted(proposal, trees.get(id(proposal))) for proposal in proposals]
-        notes = [note for proposal, target in installing for note in proposal.bench.installer.afterword(target)]
+        notes = [note for proposal, target in installing for note in proposal.tools.installer.install_notes(target)]
     session.note(*notes)
     return plans
 
 
 def _judge_staleness(proposal: Proposal) -> list[Refusal]:
-    manager, situation = proposal.bench.manager, proposal.bench.situation
+    manager, state = proposal.tools.manager, proposal.tools.state
     files = manager.read_files()
-    changed = sorted(
-        path for path in files.keys() | situation.files.keys() if files.get(path) != situation.files.get(path)
-    )
-    if not changed and manager.read_installed(situation.graph) != situation.installed:
+    changed = sorted(path for path in files.keys() | state.files.keys() if files.get(path) != state.files.get(path))
+    if not changed and manager.read_installed(state.graph) != state.installed:
         changed = [manager.tree.name]
     message = f"{listed(changed)} changed after the plan was made."
     return [Refusal(RefusalCode.STALE_PLAN, message, instead="safefix audit")] if changed else []
 
 
 def _install(session: Session, proposal: Proposal, target: Target, transaction: Transaction) -> Installed:
-    bench, before = proposal.bench, proposal.bench.situation.installed
+    tools, before = proposal.tools, proposal.tools.state.installed
     with session.progress("Installing"):
-        bench.installer.install(target, before, proposal.resolution.files, transaction)
+        tools.installer.install(target, before, proposal.resolution.files, transaction)
     with session.progress("Verifying"):
-        installed = verify_tree(bench.manager, target, disk_after(before, target))
-        session.warn(*(f"Not compared with an archive: {line}." for line in verify_contents(bench.installer, target)))
+        installed = verify_tree(tools.manager, target, disk_after(before, target))
+        session.warn(*(f"Not compared with an archive: {line}." for line in verify_contents(tools.installer, target)))
     return installed
 
 
 def _run_scripts(session: Session, proposal: Proposal, target: Target, transaction: Transaction) -> Installed | None:
-    bench = proposal.bench
-    names = sorted({target.graph.packages[key].name for key in bench.installer.scripted(target)})
+    tools = proposal.tools
+    names = sorted({target.graph.packages[key].name for key in tools.installer.scripted(target)})
     if not names:
         return None
     known = session.report.estimate.script_downloads if session.report.estimate else ()
@@ -89,19 +87,19 @@ def _run_scripts(session: Session, proposal: Proposal, target: Target, transacti
     with session.progress("Running install scripts"):
         transaction.shield_from_scripts()
         try:
-            bench.installer.run_scripts(target)
+            tools.installer.run_scripts(target)
         except PlanError as error:
             raise ApplyError(f"an install script failed: {error}") from error
-        return verify_tree(bench.manager, target, disk_after(bench.situation.installed, target), scripts_ran=True)
+        return verify_tree(tools.manager, target, disk_after(tools.state.installed, target), scripts_ran=True)
 
 
 def _recounted(proposal: Proposal, installed: Installed | None) -> Plan:
     plan = proposal.plan
-    if installed is None or installed.packages == disk_after(proposal.bench.situation.installed, proposal.target):
+    if installed is None or installed.packages == disk_after(proposal.tools.state.installed, proposal.target):
         return plan
     foreseen = {(each.finding.identity, each.finding.version): each for each in plan.remaining}
     advice = "It came with the install, though the lockfile does not show it. Run safefix again."
-    findings = proposal.bench.audit_of(proposal.resolution, proposal.target, installed)
+    findings = proposal.tools.audit_of(proposal.resolution, proposal.target, installed)
     remaining = tuple(foreseen.get((f.identity, f.version)) or Remaining(f, Reason.UNKNOWN, advice) for f in findings)
     left = {finding.identity for finding in findings}
     return replace(plan, remaining=remaining, fixed=tuple(f for f in plan.fixed if f.identity not in left))

@@ -14,7 +14,7 @@ from safefix.model.estimate import Estimate
 from safefix.model.finding import Finding
 from safefix.model.plan import Plan, Target
 from safefix.model.project import Installed, Scope
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleKind, Source
 from safefix.model.verdict import Refusal
 from safefix.stages.audit import audit
@@ -25,11 +25,11 @@ from safefix.system.transaction import Footprint
 
 
 @dataclass
-class Bench:
+class Tools:
     """One manager's tools for one run."""
 
     manager: Manager
-    situation: Situation
+    state: ProjectState
     scratch: Path
     audited: Audited | None = None
     """None for the commands that need no advisories."""
@@ -49,7 +49,7 @@ class Bench:
     @cached_property
     def required(self) -> Command:
         """The flags that the project requires, read as a command so that safefix's own calls can keep to them."""
-        flags = [word for rule in self.situation.rules.of_kind(RuleKind.REQUIRE_FLAG) for word in rule.value.split()]
+        flags = [word for rule in self.state.rules.of_kind(RuleKind.REQUIRE_FLAG) for word in rule.value.split()]
         return self.manager.parse_command([*self.manager.generic_fix, *flags], ".", ambient=False)
 
     @property
@@ -60,16 +60,16 @@ class Bench:
     def request(self) -> Request:
         assert self.audited is not None
         ignored = (each.finding for each in self.audited.audit.ignored)
-        return make_request(self.situation, self.findings, ignored, self.audited.index, self.patched)
+        return make_request(self.state, self.findings, ignored, self.audited.index, self.patched)
 
     @property
     def unchanged(self) -> Resolution:
-        return Resolution(self.situation.files, self.situation.graph)
+        return Resolution(self.state.files, self.state.graph)
 
     @property
     def install_scope(self) -> Scope | None:
         """What a fix installs. None where it changes the lockfile alone."""
-        installed = self.situation.installed
+        installed = self.state.installed
         return installed.scope if installed and not self.required.lockfile_only else None
 
     def propose(
@@ -81,10 +81,10 @@ class Bench:
         damaged: Collection[str] = (),
         ignore_scripts: bool = False,
     ) -> "Proposal":
-        situation = self.situation
-        refuse(judge_layout(situation) if scope else ())
-        target = make_target(self.manager, situation, resolution, scope, damaged) if scope else None
-        if target and (ignore_scripts or self.required.ignore_scripts or situation.settings.ignore_scripts):
+        state = self.state
+        refuse(judge_layout(state) if scope else ())
+        target = make_target(self.manager, state, resolution, scope, damaged) if scope else None
+        if target and (ignore_scripts or self.required.ignore_scripts or state.settings.ignore_scripts):
             target = replace(target, run_scripts=False)
         if target and not target.written and not target.removed:
             target = None
@@ -92,7 +92,7 @@ class Bench:
         return Proposal(
             self,
             resolution,
-            make_plan(self.manager, situation, resolution, target, strategy, self.findings, after),
+            make_plan(self.manager, state, resolution, target, strategy, self.findings, after),
             target,
         )
 
@@ -108,17 +108,17 @@ class Bench:
         """The findings once a plan is applied: foreseen, or from what is really `installed`."""
         if self.audited is None:
             return ()
-        on_disk = installed.packages if installed else disk_after(self.situation.installed, target)
-        situation = self.situation
+        on_disk = installed.packages if installed else disk_after(self.state.installed, target)
+        state = self.state
         if target:
-            situation = replace(situation, installed=Installed(target.scope))
-        findings = audit(situation, resolution.graph, on_disk, self.audited.index, date.today()).findings
-        return located(self.manager, self.situation, findings)
+            state = replace(state, installed=Installed(target.scope))
+        findings = audit(state, resolution.graph, on_disk, self.audited.index, date.today()).findings
+        return located(self.manager, self.state, findings)
 
 
 @dataclass(frozen=True)
 class Proposal:
-    bench: Bench = field(repr=False)
+    tools: Tools = field(repr=False)
     resolution: Resolution = field(repr=False)
     plan: Plan
     target: Target | None = field(repr=False)
@@ -127,37 +127,33 @@ class Proposal:
     """Those that need no estimate."""
 
     def footprints(self) -> list[Footprint]:
-        return self.bench.installer.footprints(self.target, self.bench.situation.installed) if self.target else []
+        return self.tools.installer.footprints(self.target, self.tools.state.installed) if self.target else []
 
     def estimate(self, budget: int) -> Estimate:
-        situation = self.bench.situation
-        root, installer = situation.project.root, self.bench.installer
-        return estimate(root, installer, self.target, situation.installed, self.plan.files, situation.settings, budget)
+        state = self.tools.state
+        root, installer = state.project.root, self.tools.installer
+        return estimate(root, installer, self.target, state.installed, self.plan.files, state.settings, budget)
 
     def estimate_elsewhere(self) -> Estimate:
         """Where nothing is installed: what it would cost on a machine that has the scope."""
-        bench, held = self.bench, self.bench.situation.held
+        tools, held = self.tools, self.tools.state.held
 
         def step(start: Resolution, end: Resolution) -> Target:
-            packages = [start.graph.packages[key] for key in bench.manager.select(start.graph, held)]
+            packages = [start.graph.packages[key] for key in tools.manager.select(start.graph, held)]
             releases = {package.key: package.release for package in packages if not package.is_local}
             installed = Installed(held, releases, frozenset(p.key for p in packages if p.is_local))
-            return make_target(
-                bench.manager, replace(bench.situation, graph=start.graph, installed=installed), end, held
-            )
+            return make_target(tools.manager, replace(tools.state, graph=start.graph, installed=installed), end, held)
 
-        forward = replace(
-            step(bench.unchanged, self.resolution), run_scripts=not bench.situation.settings.ignore_scripts
-        )
+        forward = replace(step(tools.unchanged, self.resolution), run_scripts=not tools.state.settings.ignore_scripts)
         return hypothetical_estimate(
-            bench.installer, forward, step(self.resolution, bench.unchanged), bench.situation.settings
+            tools.installer, forward, step(self.resolution, tools.unchanged), tools.state.settings
         )
 
     def explained(self) -> "Proposal":
-        bench = self.bench
+        tools = self.tools
         if not self.plan.remaining:
             return self
-        return replace(self, plan=explained(self.plan, bench.planner, self.resolution, bench.request, bench.patched))
+        return replace(self, plan=explained(self.plan, tools.planner, self.resolution, tools.request, tools.patched))
 
 
 def merge_plans(plans: Sequence[Plan]) -> Plan:

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from safefix.commands.gates import conclude, price
-from safefix.commands.proposal import Bench, Proposal
+from safefix.commands.proposal import Proposal, Tools
 from safefix.commands.session import Job, Session, conduct, refuse
 from safefix.managers.protocol import Manager
 from safefix.model.errors import Exit, PlanError, RollbackError, SafefixError
 from safefix.model.plan import Target
 from safefix.model.project import ROOT, Installed, Scope
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.report import Damage, Report, Status
 from safefix.model.rule import RuleSet
 from safefix.model.units import counted, listed
@@ -28,8 +28,8 @@ def finish_recovery(session: Session, journal: Journal) -> list[str]:
     """Brings what an interrupted fix may have touched in line with the lockfile that stands. Returns notes."""
     try:
         found = _installed(session, session.rules)
-        unbuilt = sorted({name for bench, scope in found for name in _maybe_unbuilt(bench, scope, journal)})
-        damaged = [(bench, scope, _left_by(journal, session, bench, scope)) for bench, scope in found]
+        unbuilt = sorted({name for tools, scope in found for name in _maybe_unbuilt(tools, scope, journal)})
+        damaged = [(tools, scope, _left_by(journal, session, tools, scope)) for tools, scope in found]
         _report_and_repair(session, damaged, repair=True)
         if session.report.status is Status.PLANNED:
             raise PlanError("that takes an install, which you have not agreed to")
@@ -45,41 +45,41 @@ def finish_recovery(session: Session, journal: Journal) -> list[str]:
     return [*scripts, f"The installed packages match the lockfile{mended}."]
 
 
-def _is_touched(journal: Journal, bench: Bench, key: str) -> bool:
-    root, paths = bench.manager.project.root, bench.manager.paths_of(bench.situation.graph, [key])
+def _is_touched(journal: Journal, tools: Tools, key: str) -> bool:
+    root, paths = tools.manager.project.root, tools.manager.paths_of(tools.state.graph, [key])
     stored = (stored_path(root, path) for path in paths)
     return not all(path.exists() for path in paths) or not paths or any(map(journal.covers, stored))
 
 
-def _left_by(journal: Journal, session: Session, bench: Bench, scope: Scope) -> list[Damage]:
-    installed = bench.situation.installed or Installed(scope)
-    strays = sorted((installed.strays & installed.packages.keys()) - bench.situation.graph.packages.keys())
+def _left_by(journal: Journal, session: Session, tools: Tools, scope: Scope) -> list[Damage]:
+    installed = tools.state.installed or Installed(scope)
+    strays = sorted((installed.strays & installed.packages.keys()) - tools.state.graph.packages.keys())
     extra = [Damage(key, installed.packages[key].name, "is not in the lockfile") for key in strays]
-    return [each for each in (*_inspect(session, bench, scope), *extra) if _is_touched(journal, bench, each.path)]
+    return [each for each in (*_inspect(session, tools, scope), *extra) if _is_touched(journal, tools, each.path)]
 
 
-def _maybe_unbuilt(bench: Bench, scope: Scope, journal: Journal) -> list[str]:
+def _maybe_unbuilt(tools: Tools, scope: Scope, journal: Journal) -> list[str]:
     """A fix runs scripts last. They are not run now, since the user may have had them off."""
-    graph = bench.situation.graph
-    wanted = bench.manager.select(graph, scope)
-    scripted = bench.installer.scripted(Target(graph, scope, wanted, wanted, frozenset()))
-    return [graph.packages[key].name for key in scripted if _is_touched(journal, bench, key)]
+    graph = tools.state.graph
+    wanted = tools.manager.select(graph, scope)
+    scripted = tools.installer.scripted(Target(graph, scope, wanted, wanted, frozenset()))
+    return [graph.packages[key].name for key in scripted if _is_touched(journal, tools, key)]
 
 
 def _verify(session: Session, repair: bool) -> None:
     found = _installed(session, session.rules if repair else RuleSet())
     if not found:
         session.note("Nothing is installed, so there is nothing to verify.")
-    _report_and_repair(session, [(bench, scope, _inspect(session, bench, scope)) for bench, scope in found], repair)
+    _report_and_repair(session, [(tools, scope, _inspect(session, tools, scope)) for tools, scope in found], repair)
 
 
-def _installed(session: Session, rules: RuleSet) -> list[tuple[Bench, Scope]]:
-    situations = [(manager, session.survey(manager, rules)) for manager in session.site.managers()]
-    refuse(refusal for _, situation in situations for refusal in judge_layout(situation))
-    return [(Bench(m, s, session.scratch), _scope(m, s)) for m, s in situations if s.installed]
+def _installed(session: Session, rules: RuleSet) -> list[tuple[Tools, Scope]]:
+    states = [(manager, session.survey(manager, rules)) for manager in session.site.managers()]
+    refuse(refusal for _, state in states for refusal in judge_layout(state))
+    return [(Tools(m, s, session.scratch), _scope(m, s)) for m, s in states if s.installed]
 
 
-def _report_and_repair(session: Session, damaged: list[tuple[Bench, Scope, list[Damage]]], repair: bool) -> None:
+def _report_and_repair(session: Session, damaged: list[tuple[Tools, Scope, list[Damage]]], repair: bool) -> None:
     damage = tuple(each for _, _, own in damaged for each in own)
     session.update(
         damage=damage,
@@ -94,16 +94,16 @@ def _report_and_repair(session: Session, damaged: list[tuple[Bench, Scope, list[
         session.update(status=Status.PLANNED, exit_code=Exit.ADVISORIES)
 
 
-def _scope(manager: Manager, situation: Situation) -> Scope:
+def _scope(manager: Manager, state: ProjectState) -> Scope:
     """A tree without optional packages may have lost them to a failed download, unless the settings omit them."""
-    configured = manager.parse_command(manager.generic_fix, ROOT, ambient=True).scope.omit | situation.settings.omit
-    return Scope(situation.held.workspaces, situation.held.omit - ({"optional"} - configured))
+    configured = manager.parse_command(manager.generic_fix, ROOT, ambient=True).scope.omit | state.settings.omit
+    return Scope(state.held.workspaces, state.held.omit - ({"optional"} - configured))
 
 
-def _inspect(session: Session, bench: Bench, scope: Scope) -> list[Damage]:
-    situation, graph = bench.situation, bench.situation.graph
-    on_disk = situation.installed.packages if situation.installed else {}
-    wanted = bench.manager.select(graph, scope)
+def _inspect(session: Session, tools: Tools, scope: Scope) -> list[Damage]:
+    state, graph = tools.state, tools.state.graph
+    on_disk = state.installed.packages if state.installed else {}
+    wanted = tools.manager.select(graph, scope)
     swapped = [
         Damage(key, release.name, f"is {release.version}, but the lockfile has {graph.packages[key].version}")
         for key, release in on_disk.items()
@@ -114,7 +114,7 @@ def _inspect(session: Session, bench: Bench, scope: Scope) -> list[Damage]:
     ]
     with session.progress("Comparing packages with their archives"):
         keys = wanted - {each.path for each in swapped}
-        inspection = bench.installer.inspect(graph, keys, fresh=False, budget=situation.settings.max_download)
+        inspection = tools.installer.inspect(graph, keys, fresh=False, budget=state.settings.max_download)
     if inspection.unchecked:
         session.warn(
             f"{counted(len(inspection.unchecked), 'package')} could not be checked. "
@@ -123,10 +123,10 @@ def _inspect(session: Session, bench: Bench, scope: Scope) -> list[Damage]:
     return sorted([*swapped, *inspection.damage], key=lambda each: each.path)
 
 
-def _repair(session: Session, bench: Bench, scope: Scope, damage: list[Damage]) -> Proposal:
-    bench.manager.check_in_step(bench.situation.files, bench.situation.graph)
-    resolution = replace(bench.unchanged, flags=bench.manager.install_flags(bench.required.argv, bench.situation.graph))
-    proposal = bench.propose("repair", resolution, scope, damaged=[each.path for each in damage])
-    if repatched := sorted(bench.patched.keys() & {change.name for change in proposal.plan.changes}):
+def _repair(session: Session, tools: Tools, scope: Scope, damage: list[Damage]) -> Proposal:
+    tools.manager.check_in_step(tools.state.files, tools.state.graph)
+    resolution = replace(tools.unchanged, flags=tools.manager.install_flags(tools.required.argv, tools.state.graph))
+    proposal = tools.propose("repair", resolution, scope, damaged=[each.path for each in damage])
+    if repatched := sorted(tools.patched.keys() & {change.name for change in proposal.plan.changes}):
         session.warn(f"Reinstalling {listed(repatched)} removes the project's patch; apply it again afterwards.")
     return proposal

@@ -10,12 +10,12 @@ from pathlib import Path
 from safefix.commands.auditing import audit_all
 from safefix.commands.checking import checked, judge_plan
 from safefix.commands.gates import conclude, price
-from safefix.commands.proposal import Bench
+from safefix.commands.proposal import Tools
 from safefix.commands.session import Job, Session, conduct, refuse
 from safefix.managers.protocol import Manager
 from safefix.model.command import Action, Command
 from safefix.model.errors import AuditError, InputError, PlanError
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.report import Report
 from safefix.model.units import counted, listed
 from safefix.model.verdict import Refusal, RefusalCode
@@ -34,26 +34,26 @@ def _run(session: Session, argv: Sequence[str]) -> None:
         session.job = replace(session.job, approve=None)
     if command.audit_level and "audit-level" not in session.job.flags:
         session.site = replace(session.site, settings=replace(session.site.settings, audit_level=command.audit_level))
-    situation = session.survey(manager, session.rules)
+    state = session.survey(manager, session.rules)
     if command.action not in (Action.INSTALL, Action.UPDATE):
-        manager.check_in_step(situation.files, situation.graph)
-    reach = reach_of(situation, command, manager.select, command.named_workspaces)
-    for_scope = judge_scope(situation, command, reach)
+        manager.check_in_step(state.files, state.graph)
+    reach = reach_of(state, command, manager.select, command.named_workspaces)
+    for_scope = judge_scope(state, command, reach)
     by_rules = [
-        *judge_flags(situation.rules, command),
-        *(judge_ban(situation.rules) if command.action is Action.FIX else ()),
+        *judge_flags(state.rules, command),
+        *(judge_ban(state.rules) if command.action is Action.FIX else ()),
     ]
     try:
-        (audited,) = audit_all(session, [(manager, situation)])
+        (audited,) = audit_all(session, [(manager, state)])
     except AuditError:
         session.update(refusals=(*for_scope, *by_rules))
         raise
     session.update(alternatives=())
     if for_scope:
-        refuse([*_with_cost(session, manager, situation, reach, for_scope), *by_rules])
+        refuse([*_with_cost(session, manager, state, reach, for_scope), *by_rules])
     session.update(refusals=tuple(by_rules))
-    session.make_room_to_plan([(manager, situation)])
-    _plan_and_conclude(session, Bench(manager, situation, session.scratch, audited), command, reach, by_rules)
+    session.make_room_to_plan([(manager, state)])
+    _plan_and_conclude(session, Tools(manager, state, session.scratch, audited), command, reach, by_rules)
 
 
 def _parse(session: Session, argv: Sequence[str]) -> tuple[Manager, Command]:
@@ -80,34 +80,32 @@ def _parse(session: Session, argv: Sequence[str]) -> tuple[Manager, Command]:
 
 
 def _with_cost(
-    session: Session, manager: Manager, situation: Situation, reach: Reach, refusals: list[Refusal]
+    session: Session, manager: Manager, state: ProjectState, reach: Reach, refusals: list[Refusal]
 ) -> list[Refusal]:
     """Priced from the present lockfile and from the archives' sizes, without downloading what is refused."""
     if not reach.added:
         return refusals
-    bench = Bench(manager, situation, session.scratch)
+    tools = Tools(manager, state, session.scratch)
     with session.progress("Measuring"):
-        proposal = bench.propose("command", bench.unchanged, reach.scope)
+        proposal = tools.propose("command", tools.unchanged, reach.scope)
         estimate = proposal.estimate(0)
     session.update(estimate=estimate)
     added = sum(change.old is None for change in proposal.plan.changes)
     cost = f"{counted(added, 'package')} in all: {describe_cost(estimate)}"
     priced = [each if each.code is RefusalCode.PRUNES_INSTALLED else replace(each, cost=cost) for each in refusals]
-    limits = (
-        [] if fails_only_on_its_bound(estimate) else judge_limits(estimate, situation.settings, session.job.invocation)
-    )
+    limits = [] if fails_only_on_its_bound(estimate) else judge_limits(estimate, state.settings, session.job.invocation)
     return [*priced, *(replace(each, cost="", instead="safefix audit") for each in limits)]
 
 
-def _plan_and_conclude(session: Session, bench: Bench, command: Command, reach: Reach, by_rules: list[Refusal]) -> None:
-    situation = bench.situation
-    resolve = partial(bench.planner.by_commands, [command])
+def _plan_and_conclude(session: Session, tools: Tools, command: Command, reach: Reach, by_rules: list[Refusal]) -> None:
+    state = tools.state
+    resolve = partial(tools.planner.by_commands, [command])
     with session.progress("Planning"):
         try:
             resolution = (
-                checked(bench, resolve, is_fix=not command.has_flag("--force"))
+                checked(tools, resolve, is_fix=not command.has_flag("--force"))
                 if command.action is Action.FIX
-                else resolve(bench.request)
+                else resolve(tools.request)
             )
         except PlanError as error:
             # A command that the rules refuse is refused, whatever the manager makes of it.
@@ -115,7 +113,7 @@ def _plan_and_conclude(session: Session, bench: Bench, command: Command, reach: 
             hint = ". `safefix audit` plans the fix itself, and may get further" if command.action is Action.FIX else ""
             raise PlanError(f"{error}{hint}") from error
         scope = None if command.lockfile_only else reach.scope
-        proposal = bench.propose("command", resolution, scope, ignore_scripts=command.ignore_scripts)
+        proposal = tools.propose("command", resolution, scope, ignore_scripts=command.ignore_scripts)
     plan = replace(proposal.plan, commands=(str(command),))
     # What a command's operands add or move is asked for, under whatever name it turns out to have.
     asked = [
@@ -124,15 +122,15 @@ def _plan_and_conclude(session: Session, bench: Bench, command: Command, reach: 
     ]
     refusals = [
         *by_rules,
-        *judge_breaks(plan, situation.settings, session.job.invocation, asked),
-        *judge_patches(plan, bench.patched),
-        *judge_plan(bench, resolution, is_fix=False),
+        *judge_breaks(plan, state.settings, session.job.invocation, asked),
+        *judge_patches(plan, tools.patched),
+        *judge_plan(tools, resolution, is_fix=False),
     ]
     if proposal.target:
-        refusals += judge_left_alone(situation, proposal.target, bench.manager.select, command.named_workspaces)
+        refusals += judge_left_alone(state, proposal.target, tools.manager.select, command.named_workspaces)
     if held_back := sorted(reach.scope.omit - command.scope.omit):
         session.note(f"This tree has no {' or '.join(held_back)} dependencies, and the fix adds none.")
-    if command.action is Action.CLEAN_INSTALL and situation.installed:
+    if command.action is Action.CLEAN_INSTALL and state.installed:
         session.note("Only what differs from the lockfile is installed; `safefix verify` checks the rest.")
     estimate, limits = price(session, [proposal], may_download=not refusals)
     conclude(session, [replace(proposal, plan=plan)], estimate, [*refusals, *limits])

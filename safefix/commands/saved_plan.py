@@ -66,14 +66,14 @@ def save_plan(path: Path, proposals: Sequence[Proposal], settings: Settings) -> 
 
 
 def _dump_part(proposal: Proposal) -> dict[str, object]:
-    situation, plan, target = proposal.bench.situation, proposal.plan, proposal.target
+    state, plan, target = proposal.tools.state, proposal.plan, proposal.target
     return {
-        "manager": situation.project.manager,
+        "manager": state.project.manager,
         "strategy": plan.strategy,
         "commands": plan.commands,
         "changes": [f"{change.path}: {change.old or 'absent'} -> {change.new or 'absent'}" for change in plan.changes],
-        "inputs": {name: digest(data) for name, data in situation.files.items()},
-        "tree": tree_digest(situation.installed),
+        "inputs": {name: digest(data) for name, data in state.files.items()},
+        "tree": tree_digest(state.installed),
         "scope": stored.dump_scope(target.scope if target else None),
         "flags": proposal.resolution.flags,
         "run_scripts": target is None or target.run_scripts,

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from safefix.commands.survey import Site, survey
+from safefix.commands.survey import ProjectRoot, survey
 from safefix.managers.discovery import kinds
 from safefix.managers.protocol import Manager
 from safefix.model.errors import BusyError, Exit, InputError, LowDiskError, RollbackError, SafefixError
 from safefix.model.invocation import Invocation
 from safefix.model.progress import Progress, no_progress
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.report import Report, Status
 from safefix.model.rule import RuleSet
 from safefix.model.units import listed
@@ -60,8 +60,8 @@ class Session:
         """What the audit could not read. With any of it, the run is never clean."""
 
     @cached_property
-    def site(self) -> Site:
-        site = Site.find(self.job.start, self.job.flags)
+    def site(self) -> ProjectRoot:
+        site = ProjectRoot.find(self.job.start, self.job.flags)
         self.update(root=site.root)
         if self.job.approve is None:
             if unfinished_phase(site.root) is Phase.CHANGING:
@@ -72,12 +72,12 @@ class Session:
         self._stack.enter_context(project_lock(site.root))
         return self._recover(site.root) if unfinished_phase(site.root) else site
 
-    def _recover(self, root: Path) -> Site:
+    def _recover(self, root: Path) -> ProjectRoot:
         known = kinds().values()
         manifests, lockfiles = [n for k in known for n in k.manifests], [n for k in known for n in k.lockfiles]
         with self.progress("Recovering from an interrupted fix"), interrupts.deferred():
             self.recovery = recovery = recover(root, manifests, lockfiles)
-        site = Site.find(self.job.start, self.job.flags)
+        site = ProjectRoot.find(self.job.start, self.job.flags)
         if recovery and not recovery.is_rolled_back:
             why = f"{listed(list(recovery.edited))} changed after it" if recovery.edited else "its snapshot is gone"
             self.note(f"An interrupted fix was not rolled back, since {why}.")
@@ -107,16 +107,16 @@ class Session:
     def scratch(self) -> Path:
         return self._stack.enter_context(scratch_folder())
 
-    def survey(self, manager: Manager, rules: RuleSet) -> Situation:
+    def survey(self, manager: Manager, rules: RuleSet) -> ProjectState:
         with self.progress("Reading the lockfile and the installed packages"):
-            situation = survey(self.site, manager, rules)
-        self.update(projects=(*self.report.projects, situation.overview))
-        return situation
+            state = survey(self.site, manager, rules)
+        self.update(projects=(*self.report.projects, state.overview))
+        return state
 
-    def make_room_to_plan(self, situations: Iterable[tuple[Manager, Situation]]) -> None:
+    def make_room_to_plan(self, states: Iterable[tuple[Manager, ProjectState]]) -> None:
         """Refuses if there is none, and from here on has the watchdog guard what planning writes to."""
-        pairs, settings = list(situations), self.site.settings
-        size = sum(len(data) for _, situation in pairs for data in situation.files.values())
+        pairs, settings = list(states), self.site.settings
+        size = sum(len(data) for _, state in pairs for data in state.files.values())
         caches = [manager.cache for manager, _ in pairs]
         refuse(judge_room_to_plan(planning_usages(temp_root(), caches, size, settings), self.job.invocation))
         self._stack.enter_context(watchdog.watching([temp_root(), *caches], settings.min_free_on))

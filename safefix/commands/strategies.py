@@ -6,7 +6,7 @@ from functools import partial
 
 from safefix.commands.checking import checked
 from safefix.commands.documented import Documented, weigh_documented, weigh_generic
-from safefix.commands.proposal import Bench, Proposal
+from safefix.commands.proposal import Proposal, Tools
 from safefix.commands.session import refuse
 from safefix.model.errors import InputError, NetworkError, PlanError, SafefixError
 from safefix.model.finding import count_advisories
@@ -21,7 +21,7 @@ from safefix.system.parallel import in_parallel
 
 
 @dataclass(frozen=True)
-class Contest:
+class RankedPlans:
     """One manager's plans, the best first, and what is known of the project's own commands."""
 
     ranked: list[Proposal]
@@ -31,7 +31,7 @@ class Contest:
     notes: tuple[str, ...] = ()
 
     def alternatives(self, chosen: Proposal) -> list[Alternative]:
-        bench, is_chosen = chosen.bench, chosen.plan.strategy == "documented"
+        tools, is_chosen = chosen.tools, chosen.plan.strategy == "documented"
         is_refused = isinstance(self.own, Proposal) and bool(self.own.refusals)
         outcome = self._outcome(chosen.plan)
         rows = [
@@ -40,7 +40,7 @@ class Contest:
             else each.as_alternative(outcome, chosen=is_chosen, refused=is_refused)
             for each in self.documented
         ]
-        return [*rows, weigh_generic(bench.manager, bench.situation)]
+        return [*rows, weigh_generic(tools.manager, tools.state)]
 
     def _outcome(self, chosen: Plan) -> str:
         if self.own is None:
@@ -58,33 +58,33 @@ class Contest:
         return f"{effect}; the {chosen.strategy} plan {'fixes more' if _left(chosen) < _left(plan) else 'costs less'}"
 
 
-def hold_contest(bench: Bench, invocation: Invocation) -> Contest:
-    strategy = bench.situation.settings.strategy
-    documented = weigh_documented(bench.manager, bench.situation, bench.request.findings)
-    if not bench.findings:
-        return Contest(
-            [Proposal(bench, bench.unchanged, Plan("minimal" if strategy == "auto" else strategy), None)], documented
+def rank_plans(tools: Tools, invocation: Invocation) -> RankedPlans:
+    strategy = tools.state.settings.strategy
+    documented = weigh_documented(tools.manager, tools.state, tools.request.findings)
+    if not tools.findings:
+        return RankedPlans(
+            [Proposal(tools, tools.unchanged, Plan("minimal" if strategy == "auto" else strategy), None)], documented
         )
     usable = [each for each in documented if not each.outcome]
     if strategy == "documented":
         _check_documented(documented, usable)
-        own = judged(_by_documented(bench, usable), invocation)
-        return Contest([own], documented, own)
+        own = judged(_by_documented(tools, usable), invocation)
+        return RankedPlans([own], documented, own)
     if strategy != "auto":
-        return Contest([judged(_by_planner(bench, strategy), invocation)], documented)
-    attempts: list[Callable[[], Proposal]] = [lambda: _by_planner(bench, "minimal")]
-    attempts += [lambda: _by_documented(bench, usable)] if usable else []
-    _ = bench.planner, bench.installer  # Made once, before the threads share them.
+        return RankedPlans([judged(_by_planner(tools, strategy), invocation)], documented)
+    attempts: list[Callable[[], Proposal]] = [lambda: _by_planner(tools, "minimal")]
+    attempts += [lambda: _by_documented(tools, usable)] if usable else []
+    _ = tools.planner, tools.installer  # Made once, before the threads share them.
     main, *others = in_parallel(lambda attempt: _attempt(attempt, invocation), attempts)
     notes: tuple[str, ...] = ()
     if isinstance(main, SafefixError) and not isinstance(main, NetworkError):
         notes = (f"The minimal plan failed, so the manager's own fix was tried: {main}",)
-        native = _attempt(lambda: _by_planner(bench, "native"), invocation)
+        native = _attempt(lambda: _by_planner(tools, "native"), invocation)
         main = main if isinstance(native, SafefixError) else native
     proposals = [result for result in (*others, main) if isinstance(result, Proposal)]
     if isinstance(main, SafefixError) and all(proposal.refusals for proposal in proposals):
         raise main
-    return Contest(_rank(proposals), documented, others[0] if others else None, notes)
+    return RankedPlans(_rank(proposals), documented, others[0] if others else None, notes)
 
 
 def _check_documented(documented: list[Documented], usable: list[Documented]) -> None:
@@ -105,35 +105,35 @@ def _attempt(plan: Callable[[], Proposal], invocation: Invocation) -> Proposal |
         return error
 
 
-def _by_planner(bench: Bench, strategy: str) -> Proposal:
-    resolve = bench.planner.minimal if strategy == "minimal" else bench.planner.native
-    return _if_of_use(bench.propose(strategy, checked(bench, resolve), bench.install_scope))
+def _by_planner(tools: Tools, strategy: str) -> Proposal:
+    resolve = tools.planner.minimal if strategy == "minimal" else tools.planner.native
+    return _if_of_use(tools.propose(strategy, checked(tools, resolve), tools.install_scope))
 
 
 def _if_of_use(proposal: Proposal) -> Proposal:
     """A tree that differs from its lockfile is only brought in line for an advisory's sake."""
     if proposal.plan.files or proposal.plan.fixed or any(change.clears for change in proposal.plan.changes):
         return proposal
-    return proposal.bench.propose(proposal.plan.strategy, proposal.resolution, None)
+    return proposal.tools.propose(proposal.plan.strategy, proposal.resolution, None)
 
 
-def _by_documented(bench: Bench, usable: list[Documented]) -> Proposal:
+def _by_documented(tools: Tools, usable: list[Documented]) -> Proposal:
     commands = [each.command for each in usable]
-    scope = bench.install_scope
+    scope = tools.install_scope
     if scope:
         # `--allow` can let a documented command install more than is there.
-        more = (resulting_scope(bench.situation, c).workspaces for c in commands if not c.lockfile_only)
+        more = (resulting_scope(tools.state, c).workspaces for c in commands if not c.lockfile_only)
         scope = Scope(scope.workspaces.union(*more), scope.omit)
-    resolution = checked(bench, partial(bench.planner.by_commands, commands))
-    proposal = bench.propose("documented", resolution, scope, ignore_scripts=any(c.ignore_scripts for c in commands))
+    resolution = checked(tools, partial(tools.planner.by_commands, commands))
+    proposal = tools.propose("documented", resolution, scope, ignore_scripts=any(c.ignore_scripts for c in commands))
     return replace(proposal, plan=replace(proposal.plan, commands=tuple(each.rule.value for each in usable)))
 
 
 def judged(proposal: Proposal, invocation: Invocation) -> Proposal:
-    bench, plan = proposal.bench, proposal.plan
-    refusals = [*judge_breaks(plan, bench.situation.settings, invocation), *judge_patches(plan, bench.patched)]
+    tools, plan = proposal.tools, proposal.plan
+    refusals = [*judge_breaks(plan, tools.state.settings, invocation), *judge_patches(plan, tools.patched)]
     if proposal.target and plan.strategy != "minimal":
-        refusals += judge_left_alone(bench.situation, proposal.target, bench.manager.select)
+        refusals += judge_left_alone(tools.state, proposal.target, tools.manager.select)
     return replace(proposal, refusals=tuple(refusals))
 
 

@@ -13,7 +13,7 @@ from safefix.model.errors import InputError
 from safefix.model.finding import Finding
 from safefix.model.graph import Graph
 from safefix.model.project import Files, Installed, Project
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleSet
 from safefix.model.settings import Settings
 from safefix.rules.reader import read_rules
@@ -23,7 +23,7 @@ from safefix.system.globs import select_workspaces
 
 
 @dataclass(frozen=True)
-class Site:
+class ProjectRoot:
     """A project folder with all its managers."""
 
     root: Path
@@ -31,7 +31,7 @@ class Site:
     settings: Settings
 
     @classmethod
-    def find(cls, start: Path, flags: Mapping[str, object]) -> "Site":
+    def find(cls, start: Path, flags: Mapping[str, object]) -> "ProjectRoot":
         projects = find_projects(start)
         return cls(projects[0].root, projects, load_settings(projects[0].root, flags))
 
@@ -46,30 +46,32 @@ class Site:
 @dataclass(frozen=True)
 class Audited:
     manager: Manager
-    situation: Situation
+    state: ProjectState
     index: AdvisoryIndex
     audit: Audit
     gaps: tuple[str, ...] = ()
     """A sentence for each part that the audit could not speak for."""
 
 
-def survey(site: Site, manager: Manager, rules: RuleSet) -> Situation:
+def survey(site: ProjectRoot, manager: Manager, rules: RuleSet) -> ProjectState:
     files = manager.read_files()
     graph = manager.read_graph(files)
-    return situation_of(site, manager, rules, files, graph, manager.read_installed(graph))
+    return state_of(site, manager, rules, files, graph, manager.read_installed(graph))
 
 
-def situation_of(
-    site: Site, manager: Manager, rules: RuleSet, files: Files, graph: Graph, installed: Installed | None
-) -> Situation:
-    return Situation(manager.project, files, graph, installed, rules_for(manager, rules), site.settings, _allowed(site))
+def state_of(
+    site: ProjectRoot, manager: Manager, rules: RuleSet, files: Files, graph: Graph, installed: Installed | None
+) -> ProjectState:
+    return ProjectState(
+        manager.project, files, graph, installed, rules_for(manager, rules), site.settings, _allowed(site)
+    )
 
 
 def rules_for(manager: Manager, rules: RuleSet) -> RuleSet:
     return replace(rules, rules=tuple(rule for rule in rules.rules if not rule.tools or rule.tools & manager.programs))
 
 
-def _allowed(site: Site) -> frozenset[str]:
+def _allowed(site: ProjectRoot) -> frozenset[str]:
     workspaces = [workspace for project in site.projects for workspace in project.workspaces]
     allowed: set[str] = set()
     for word in site.settings.allow:
@@ -79,20 +81,20 @@ def _allowed(site: Site) -> frozenset[str]:
     return frozenset(allowed)
 
 
-def run_audit(manager: Manager, situation: Situation, index: AdvisoryIndex | None = None) -> Audited:
-    index = index or open_index(manager, situation.settings)
-    on_disk = situation.installed.packages if situation.installed else {}
-    result = audit(situation, situation.graph, on_disk, index, date.today())
-    ignored = located(manager, situation, [each.finding for each in result.ignored])
+def run_audit(manager: Manager, state: ProjectState, index: AdvisoryIndex | None = None) -> Audited:
+    index = index or open_index(manager, state.settings)
+    on_disk = state.installed.packages if state.installed else {}
+    result = audit(state, state.graph, on_disk, index, date.today())
+    ignored = located(manager, state, [each.finding for each in result.ignored])
     result = Audit(
-        located(manager, situation, result.findings),
-        located(manager, situation, result.out_of_scope),
+        located(manager, state, result.findings),
+        located(manager, state, result.out_of_scope),
         tuple(replace(each, finding=finding) for each, finding in zip(result.ignored, ignored, strict=True)),
     )
-    gaps = (*index.gaps(), *manager.unaudited(situation.files, situation.graph, situation.installed))
-    return Audited(manager, situation, index, result, tuple(f"{gap}." for gap in gaps))
+    gaps = (*index.gaps(), *manager.unaudited(state.files, state.graph, state.installed))
+    return Audited(manager, state, index, result, tuple(f"{gap}." for gap in gaps))
 
 
-def located(manager: Manager, situation: Situation, findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    lines = manager.locate(situation.files, {finding.paths[0] for finding in findings})
+def located(manager: Manager, state: ProjectState, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    lines = manager.locate(state.files, {finding.paths[0] for finding in findings})
     return tuple(replace(finding, locked_at=lines.get(finding.paths[0])) for finding in findings)

@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from safefix.commands.gates import conclude, price
-from safefix.commands.proposal import Bench, Proposal
+from safefix.commands.proposal import Proposal, Tools
 from safefix.commands.session import Job, Session, conduct, refuse
-from safefix.commands.undo_record import Step, load_undo_record
+from safefix.commands.undo_record import UndoStep, load_undo_record
 from safefix.managers.discovery import open_managers
 from safefix.managers.protocol import Resolution
 from safefix.model.errors import Exit, InputError
@@ -48,10 +48,10 @@ def _undo(session: Session) -> None:
     return None
 
 
-def _reversal(session: Session, step: Step) -> Proposal | None:
+def _reversal(session: Session, step: UndoStep) -> Proposal | None:
     (manager,) = open_managers(session.site.projects, step.manager)
-    situation = session.survey(manager, RuleSet())
-    files, installed = situation.files, situation.installed
+    state = session.survey(manager, RuleSet())
+    files, installed = state.files, state.installed
     scope = installed.scope if installed else None
     if scope and step.old_scope != step.new_scope:
         added = (step.new_scope or scope).workspaces - (step.old_scope or Scope(frozenset())).workspaces
@@ -77,7 +77,7 @@ def _reversal(session: Session, step: Step) -> Proposal | None:
     if edited := [path for path in edited if not path.startswith(".")]:
         message = f"{listed(edited)} changed after the last fix, and undoing that fix would lose the change."
         refuse([Refusal(RefusalCode.EDITED_SINCE, message, override="Use version control to go back.")])
-    bench = Bench(manager, situation, session.scratch)
+    tools = Tools(manager, state, session.scratch)
     graph = manager.read_graph(restored)
-    proposal = bench.propose("undo", Resolution(restored, graph, manager.install_flags(step.flags, graph)), scope)
+    proposal = tools.propose("undo", Resolution(restored, graph, manager.install_flags(step.flags, graph)), scope)
     return replace(proposal, plan=replace(proposal.plan, breaks=()))

@@ -14,7 +14,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Step:
+class UndoStep:
     """One manager's part of the last fix."""
 
     manager: str
@@ -30,11 +30,11 @@ class Step:
 def dump_undo_record(proposals: Sequence[Proposal]) -> bytes:
     steps = []
     for proposal in proposals:
-        situation = proposal.bench.situation
-        old_scope = situation.installed.scope if situation.installed else None
+        state = proposal.tools.state
+        old_scope = state.installed.scope if state.installed else None
         steps.append(
             {
-                "manager": situation.project.manager,
+                "manager": state.project.manager,
                 "before": {
                     change.path: stored.pack(change.before)
                     for change in proposal.plan.files
@@ -49,7 +49,7 @@ def dump_undo_record(proposals: Sequence[Proposal]) -> bytes:
     return dump_record("undo", FORMAT, {"steps": steps})
 
 
-def load_undo_record(root: Path) -> list[Step]:
+def load_undo_record(root: Path) -> list[UndoStep]:
     path = root / UNDO_RECORD
     if not path.exists():
         return []
@@ -57,7 +57,7 @@ def load_undo_record(root: Path) -> list[Step]:
     record = load_record(path, "undo", FORMAT)
     with stored.reading(path):
         return [
-            Step(
+            UndoStep(
                 str(step["manager"]),
                 {name: stored.unpack(data) for name, data in step["before"].items()},
                 dict(step["digests"]),

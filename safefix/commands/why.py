@@ -6,14 +6,14 @@ from dataclasses import replace
 from safefix.commands.auditing import audit_each
 from safefix.commands.checking import checked
 from safefix.commands.gates import exit_for
-from safefix.commands.proposal import Bench, merge_plans
+from safefix.commands.proposal import Tools, merge_plans
 from safefix.commands.session import Job, Session, conduct
 from safefix.model.errors import Exit, InputError
 from safefix.model.explanation import Copy, Explanation
 from safefix.model.finding import Finding
 from safefix.model.plan import Plan
 from safefix.model.project import Release, Scope, normal_name
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.report import Status
 from safefix.stages.judge.scope import judge_layout
 from safefix.stages.plan import is_selected
@@ -31,36 +31,36 @@ def _why(session: Session, subject: str, copies: list[Copy]) -> None:
         return is_selected(finding, [subject])
 
     audits, whole = audit_each(session, session.site.managers()), session.report
-    situations = [(each.manager, each.situation) for each in audits]
+    states = [(each.manager, each.state) for each in audits]
     findings, elsewhere = tuple(filter(is_meant, whole.findings)), tuple(filter(is_meant, whole.out_of_scope))
     ignored = tuple(each for each in whole.ignored if is_meant(each.finding))
     releases = {finding.release for finding in (*findings, *elsewhere, *(each.finding for each in ignored))}
-    copies += (copy for _, situation in situations for copy in _copies(situation, subject, releases))
+    copies += (copy for _, state in states for copy in _copies(state, subject, releases))
     if not copies:
         raise InputError(f"{subject}: neither a package of this project nor an advisory that affects one")
     session.update(findings=findings, out_of_scope=elsewhere, ignored=ignored, alternatives=())
     session.update(status=Status.CLEAN, exit_code=Exit.CLEAN)
     if findings:
-        session.make_room_to_plan(situations)
+        session.make_room_to_plan(states)
         with session.progress("Planning"):
             plan = merge_plans(
-                [_plan(Bench(each.manager, each.situation, session.scratch, each), subject) for each in audits]
+                [_plan(Tools(each.manager, each.state, session.scratch, each), subject) for each in audits]
             )
         session.update(
             plan=plan, status=Status.PLANNED, exit_code=exit_for(findings, plan.fixed, session.site.settings)
         )
 
 
-def _plan(bench: Bench, subject: str) -> Plan:
-    resolution = checked(bench, bench.planner.minimal) if bench.request.findings else bench.unchanged
-    proposal = bench.propose("minimal", resolution, None if judge_layout(bench.situation) else bench.install_scope)
+def _plan(tools: Tools, subject: str) -> Plan:
+    resolution = checked(tools, tools.planner.minimal) if tools.request.findings else tools.unchanged
+    proposal = tools.propose("minimal", resolution, None if judge_layout(tools.state) else tools.install_scope)
     remaining = tuple(each for each in proposal.plan.remaining if is_selected(each.finding, [subject]))
     return replace(proposal, plan=replace(proposal.plan, remaining=remaining)).explained().plan
 
 
-def _copies(situation: Situation, name: str, releases: Collection[Release]) -> Iterator[Copy]:
-    graph, on_disk = situation.graph, situation.installed.packages if situation.installed else {}
-    in_scope, anywhere = graph.reachable(situation.scope), graph.reachable(Scope(frozenset(graph.starts)))
+def _copies(state: ProjectState, name: str, releases: Collection[Release]) -> Iterator[Copy]:
+    graph, on_disk = state.graph, state.installed.packages if state.installed else {}
+    in_scope, anywhere = graph.reachable(state.scope), graph.reachable(Scope(frozenset(graph.starts)))
     dependents = graph.dependents(anywhere)
     locked = ((key, package.release) for key, package in graph.packages.items() if not package.is_local)
     for key, release in sorted({*locked, *on_disk.items()}):

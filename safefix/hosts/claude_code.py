@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from safefix.hosts.edits import Edit, Setup, content_of
+from safefix.hosts.edits import FileEdit, Setup, content_of
 from safefix.hosts.hooks import CLAUDE_TOOLS
 from safefix.hosts.launcher import safefix_argv, shell_line
 from safefix.hosts.reversal import before_install
@@ -46,7 +46,7 @@ def install(path: Path) -> Setup:
     if unseen and alone is None:
         text = _with_entry(text, settings, _entry(unseen), style)
     problems = [f"{path}: disableAllHooks is set, so the guard will not run"] if settings.get("disableAllHooks") else []
-    return Setup([Edit(path, before, style.encode(text), own_text=_own_text())], problems)
+    return Setup([FileEdit(path, before, style.encode(text), own_text=_own_text())], problems)
 
 
 def uninstall(path: Path) -> Setup:
@@ -63,7 +63,7 @@ def uninstall(path: Path) -> Setup:
         if not settings["hooks"]:
             del settings["hooks"]
         data = Style.of(data).dump_json(settings)
-    return Setup([Edit(path, present, data, own_text=_own_text())])
+    return Setup([FileEdit(path, present, data, own_text=_own_text())])
 
 
 def _command() -> str:

@@ -22,7 +22,7 @@ def content_of(path: Path) -> bytes | None:
 
 
 @dataclass(frozen=True)
-class Edit:
+class FileEdit:
     path: Path
     before: bytes | None
     after: bytes | None
@@ -64,6 +64,6 @@ class Edit:
 
 @dataclass
 class Setup:
-    edits: list[Edit] = field(default_factory=list)
+    edits: list[FileEdit] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """What stands in the way in one place. The edits elsewhere are still made."""

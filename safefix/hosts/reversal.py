@@ -10,7 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
-from safefix.hosts.edits import Edit
+from safefix.hosts.edits import FileEdit
 from safefix.model.errors import InputError
 from safefix.system.files import digest, write_atomically
 from safefix.system.state import dump_record, load_record
@@ -26,7 +26,7 @@ def _lines(data: bytes | None) -> list[str]:
     return [line.decode("latin-1") for line in (data or b"").splitlines(keepends=True)]
 
 
-def remember(edit: Edit) -> None:
+def remember(edit: FileEdit) -> None:
     original = before_install(edit.path, edit.before)
     old = _lines(original)
     steps = SequenceMatcher(None, _lines(edit.after), old, autojunk=False).get_opcodes()
@@ -38,7 +38,7 @@ def remember(edit: Edit) -> None:
         write_atomically(_record_of(edit.path), dump_record(_KIND, _FORMAT, fields))
 
 
-def forget(edit: Edit) -> None:
+def forget(edit: FileEdit) -> None:
     with suppress(OSError):
         _record_of(edit.path).unlink()
 

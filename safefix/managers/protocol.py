@@ -131,7 +131,7 @@ class Installer(Protocol):
 
     def run_scripts(self, target: Target) -> None: ...
 
-    def afterword(self, target: Target) -> list[str]:
+    def install_notes(self, target: Target) -> list[str]:
         """What the user should know once the target is installed, such as scripts that were not run."""
 
 

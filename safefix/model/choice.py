@@ -19,7 +19,7 @@ class Layer(StrEnum):
 
 
 @dataclass(frozen=True)
-class Choice:
+class SettingValue:
     """A value that one layer gives to one setting."""
 
     value: object
@@ -32,8 +32,8 @@ class Explained:
     key: str
     value: object
     """The effective one."""
-    choices: tuple[Choice, ...]
+    choices: tuple[SettingValue, ...]
     """Those that make it up, weakest first: one, or one for each item of a setting that adds up."""
-    held_back: tuple[Choice, ...] = ()
+    held_back: tuple[SettingValue, ...] = ()
     """What the project's files asked for and may not have."""
     why_held_back: str = ""

@@ -10,7 +10,7 @@ from safefix.model.settings import Settings
 
 
 @dataclass(frozen=True)
-class Situation:
+class ProjectState:
     project: Project
     files: Files
     graph: Graph

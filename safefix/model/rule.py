@@ -60,7 +60,7 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Conflict:
+class RuleConflict:
     holds: Rule
     yields: Rule
     why: str
@@ -93,7 +93,7 @@ class Updater:
 class RuleSet:
     rules: tuple[Rule, ...] = ()
     """Those in force. A command stays here even if it conflicts with a constraint: the judge refuses it."""
-    conflicts: tuple[Conflict, ...] = ()
+    conflicts: tuple[RuleConflict, ...] = ()
     hints: tuple[Hint, ...] = ()
     disabled: tuple[Rule, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from safefix.model.choice import Choice, Explained, Layer
+from safefix.model.choice import Explained, Layer, SettingValue
 from safefix.model.settings import Ignore, RecordedSource
 from safefix.model.units import Threshold, format_size
 from safefix.report.json import SCHEMA_VERSION, Document, dumps
@@ -64,7 +64,7 @@ def _words(value: object) -> str:
     return str(value)
 
 
-def _choice_document(choice: Choice) -> Document:
+def _choice_document(choice: SettingValue) -> Document:
     """A variable or a flag has a name in place of a file and a line."""
     source, in_file = choice.source, choice.layer not in (Layer.VARIABLE, Layer.FLAG)
     return {

@@ -8,7 +8,7 @@ from safefix.model.estimate import Estimate, ScriptDownload, Usage
 from safefix.model.finding import Finding
 from safefix.model.plan import Change, Plan, Remaining
 from safefix.model.report import Alternative, Ignored, Overview, Report
-from safefix.model.rule import Conflict, Rule, Source
+from safefix.model.rule import Rule, RuleConflict, Source
 from safefix.model.verdict import Refusal
 from safefix.report.sanitize import redact, web_address
 
@@ -75,7 +75,7 @@ def rule_document(rule: Rule) -> Document:
     }
 
 
-def conflict_document(conflict: Conflict) -> Document:
+def conflict_document(conflict: RuleConflict) -> Document:
     return {"holds": rule_document(conflict.holds), "yields": rule_document(conflict.yields), "why": conflict.why}
 
 

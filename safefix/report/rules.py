@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from safefix.model.errors import Exit
 from safefix.model.report import Report, Status
-from safefix.model.rule import Conflict, Rule, RuleKind, RuleSet, Source
+from safefix.model.rule import Rule, RuleConflict, RuleKind, RuleSet, Source
 from safefix.report import json, wording
 
 if TYPE_CHECKING:
@@ -103,8 +103,8 @@ def _sources(page: "Page", rule: Rule, most: int | None) -> None:
         page.field("", (f"and {rest} more (--all shows all sources)", "dim"))
 
 
-def _conflict(page: "Page", conflict: Conflict) -> None:
-    page.field(("Conflict", "yellow"), conflict.why)
+def _conflict(page: "Page", conflict: RuleConflict) -> None:
+    page.field(("RuleConflict", "yellow"), conflict.why)
     for label, rule in (("holds", conflict.holds), ("yields", conflict.yields)):
         page.field("", f"{label}: {rule.label}", aside=str(rule.sources[0]))
 

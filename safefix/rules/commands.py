@@ -36,7 +36,7 @@ class Flag:
 
 
 @dataclass(frozen=True)
-class Invocation:
+class ManagerCall:
     launcher: tuple[str, ...]
     program: str
     verbs: tuple[str, ...]
@@ -68,7 +68,7 @@ class Invocation:
         """Its flags, less the one that makes it a fix."""
         return tuple(flag for flag in self.flags if str(flag) != "--fix")
 
-    def with_selectors(self, resolve: Callable[[Flag], list[Flag]]) -> "Invocation":
+    def with_selectors(self, resolve: Callable[[Flag], list[Flag]]) -> "ManagerCall":
         flags = [
             new for flag in self.flags for new in (resolve(flag) if flag.name in tools.WORKSPACE_FLAGS else [flag])
         ]
@@ -97,7 +97,7 @@ def parse_flag(words: Sequence[str], program: str = "npm") -> tuple[Flag, int]:
     return Flag(name, "" if value == "true" else value, is_spaced), 1 + takes_next
 
 
-def parse_command(words: Sequence[str], in_prose: bool = False) -> tuple[Invocation, int] | None:
+def parse_command(words: Sequence[str], in_prose: bool = False) -> tuple[ManagerCall, int] | None:
     """The command, and how many words it takes. In prose it ends at the first word that cannot belong to it."""
     start = _launcher_length(words)
     if not words[start:] or (program := tool_name(words[start])) not in tools.ECOSYSTEMS:
@@ -118,7 +118,7 @@ def parse_command(words: Sequence[str], in_prose: bool = False) -> tuple[Invocat
         elif word != "--" and not word.startswith("$"):
             operands.append(word)
         index += taken
-    return Invocation(tuple(words[:start]), program, tuple(verbs), tuple(flags), tuple(operands)), index
+    return ManagerCall(tuple(words[:start]), program, tuple(verbs), tuple(flags), tuple(operands)), index
 
 
 def _may_follow(verbs: list[str], word: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from safefix.model.project import ROOT
 from safefix.model.rule import RuleKind
 from safefix.rules import tools
-from safefix.rules.commands import Flag, Invocation
+from safefix.rules.commands import Flag, ManagerCall
 from safefix.rules.grammar.exclusions import Exclusion
 from safefix.rules.grammar.limits import is_limited
 from safefix.rules.grammar.stance import Stance
@@ -81,7 +81,7 @@ class Constraints:
         programs = {token.command.manager for token in clause.tokens if token.command}
         yield Claim(kind, flag.rule_value, programs.pop() if len(programs) == 1 else "", doubt)
 
-    def ban(self, statement: Statement, command: Invocation) -> Iterator[Claim]:
+    def ban(self, statement: Statement, command: ManagerCall) -> Iterator[Claim]:
         """A ban on a command with flags is a ban on those flags."""
         flags = [flag for flag in command.options if flag.name not in tools.SCOPE_FLAGS] or list(command.options)
         flags = [flag for flag in flags if flag.name == "--force"] or flags

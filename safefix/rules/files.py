@@ -25,7 +25,7 @@ Item = Rule | Claim | Hint | Updater | str
 """A string says why a file had to be skipped."""
 
 
-class Search(Protocol):
+class UpdaterFinder(Protocol):
     """The search for an updater, which shares the walk."""
 
     def wants(self, path: str, data: bytes) -> bool: ...
@@ -33,8 +33,10 @@ class Search(Protocol):
     def updaters_in(self, path: str, data: bytes) -> Iterable[Updater]: ...
 
 
-class Files:
-    def __init__(self, projects: Sequence[Project], workspaces: Sequence[Workspace], search: Search | None) -> None:
+class FileReader:
+    def __init__(
+        self, projects: Sequence[Project], workspaces: Sequence[Workspace], search: UpdaterFinder | None
+    ) -> None:
         root, managers = projects[0].root, frozenset(project.manager for project in projects)
         self._names, self._search, self._scripts = Names(workspaces), search, cache(partial(_scripts, root))
         self._tree = Tree(root, self._names.folders, frozenset(ECOSYSTEMS[manager] for manager in managers))

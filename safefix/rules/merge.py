@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from safefix.model.rule import Authority, Conflict, Rule, RuleKind
+from safefix.model.rule import Authority, Rule, RuleConflict, RuleKind
 from safefix.rules import tools
 
 _WEIGHT = {Authority.PROSE: 0, Authority.DIRECTIVE: 1, Authority.SETTING: 2}
@@ -29,7 +29,7 @@ def merged(statements: Iterable[Rule]) -> list[Rule]:
     return sorted(rules, key=lambda rule: list(RuleKind).index(rule.kind))
 
 
-def settled(rules: Sequence[Rule]) -> tuple[list[Rule], list[Conflict]]:
+def settled(rules: Sequence[Rule]) -> tuple[list[Rule], list[RuleConflict]]:
     """The rules in force, and the conflicts. A command that yields to a constraint stays, for the judge to refuse."""
     conflicts = [*_among_commands(rules), *_among_flags(rules)]
     overruled = [conflict.yields for conflict in conflicts]
@@ -39,10 +39,10 @@ def settled(rules: Sequence[Rule]) -> tuple[list[Rule], list[Conflict]]:
                 continue
             is_named = constraint.kind is not RuleKind.EXCLUDE or constraint.value in command.value.split()
             if _weight(command) == _WEIGHT[Authority.SETTING] and constraint.rests_on_prose and is_named:
-                conflicts.append(Conflict(command, constraint, f"{clash}; settings beat prose"))
+                conflicts.append(RuleConflict(command, constraint, f"{clash}; settings beat prose"))
                 overruled.append(constraint)
             else:
-                conflicts.append(Conflict(constraint, command, f"{clash}; {_reason(constraint, command)}"))
+                conflicts.append(RuleConflict(constraint, command, f"{clash}; {_reason(constraint, command)}"))
     return [rule for rule in rules if rule not in overruled], conflicts
 
 
@@ -62,20 +62,22 @@ def _reason(holds: Rule, yields: Rule) -> str:
     return "a directive beats prose" if _weight(holds) == _WEIGHT[Authority.DIRECTIVE] else "settings beat prose"
 
 
-def _among_commands(rules: Sequence[Rule]) -> Iterator[Conflict]:
+def _among_commands(rules: Sequence[Rule]) -> Iterator[RuleConflict]:
     commands = [rule for rule in rules if rule.kind is RuleKind.COMMAND]
     chosen = [rule for rule in commands if _weight(rule) == _WEIGHT[Authority.SETTING]]
     for rule in commands if chosen else ():
         if rule.rests_on_prose:
-            yield Conflict(chosen[0], rule, f"the settings' commands do not include {rule.value}; settings beat prose")
+            yield RuleConflict(
+                chosen[0], rule, f"the settings' commands do not include {rule.value}; settings beat prose"
+            )
 
 
-def _among_flags(rules: Sequence[Rule]) -> Iterator[Conflict]:
+def _among_flags(rules: Sequence[Rule]) -> Iterator[RuleConflict]:
     required = {rule.value: rule for rule in rules if rule.kind is RuleKind.REQUIRE_FLAG}
     for ban in rules:
         if ban.kind is RuleKind.FORBID_FLAG and (demand := required.get(ban.value)):
             holds, yields = (demand, ban) if _weight(demand) > _weight(ban) else (ban, demand)
-            yield Conflict(holds, yields, f"{ban.value} is both required and forbidden; {_reason(holds, yields)}")
+            yield RuleConflict(holds, yields, f"{ban.value} is both required and forbidden; {_reason(holds, yields)}")
 
 
 def _clash(command: Rule, constraint: Rule) -> str | None:

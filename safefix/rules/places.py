@@ -8,7 +8,7 @@ from pathlib import Path
 
 from safefix.model.project import ROOT
 from safefix.rules import tools
-from safefix.rules.commands import Flag, Invocation
+from safefix.rules.commands import Flag, ManagerCall
 from safefix.rules.names import Names
 from safefix.system.shell_wrappers import ANCHORED, enter
 
@@ -24,7 +24,7 @@ class Places:
         self._names = names
         self.managers = managers
 
-    def settle(self, command: Invocation, folder: str) -> tuple[Invocation, bool] | None:
+    def settle(self, command: ManagerCall, folder: str) -> tuple[ManagerCall, bool] | None:
         """The command as it would be typed at the root, and whether its folder is certain. None if it is not ours."""
         typed = enter(folder, command.folder.replace("\\", "/"))
         if posixpath.basename(typed) in (self._root.name, self._names.project) and not self._has_manifest(typed):
@@ -41,11 +41,11 @@ class Places:
         is_scoped = any(flag.name in tools.SCOPE_FLAGS for flag in command.flags)
         return (command, is_certain or is_scoped) if is_used or is_moved else None
 
-    def selected(self, command: Invocation) -> frozenset[str]:
+    def selected(self, command: ManagerCall) -> frozenset[str]:
         values = (flag.value for flag in command.flags if flag.name in tools.WORKSPACE_FLAGS | tools.FOLDER_FLAGS)
         return frozenset(folder for value in (*values, command.folder) for folder in self._names.selected(value))
 
-    def selects_ours(self, command: Invocation) -> bool:
+    def selects_ours(self, command: ManagerCall) -> bool:
         """Whether its scope shows that it is written for this project."""
         return bool(self.selected(command)) or "--workspaces=false" in map(str, command.flags)
 

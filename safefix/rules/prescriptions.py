@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from safefix.model.rule import RuleKind
 from safefix.rules import tools
-from safefix.rules.commands import Invocation
+from safefix.rules.commands import ManagerCall
 from safefix.rules.context import is_in_product
 from safefix.rules.grammar.stance import Stance
 from safefix.rules.grammar.statements import Statement
@@ -20,7 +20,7 @@ _BESIDE_A_LISTED_COMMAND = (Tag.DEPENDENCIES, Tag.OTHER_TOOL, Tag.FILLER, Tag.ON
 _PLACEHOLDER = re.compile(r"[$<{]|^[A-Z_]*$")
 
 
-def prescription(path: str, statement: Statement, command: Invocation, is_placed: bool) -> Iterator[Claim]:
+def prescription(path: str, statement: Statement, command: ManagerCall, is_placed: bool) -> Iterator[Claim]:
     passage, clause = statement.passage, statement.clause
     if statement.verdict not in (Stance.PRESCRIBE, Stance.NAME) or passage.voice is Voice.HEADING:
         return

@@ -7,14 +7,14 @@ from safefix.model.project import Project, Workspace
 from safefix.model.rule import Hint, Rule, RuleKind, RuleSet, Updater
 from safefix.model.settings import Settings
 from safefix.rules import written
-from safefix.rules.files import Files, Item, Search
+from safefix.rules.files import FileReader, Item, UpdaterFinder
 from safefix.rules.merge import merged, settled
 from safefix.rules.passage import Claim
 
 
-def read_rules(projects: Sequence[Project], settings: Settings, search: Search | None = None) -> RuleSet:
+def read_rules(projects: Sequence[Project], settings: Settings, search: UpdaterFinder | None = None) -> RuleSet:
     """The projects share one root. Nothing that is read is run or imported."""
-    return _rule_set(projects, settings, Files(projects, _workspaces(projects), search).read())
+    return _rule_set(projects, settings, FileReader(projects, _workspaces(projects), search).read())
 
 
 def configured_rules(projects: Sequence[Project], settings: Settings) -> RuleSet:

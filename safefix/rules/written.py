@@ -11,7 +11,7 @@ from safefix.model.errors import InputError
 from safefix.model.project import Workspace
 from safefix.model.rule import Rule, RuleKind
 from safefix.model.settings import RecordedSource
-from safefix.rules.commands import Flag, Invocation, parse_command, parse_flag
+from safefix.rules.commands import Flag, ManagerCall, parse_command, parse_flag
 from safefix.system.globs import select_workspaces
 from safefix.system.text import decode, read_bytes
 
@@ -44,7 +44,7 @@ def _values(rule: Rule, workspaces: Sequence[Workspace]) -> Iterator[str]:
         yield rule.value
 
 
-def _fix_command(text: str) -> Invocation | None:
+def _fix_command(text: str) -> ManagerCall | None:
     """None for anything that respelling could change the meaning of, which is then kept as written."""
     parsed = None if re.search(r"""[$`'";&|<>]""", text) else parse_command(text.split())
     return parsed[0] if parsed and parsed[0].form else None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
-from safefix.model.choice import Choice, Layer
+from safefix.model.choice import Layer, SettingValue
 from safefix.model.errors import InputError
 from safefix.model.rule import Authority, Source
 from safefix.settings.options import OPTIONS, VARIABLE_PREFIX, Option, Shape
@@ -23,12 +23,12 @@ _MISSPELT = 0.8
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenSetting:
     """One setting in one place."""
 
     key: str
-    whole: Choice
-    items: tuple[Choice, ...] = ()
+    whole: SettingValue
+    items: tuple[SettingValue, ...] = ()
     """For a list, each item with its own line."""
 
 
@@ -45,7 +45,7 @@ class _Place:
         return Source(self.label, lines.get(path) or lines.get(path[:1], 0), authority=Authority.SETTING)
 
 
-def read_layers(root: Path, flags: Mapping[str, object]) -> Iterator[Written]:
+def read_layers(root: Path, flags: Mapping[str, object]) -> Iterator[WrittenSetting]:
     """Weakest first."""
     for place in (*_files(root), *_variables(), *_flags(flags)):
         _check_version(place)
@@ -110,25 +110,27 @@ def _unknown(key: str) -> str:
     return unknown_key(key, OPTIONS)
 
 
-def _parse(option: Option, value: object, place: _Place) -> Written:
+def _parse(option: Option, value: object, place: _Place) -> WrittenSetting:
     source = at = place.source(option.key)
     try:
         if option.shape is Shape.ONE:
             parsed = option.parse(value)
             if isinstance(parsed, Path):
                 parsed = Path(os.path.abspath(place.folder / parsed))
-            return Written(option.key, _choice(option, parsed, place, source))
-        items: list[Choice] = []
+            return WrittenSetting(option.key, _choice(option, parsed, place, source))
+        items: list[SettingValue] = []
         for index, entry in enumerate(value if isinstance(value, list | tuple) else [value]):
             at = place.source(option.key, index)
             items += (_choice(option, item, place, at) for item in option.parse(entry))
     except InputError as error:
         raise InputError(f"{at}: {option.key}: {error}" if at.line else f"{at}: {error}") from error
-    return Written(option.key, Choice(tuple(item.value for item in items), place.layer, source), tuple(items))
+    return WrittenSetting(
+        option.key, SettingValue(tuple(item.value for item in items), place.layer, source), tuple(items)
+    )
 
 
-def _choice(option: Option, value: object, place: _Place, source: Source) -> Choice:
+def _choice(option: Option, value: object, place: _Place, source: Source) -> SettingValue:
     # The line itself is not quoted: it can be a whole minified file.
     if isinstance(value, str | bool):
         source = replace(source, text=f"{option.key} = {json.dumps(value, ensure_ascii=False)}")
-    return Choice(value, place.layer, source)
+    return SettingValue(value, place.layer, source)

@@ -5,11 +5,11 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from safefix.model.choice import Choice, Explained, Layer
+from safefix.model.choice import Explained, Layer, SettingValue
 from safefix.model.rule import Rule, RuleKind, Source
 from safefix.model.settings import Ignore, Settings
 from safefix.model.units import Threshold
-from safefix.settings.layers import Written, read_layers
+from safefix.settings.layers import WrittenSetting, read_layers
 from safefix.settings.options import OPTIONS, Option, ProjectMay, Shape
 
 _MACHINE = (Layer.USER, Layer.HERMES_ROOT, Layer.HERMES_PROFILE)
@@ -47,31 +47,33 @@ def explain_settings(root: Path, flags: Mapping[str, object]) -> tuple[Explained
     return _explain(list(read_layers(root, flags)))
 
 
-def _explain(written: Sequence[Written]) -> tuple[Explained, ...]:
+def _explain(written: Sequence[WrittenSetting]) -> tuple[Explained, ...]:
     # Leave to send private names was given for the server that the user knows.
     is_private = any(w.key == "osv-private" and w.whole.value and w.whole.layer is not Layer.PROJECT for w in written)
     options = OPTIONS | ({"osv-url": replace(OPTIONS["osv-url"], project_may=ProjectMay.NOTHING)} if is_private else {})
     return tuple(_merge(option, [w for w in written if w.key == option.key]) for option in options.values())
 
 
-def _merge(option: Option, written: Sequence[Written]) -> Explained:
+def _merge(option: Option, written: Sequence[WrittenSetting]) -> Explained:
     if option.shape is not Shape.ONE:
         return _merge_lists(option, written if option.shape is Shape.GROWING_LIST else written[-1:])
     default = getattr(Settings(), option.field, False)
-    built_in = Choice(default[0] if isinstance(default, tuple) else default, Layer.BUILT_IN)
+    built_in = SettingValue(default[0] if isinstance(default, tuple) else default, Layer.BUILT_IN)
     holding, held_back = _limit_project(option, [built_in, *(w.whole for w in written)])
     values = tuple(choice.value for choice in holding)
     why = _WHY_HELD_BACK[option.project_may] if held_back else ""
     return Explained(option.key, values if isinstance(default, tuple) else values[0], holding, held_back, why)
 
 
-def _merge_lists(option: Option, written: Sequence[Written]) -> Explained:
+def _merge_lists(option: Option, written: Sequence[WrittenSetting]) -> Explained:
     items = tuple(item for w in written for item in w.items)
-    nothing = written[-1].whole if written else Choice((), Layer.BUILT_IN)
+    nothing = written[-1].whole if written else SettingValue((), Layer.BUILT_IN)
     return Explained(option.key, tuple(dict.fromkeys(item.value for item in items)), items or (nothing,))
 
 
-def _limit_project(option: Option, choices: Sequence[Choice]) -> tuple[tuple[Choice, ...], tuple[Choice, ...]]:
+def _limit_project(
+    option: Option, choices: Sequence[SettingValue]
+) -> tuple[tuple[SettingValue, ...], tuple[SettingValue, ...]]:
     """The choices that hold, and those that are held back."""
     strongest = choices[-1]
     if strongest.layer is not Layer.PROJECT or option.project_may is ProjectMay.SET:
@@ -95,7 +97,7 @@ def _is_as_strict(limit: Any, other: Any) -> bool:
     return bool(limit >= other if isinstance(limit, bool) else limit <= other)
 
 
-def _rules(kind: RuleKind, choices: Sequence[Choice]) -> Iterator[Rule]:
+def _rules(kind: RuleKind, choices: Sequence[SettingValue]) -> Iterator[Rule]:
     sources: dict[str, list[Source]] = {}
     for choice in choices:
         if choice.source and choice.value:

@@ -9,7 +9,7 @@ from datetime import date
 from safefix.model.finding import Advisory, AdvisorySource, Finding, PartialSource, worst_first
 from safefix.model.graph import Graph
 from safefix.model.project import Release, Scope
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.report import Ignored
 from safefix.model.settings import Ignore
 
@@ -40,10 +40,10 @@ class Audit:
 
 
 def audit(
-    situation: Situation, graph: Graph, on_disk: Mapping[str, Release], index: AdvisorySource, today: date
+    state: ProjectState, graph: Graph, on_disk: Mapping[str, Release], index: AdvisorySource, today: date
 ) -> Audit:
     """`graph` and `on_disk` are the situation's own, or what a plan will make of them."""
-    scope = situation.scope
+    scope = state.scope
     locked = {key: package.release for key, package in graph.packages.items() if not package.is_local}
     advisories = index.lookup([release for release in (*locked.values(), *on_disk.values()) if release.version])
     if not advisories:
@@ -51,8 +51,8 @@ def audit(
     needed = graph.reachable(scope)
     # Whatever is on disk counts, unless it is only there for an excluded workspace or an omitted group.
     spared = (
-        graph.reachable(Scope(situation.held.workspaces)).keys()
-        - graph.reachable(Scope(scope.workspaces, situation.settings.omit)).keys()
+        graph.reachable(Scope(state.held.workspaces)).keys()
+        - graph.reachable(Scope(scope.workspaces, state.settings.omit)).keys()
     )
     inside: dict[Release, dict[str, None]] = {}
     outside: dict[Release, dict[str, None]] = {}
@@ -64,7 +64,7 @@ def audit(
     others = {release: keys for release, keys in outside.items() if release not in inside}
     everyone = Scope(frozenset(graph.starts))
     findings = _findings(graph, scope, inside, advisories)
-    ignores = [ignore for ignore in situation.settings.ignores if not ignore.has_expired(today)]
+    ignores = [ignore for ignore in state.settings.ignores if not ignore.has_expired(today)]
     ignored = {f: ignore for f in findings for ignore in reversed(ignores) if _covers(ignore, f, graph, scope)}
     return Audit(
         tuple(finding for finding in findings if finding not in ignored),

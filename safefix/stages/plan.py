@@ -10,7 +10,7 @@ from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Graph, Origin, Package
 from safefix.model.plan import Change, FileChange, Plan, Reason, Remaining, Target
 from safefix.model.project import Installed, Release, Scope, normal_name
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleKind, Source
 
 
@@ -21,26 +21,26 @@ def is_selected(finding: Finding, only: Collection[str]) -> bool:
 
 
 def make_request(
-    situation: Situation,
+    state: ProjectState,
     findings: Sequence[Finding],
     ignored: Iterable[Finding],
     advisories: AdvisorySource,
     patched: Collection[str],
 ) -> Request:
-    wanted = tuple(f for f in findings if is_selected(f, situation.settings.only) and f.package not in patched)
+    wanted = tuple(f for f in findings if is_selected(f, state.settings.only) and f.package not in patched)
     tolerated = {f.identity for f in (*findings, *ignored)} - {f.identity for f in wanted}
     required, forbidden = (
-        tuple(rule.value for rule in situation.rules.of_kind(kind))
+        tuple(rule.value for rule in state.rules.of_kind(kind))
         for kind in (RuleKind.REQUIRE_FLAG, RuleKind.FORBID_FLAG)
     )
     return Request(
-        situation.files,
-        situation.graph,
-        situation.scope,
+        state.files,
+        state.graph,
+        state.scope,
         wanted,
         frozenset(tolerated),
         advisories,
-        situation.settings,
+        state.settings,
         frozenset(patched),
         required,
         forbidden,
@@ -48,10 +48,10 @@ def make_request(
 
 
 def make_target(
-    manager: Manager, situation: Situation, resolution: Resolution, scope: Scope, damaged: Collection[str] = ()
+    manager: Manager, state: ProjectState, resolution: Resolution, scope: Scope, damaged: Collection[str] = ()
 ) -> Target:
-    graph, old = resolution.graph, situation.graph.packages
-    installed = situation.installed or Installed(Scope(frozenset()))
+    graph, old = resolution.graph, state.graph.packages
+    installed = state.installed or Installed(Scope(frozenset()))
     wanted = manager.select(graph, scope)
 
     def is_in_place(package: Package) -> bool:
@@ -64,7 +64,7 @@ def make_target(
 
     written = with_bundles(graph, wanted, {key for key in wanted if not is_in_place(graph.packages[key])})
     present = installed.packages.keys() | installed.links
-    in_use = manager.select(situation.graph, installed.scope) | installed.strays
+    in_use = manager.select(state.graph, installed.scope) | installed.strays
     removed = ((in_use & present) - installed.kept | set(damaged)) - wanted
     return Target(graph, scope, wanted, written, frozenset(removed), flags=resolution.flags)
 
@@ -88,7 +88,7 @@ def disk_after(installed: Installed | None, target: Target | None) -> dict[str, 
 
 def make_plan(
     manager: Manager,
-    situation: Situation,
+    state: ProjectState,
     resolution: Resolution,
     target: Target | None,
     strategy: str,
@@ -102,14 +102,14 @@ def make_plan(
     left = {(f.identity, f.version) for f in after}
     cleared = [f for f in before if (f.identity, f.version) not in left and f.identity not in carried_over]
     files = tuple(
-        FileChange(path, situation.files.get(path), data)
+        FileChange(path, state.files.get(path), data)
         for path, data in resolution.files.items()
-        if situation.files.get(path) != data
+        if state.files.get(path) != data
     )
-    edits, breaks = manager.compare(Resolution(situation.files, situation.graph), resolution) if files else ((), ())
+    edits, breaks = manager.compare(Resolution(state.files, state.graph), resolution) if files else ((), ())
     return Plan(
         strategy,
-        changes=_changes(situation, resolution.graph, target, cleared),
+        changes=_changes(state, resolution.graph, target, cleared),
         edits=edits,
         files=files,
         fixed=tuple(finding for finding in before if finding.identity not in now),
@@ -120,12 +120,10 @@ def make_plan(
 
 
 def _changes(
-    situation: Situation, graph: Graph, target: Target | None, cleared: Sequence[Finding]
+    state: ProjectState, graph: Graph, target: Target | None, cleared: Sequence[Finding]
 ) -> tuple[Change, ...]:
-    old, new = (
-        {key: p.release for key, p in each.packages.items() if not p.is_local} for each in (situation.graph, graph)
-    )
-    on_disk = situation.installed.packages if situation.installed else {}
+    old, new = ({key: p.release for key, p in each.packages.items() if not p.is_local} for each in (state.graph, graph))
+    on_disk = state.installed.packages if state.installed else {}
     touched = target.written | target.removed if target else frozenset()
     clears: dict[tuple[str, str], list[Finding]] = {}
     for finding in cleared:
@@ -148,7 +146,7 @@ def _changes(
         # Links and leftovers go unmentioned beside packages, but a change of nothing else is no empty plan.
         links = (graph.packages[key] for key in sorted(target.written))
         changes = [Change(link.key, link.name, None, link.version or "local") for link in links if link.is_local]
-        leftovers = sorted(target.removed - situation.graph.packages.keys())
+        leftovers = sorted(target.removed - state.graph.packages.keys())
         changes += [Change(path, path, "leftover", None) for path in leftovers]
     return _paired(changes) if graph.keys_hold_versions else tuple(changes)
 

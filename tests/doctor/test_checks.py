@@ -12,7 +12,7 @@ import safefix
 from safefix import Health, Topic
 from safefix.cli.main import main
 from safefix.commands.doctor import examination
-from safefix.commands.survey import Site
+from safefix.commands.survey import ProjectRoot
 from safefix.model.errors import InputError
 from safefix.system.journal import Journal, Phase
 from safefix.system.lock import project_lock
@@ -155,7 +155,7 @@ def stall(monkeypatch):
 
 def test_slow_rules_hold_up_neither_the_audit_nor_the_disk_check(shop, registry, stall):
     registry.advise("vul", "<2")
-    stall(Site, "read_rules")
+    stall(ProjectRoot, "read_rules")
     diagnosis = safefix.doctor(timeout=4)
     assert (diagnosis.audited, [finding.package for finding in diagnosis.findings]) == (True, ["vul"])
     assert rows(diagnosis, "free-space")

@@ -4,7 +4,7 @@ import pytest
 
 import safefix
 from safefix.cli.main import main
-from safefix.commands.survey import Site
+from safefix.commands.survey import ProjectRoot
 from safefix.rules.scan.tree import Tree
 from tests.hosts.fixtures import publish
 
@@ -20,7 +20,7 @@ BLUNT = "#!/bin/sh\ngit restore package-lock.json\ngit pull\n"
 
 def updater_in(sandbox, files):
     sandbox.write({"package.json": {"name": "a"}, "package-lock.json": "{}", **files})
-    return Site.find(sandbox.root, {}).read_rules().updater_of("package-lock.json")
+    return ProjectRoot.find(sandbox.root, {}).read_rules().updater_of("package-lock.json")
 
 
 @pytest.mark.parametrize(

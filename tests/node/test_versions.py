@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from safefix.ecosystems.node.versions import satisfies
-from safefix.managers.npm.commands.program import Program
+from safefix.managers.npm.commands.program import NpmProgram
 
 ASK = """
 const semver = require(process.argv[1]), rows = JSON.parse(require('fs').readFileSync(0))
@@ -17,7 +17,7 @@ console.log(JSON.stringify(rows.map(([v, r, p]) => semver.satisfies(v, r, {loose
 
 
 def test_generated_ranges_agree_with_npm():
-    home = Program(os.environ).home
+    home = NpmProgram(os.environ).home
     if home is None:
         pytest.skip("npm's own package cannot be found behind its launcher")
     chance = random.Random(1)

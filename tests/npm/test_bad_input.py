@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from safefix.cli.main import main
-from safefix.ecosystems.node.registry.advisories import AdvisoryFiles
+from safefix.ecosystems.node.registry.advisories import NodeAdvisoryFiles
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.model.errors import SafefixError
 from safefix.model.project import ROOT, Release, Scope
@@ -138,7 +138,7 @@ def test_no_reader_raises_anything_but_a_safefix_error(world, manifest, entries,
     )
     world.write({".npmrc": line.encode(errors="replace")})
     with contextlib.suppress(SafefixError):
-        assert isinstance(AdvisoryFiles(world.root / "found.json").lookup([Release("a", "1.0.0")]), dict)
+        assert isinstance(NodeAdvisoryFiles(world.root / "found.json").lookup([Release("a", "1.0.0")]), dict)
     with contextlib.suppress(SafefixError):
         (manager,) = open_managers(find_projects(world.root), environ={"HOME": str(world.sandbox.home), "PATH": ""})
         manager.parse_command(["npm", "install", *line.split()], ROOT, ambient=True)

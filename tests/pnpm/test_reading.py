@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.managers.pnpm.install.msgpackr import unpack
-from safefix.managers.pnpm.lockfile.parse import Lockfile
+from safefix.managers.pnpm.lockfile.parse import PnpmLockfile
 from safefix.managers.pnpm.names import entry_name, package_id
 from safefix.managers.pnpm.yaml_text import with_entries, with_scalars
 from safefix.model.command import Action
@@ -241,5 +241,5 @@ def test_store_rows():
 @given(st.integers(0, len(LOCKFILE)), st.integers(0, 60), st.text(" \n:-[]{}'@(),*&?a1", max_size=6))
 def test_a_mangled_lockfile_raises_nothing_but_an_input_error(start, length, filler):
     with contextlib.suppress(InputError):
-        lockfile = Lockfile.parse((LOCKFILE[:start] + filler + LOCKFILE[start + length :]).encode())
+        lockfile = PnpmLockfile.parse((LOCKFILE[:start] + filler + LOCKFILE[start + length :]).encode())
         assert all(lockfile.release(snapshot).name for snapshot in lockfile.snapshots)

@@ -8,7 +8,7 @@ from safefix.model.estimate import Estimate, Filesystem, ScriptDownload, Usage
 from safefix.model.finding import Advisory, Finding, Severity
 from safefix.model.plan import Break, Change, Edit, FileChange, Plan, Reason, Remaining
 from safefix.model.report import Alternative, Damage, Ignored, Overview, Report, Status
-from safefix.model.rule import Conflict, Hint, Rule, RuleKind, RuleSet, Source
+from safefix.model.rule import Hint, Rule, RuleConflict, RuleKind, RuleSet, Source
 from safefix.model.settings import Ignore
 from safefix.model.units import GB, MB
 from safefix.model.verdict import Refusal, RefusalCode
@@ -124,7 +124,7 @@ EVERYTHING = replace(
     projects=(SHOP, Overview("shop-api", "uv", "uv.lock", True, (".",), (), ("dev",))),
     rules=RuleSet(
         (DOCUMENTED, FORCED, EXCLUDED, BANNED),
-        conflicts=(Conflict(BANNED, FORCED, "npm audit fix --force uses a flag that is forbidden"),),
+        conflicts=(RuleConflict(BANNED, FORCED, "npm audit fix --force uses a flag that is forbidden"),),
         hints=(Hint(Source("NOTES.md", 2, "Be careful with audits."), "it names no command"),),
         disabled=(Rule(RuleKind.FORBID_FIX, "", (Source("NOTES.md", 9, "No fixes on Fridays."),)),),
         warnings=("safefix.toml records a rule that README.md no longer has",),

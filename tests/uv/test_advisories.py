@@ -5,8 +5,8 @@ import json
 import pytest
 
 from safefix.ecosystems.osv_service import OsvService
-from safefix.ecosystems.python.registry.advisories import AdvisoryFiles, PublicAdvisories
-from safefix.managers.uv.commands.program import Program
+from safefix.ecosystems.python.registry.advisories import PublicAdvisories, PythonAdvisoryFiles
+from safefix.managers.uv.commands.program import UvProgram
 from safefix.model.errors import AuditError, InputError
 from safefix.model.project import Release
 from safefix.system.connection import Connection
@@ -33,7 +33,7 @@ def service(osv):
 def lookup(request, osv, tmp_path):
     def from_file(releases):
         (tmp_path / "osv.json").write_text(json.dumps(osv.records))
-        return AdvisoryFiles(tmp_path / "osv.json").lookup(releases)
+        return PythonAdvisoryFiles(tmp_path / "osv.json").lookup(releases)
 
     return from_file if request.param == "file" else service(osv).lookup
 
@@ -88,7 +88,7 @@ def test_a_bad_answer_is_never_clean(osv, reply):
 def test_a_file_for_npm_alone_is_not_taken_for_clean(tmp_path):
     (tmp_path / "bulk.json").write_text(json.dumps({"vul": [{"vulnerable_versions": "*"}]}))
     with pytest.raises(InputError, match="need OSV records"):
-        AdvisoryFiles(tmp_path)
+        PythonAdvisoryFiles(tmp_path)
 
 
 def test_private_names_are_kept_from_the_service(box, safefix, monkeypatch):
@@ -107,7 +107,7 @@ def test_private_names_are_kept_from_the_service(box, safefix, monkeypatch):
     del box.sandbox.env["SAFEFIX_OSV_PRIVATE"]
     nothing = safefix("audit")
     assert (nothing.code, box.osv.asked) == (4, set()), nothing
-    monkeypatch.setattr(Program, "default_index", box.index.simple)
+    monkeypatch.setattr(UvProgram, "default_index", box.index.simple)
     partly = safefix("audit")
     assert box.osv.asked == {"open"}
     assert "secret" in partly.json["warnings"][0]

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from safefix.commands.survey import Site, survey
+from safefix.commands.survey import ProjectRoot, survey
 from safefix.ecosystems.python.project.ranges import admitting
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.model.command import Action
@@ -221,5 +221,5 @@ def test_prose_excludes_extras_and_groups_only_where_it_names_them(tmp_path, sen
     member = pyproject("ml", more="[project.optional-dependencies]\ngpu2 = []")
     manifests = {"pyproject.toml": MANIFEST + PARTS.format("a") + MEMBERS, "packages/ml/pyproject.toml": member}
     write(tmp_path, {**manifests, "uv.lock": LOCK, "README.md": sentence})
-    site = Site.find(tmp_path, {})
+    site = ProjectRoot.find(tmp_path, {})
     assert survey(site, manager_at(tmp_path), site.read_rules()).excluded == excluded

@@ -7,7 +7,7 @@ from safefix.commands.doctor.remedies import safefix_command
 from safefix.model.check import Check, Health, Topic
 from safefix.model.finding import Finding
 from safefix.model.project import workspace_label
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleKind
 from safefix.model.settings import Settings
 from safefix.model.units import counted, listed
@@ -15,24 +15,24 @@ from safefix.report import wording
 from safefix.stages.audit import Audit, ignore_warnings
 
 
-def audit_checks(situation: Situation, audit: Audit) -> Iterator[Check]:
-    project = situation.project
-    releases = {package.release for package in situation.graph.packages.values() if not package.is_local}
-    origin = situation.settings.advisories or "the advisory service"
+def audit_checks(state: ProjectState, audit: Audit) -> Iterator[Check]:
+    project = state.project
+    releases = {package.release for package in state.graph.packages.values() if not package.is_local}
+    origin = state.settings.advisories or "the advisory service"
     message = f"The audit ran: {counted(len(releases), 'package')} of {project.lockfile}, against {origin}."
     yield Check(Topic.AUDIT, Health.OK, message)
-    for sentence in situation.graph.unread:
+    for sentence in state.graph.unread:
         yield Check(Topic.AUDIT, Health.UNKNOWN, f"Not audited: {sentence}.", f"Have {project.manager} lock it again.")
-    if situation.installed and situation.installed.unsupported:
-        yield Check(Topic.LOCKFILE, Health.NOTE, situation.installed.unsupported)
-    if situation.installed is None:
-        yield _advisories(situation, project.lockfile or "", f"{project.lockfile} (nothing installed)", audit.findings)
+    if state.installed and state.installed.unsupported:
+        yield Check(Topic.LOCKFILE, Health.NOTE, state.installed.unsupported)
+    if state.installed is None:
+        yield _advisories(state, project.lockfile or "", f"{project.lockfile} (nothing installed)", audit.findings)
     else:
-        for folder in sorted(situation.scope.workspaces):
+        for folder in sorted(state.scope.workspaces):
             own = [finding for finding in audit.findings if folder in finding.workspaces]
-            yield _advisories(situation, folder, workspace_label(folder), own)
+            yield _advisories(state, folder, workspace_label(folder), own)
         if strays := [finding for finding in audit.findings if not finding.workspaces]:
-            yield _advisories(situation, "", "installed packages that no workspace asks for", strays)
+            yield _advisories(state, "", "installed packages that no workspace asks for", strays)
     if audit.out_of_scope:
         message = f"Outside what is installed or in scope: {_summary(audit.out_of_scope)}."
         remedy = f"{safefix_command('audit --include-uninstalled', project.root)} fixes those in the lockfile alone."
@@ -47,28 +47,28 @@ def _summary(findings: Sequence[Finding]) -> str:
     return f"{wording.advisories(findings)} ({wording.severities(findings)}) in {names}"
 
 
-def _advisories(situation: Situation, subject: str, label: str, findings: Sequence[Finding]) -> Check:
+def _advisories(state: ProjectState, subject: str, label: str, findings: Sequence[Finding]) -> Check:
     if not findings:
         return Check(Topic.ADVISORIES, Health.OK, f"No known advisory in {label}.", subject=subject)
-    settings, root = situation.settings, situation.project.root
+    settings, root = state.settings, state.project.root
     # Only a plan can tell what is fixable, so under `fixable` every advisory may be.
     counts = settings.fail_on != "never" and any(
         finding.advisory.severity.rank >= settings.audit_level.rank for finding in findings
     )
     remedy = (
         f"The project says not to run the fix. {safefix_command('audit --dry-run', root)} shows what it would do."
-        if situation.rules.of_kind(RuleKind.FORBID_FIX)
+        if state.rules.of_kind(RuleKind.FORBID_FIX)
         else f"Run {safefix_command('audit', root)}."
     )
     status = Health.WARNING if counts else Health.NOTE
     return Check(Topic.ADVISORIES, status, f"In {label}: {_summary(findings)}.", remedy, subject)
 
 
-def updater_checks(situation: Situation) -> Iterator[Check]:
-    if updater := situation.rules.updater_of(situation.project.lockfile):
+def updater_checks(state: ProjectState) -> Iterator[Check]:
+    if updater := state.rules.updater_of(state.project.lockfile):
         unless = ", unless the manifest beside it changes too" if updater.spares_edited_manifest else ""
         message = f"A fix will not last: the project's updater restores {updater.lockfile}{unless}."
-        remedy = f"{safefix_command('audit --format patch', situation.project.root)} writes the change for upstream."
+        remedy = f"{safefix_command('audit --format patch', state.project.root)} writes the change for upstream."
         yield Check(Topic.UPDATER, Health.NOTE, message, remedy, updater.lockfile, updater.source)
 
 

@@ -10,7 +10,7 @@ from safefix.managers.protocol import Manager
 from safefix.model.check import Check, Health, Topic
 from safefix.model.command import Action, Command
 from safefix.model.project import ROOT
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleKind, RuleSet
 from safefix.stages.judge.rules import how_to_disable
 from safefix.stages.judge.scope import judge_scope, reach_of, summarise
@@ -28,28 +28,28 @@ def rule_checks(rules: RuleSet, root: Path) -> Iterator[Check]:
         yield Check(Topic.RULES, Health.NOTE, f"{skipped}.", "If it states a rule, put that rule in safefix.toml.")
 
 
-def command_checks(manager: Manager, situation: Situation) -> Iterator[Check]:
-    rules = [(rule, *split_documented(rule.value)) for rule in situation.rules.of_kind(RuleKind.COMMAND)]
+def command_checks(manager: Manager, state: ProjectState) -> Iterator[Check]:
+    rules = [(rule, *split_documented(rule.value)) for rule in state.rules.of_kind(RuleKind.COMMAND)]
     own = [(rule, folder, argv) for rule, folder, argv in rules if argv and argv[0] in manager.programs]
     if not own:
         yield Check(Topic.DOCUMENTED, Health.OK, f"The project documents no fix command for {manager.project.manager}.")
     for rule, folder, argv in own:
-        status, outcome, remedy = _weigh(manager, situation, manager.parse_command(argv, folder, ambient=False))
+        status, outcome, remedy = _weigh(manager, state, manager.parse_command(argv, folder, ambient=False))
         message = f"The documented `{rule.value}` {outcome}."
         yield Check(Topic.DOCUMENTED, status, message, remedy, rule.value, rule.sources[0])
     generic = manager.parse_command(manager.generic_fix, ROOT, ambient=True)
-    status, outcome, remedy = _weigh(manager, situation, generic)
+    status, outcome, remedy = _weigh(manager, state, generic)
     yield Check(Topic.GENERIC, status, f"The generic `{generic}` {outcome}.", remedy, str(generic))
 
 
-def _weigh(manager: Manager, situation: Situation, command: Command) -> tuple[Health, str, str]:
+def _weigh(manager: Manager, state: ProjectState, command: Command) -> tuple[Health, str, str]:
     """A harmful command that nobody has run is a note: nothing on this machine needs mending."""
     if command.action is Action.OTHER:
         return Health.NOTE, "is not a fix of this project's lockfile", ""
-    reach = reach_of(situation, command, manager.select)
+    reach = reach_of(state, command, manager.select)
     outcome = "would change the lockfile alone" if command.lockfile_only else summarise(reach)
-    broken = rule_refusals(situation.rules, command)
-    if not broken and not judge_scope(situation, command, reach):
+    broken = rule_refusals(state.rules, command)
+    if not broken and not judge_scope(state, command, reach):
         return Health.OK, outcome, ""
     sentences = ". ".join([outcome, *(refusal.message.removesuffix(".") for refusal in broken)])
-    return Health.NOTE, sentences, f"Run {safefix_command('audit', situation.project.root)} in its place."
+    return Health.NOTE, sentences, f"Run {safefix_command('audit', state.project.root)} in its place."

@@ -10,7 +10,7 @@ from safefix.model.check import Check, Health, Topic
 from safefix.model.command import Action
 from safefix.model.errors import InputError
 from safefix.model.project import ROOT, Scope, without_suffix, workspace_label
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleKind
 from safefix.model.settings import Settings
 from safefix.model.units import counted, format_size
@@ -53,25 +53,25 @@ def interruption_check(root: Path) -> Check:
     )
 
 
-def lockfile_checks(manager: Manager, situation: Situation) -> Iterator[Check]:
+def lockfile_checks(manager: Manager, state: ProjectState) -> Iterator[Check]:
     try:
-        manager.check_in_step(situation.files, situation.graph)
+        manager.check_in_step(state.files, state.graph)
     except InputError as error:
         problem, _, remedy = str(error).rpartition(". ")
         yield Check(Topic.LOCKFILE, Health.WARNING, f"{problem or remedy}.", f"{remedy}.")
 
 
-def excluded_checks(manager: Manager, situation: Situation) -> Iterator[Check]:
-    graph, held, installed = situation.graph, situation.held, situation.installed
-    wanted = Scope(held.workspaces - situation.excluded, held.omit)
+def excluded_checks(manager: Manager, state: ProjectState) -> Iterator[Check]:
+    graph, held, installed = state.graph, state.held, state.installed
+    wanted = Scope(held.workspaces - state.excluded, held.omit)
     needed = manager.select(graph, wanted)
-    unwanted = sorted((held.workspaces & situation.excluded) - graph.workspaces_among(needed))
+    unwanted = sorted((held.workspaces & state.excluded) - graph.workspaces_among(needed))
     if installed is None or not unwanted:
-        kept_out = ", ".join(map(workspace_label, sorted(situation.excluded - graph.workspaces_among(needed))))
+        kept_out = ", ".join(map(workspace_label, sorted(state.excluded - graph.workspaces_among(needed))))
         message = f"Excluded and not installed: {kept_out}." if kept_out else "No excluded subtree is installed."
         yield Check(Topic.EXCLUDED, Health.OK, message)
         return
-    sources = {rule.value: rule.sources[0] for rule in situation.rules.of_kind(RuleKind.EXCLUDE)}
+    sources = {rule.value: rule.sources[0] for rule in state.rules.of_kind(RuleKind.EXCLUDE)}
     for folder in unwanted:
         own = (manager.select(graph, Scope(frozenset({folder}), held.omit)) - needed) & installed.packages.keys()
         paths = set(manager.paths_of(graph, own))

@@ -12,11 +12,11 @@ from safefix.commands.doctor.advisories import audit_checks, ignore_checks, upda
 from safefix.commands.doctor.commands import command_checks, rule_checks
 from safefix.commands.doctor.disk import excluded_checks, interruption_check, lockfile_checks, space_checks
 from safefix.commands.sources import open_index
-from safefix.commands.survey import Audited, Site, rules_for, run_audit, survey
+from safefix.commands.survey import Audited, ProjectRoot, rules_for, run_audit, survey
 from safefix.managers.protocol import Manager
 from safefix.model.check import Check, Diagnosis, Health, Topic
 from safefix.model.errors import InputError, SafefixError
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleSet
 from safefix.rules.reader import configured_rules
 from safefix.system.deadline import finishes_within
@@ -28,7 +28,7 @@ _RAISE_LIMIT = "Raise --timeout."
 _CHECK_REGISTRY = "Check the connection to the registry, raise --timeout, or pass --advisories FILE."
 
 
-class Step(NamedTuple):
+class Task(NamedTuple):
     """A piece of work, with the row that it becomes if it is still running when the time is up."""
 
     name: str
@@ -52,25 +52,25 @@ def diagnose(start: Path | None, flags: Mapping[str, object], seconds: float, ho
     checks.sort(key=lambda check: (list(Topic).index(check.id), managers.index(check.manager)))
     return Diagnosis(
         tuple(checks),
-        tuple(situation.overview for situation in list(examination.situations.values())),
+        tuple(state.overview for state in list(examination.states.values())),
         examination.rules,
         tuple(finding for name in sorted(audits) for finding in audits[name].audit.findings),
     )
 
 
 def _audit_rows(audited: Audited) -> list[Check]:
-    situation, audit = audited.situation, audited.audit
+    state, audit = audited.state, audited.audit
     rows = [
         *(Check(Topic.OUT_OF_SCOPE, Health.NOTE, gap) for gap in (*audited.index.notes, *audited.gaps)),
-        *audit_checks(situation, audit),
+        *audit_checks(state, audit),
     ]
-    rows += updater_checks(situation) if audit.findings else ()
-    return [replace(row, manager=situation.project.manager) for row in rows]
+    rows += updater_checks(state) if audit.findings else ()
+    return [replace(row, manager=state.project.manager) for row in rows]
 
 
-def _overdue(steps: list[Step], managers: list[str], checks: list[Check], seconds: float) -> Iterator[Check]:
+def _overdue(steps: list[Task], managers: list[str], checks: list[Check], seconds: float) -> Iterator[Check]:
     limit = f"within the time limit of {seconds:g} s"
-    for step in steps or [Step("Some checks")]:
+    for step in steps or [Task("Some checks")]:
         message = f"{step.name} did not finish {limit}{step.consequence}."
         yield Check(step.topic, Health.UNKNOWN, message, step.remedy, manager=step.manager)
     begun = {each.manager for each in checks if each.id is Topic.AUDIT} | {
@@ -91,86 +91,92 @@ class _Examination:
     def __init__(self) -> None:
         self.checks: list[Check] = []
         self.rules = RuleSet()
-        self.situations: dict[str, Situation] = {}
+        self.states: dict[str, ProjectState] = {}
         self.audits: dict[str, Audited] = {}
-        self.running: list[Step] = []
+        self.running: list[Task] = []
         self.managers = [""]
         """Those whose audits are due, once they are known."""
         self.has_several_lockfiles = False
         self._rules_are_read = threading.Event()
 
     def run(self, start: Path | None, flags: Mapping[str, object], host_checks: HostChecks) -> None:
-        with self._step(Step("Checking the Hermes profiles")):
+        with self._step(Task("Checking the Hermes profiles")):
             self.checks += host_checks()
         if start is not None:
             with self._failing_as(Topic.AUDIT):
                 self._examine(start, flags)
 
     def _examine(self, start: Path, flags: Mapping[str, object]) -> None:
-        with self._step(Step("Reading the project's manifests and settings")):
-            site = Site.find(start, flags)
-            self.checks.append(interruption_check(site.root))
-            self.rules, managers = configured_rules(site.projects, site.settings), site.managers()
+        with self._step(Task("Reading the project's manifests and settings")):
+            project_root = ProjectRoot.find(start, flags)
+            self.checks.append(interruption_check(project_root.root))
+            self.rules, managers = (
+                configured_rules(project_root.projects, project_root.settings),
+                project_root.managers(),
+            )
         self.managers = [manager.project.manager for manager in managers]
-        self.has_several_lockfiles = sum(bool(project.lockfile) for project in site.projects) > 1
-        with self._step(Step("Measuring the free space")):
-            self.checks += space_checks(site.root, managers, site.settings)
-        surveyed = [manager for manager in managers if self._survey(site, manager)]
+        self.has_several_lockfiles = sum(bool(project.lockfile) for project in project_root.projects) > 1
+        with self._step(Task("Measuring the free space")):
+            self.checks += space_checks(project_root.root, managers, project_root.settings)
+        surveyed = [manager for manager in managers if self._survey(project_root, manager)]
         # Side by side, so that neither a slow registry nor a large project holds up the other's rows.
-        jobs = [*(partial(self._audit, manager) for manager in surveyed), partial(self._read_rules, site, surveyed)]
+        jobs = [
+            *(partial(self._audit, manager) for manager in surveyed),
+            partial(self._read_rules, project_root, surveyed),
+        ]
         in_parallel(lambda job: job(), jobs)
         audits = [each.audit for each in self.audits.values()]
-        self.checks += ignore_checks(site.settings, audits, is_complete=len(audits) == len(managers))
+        self.checks += ignore_checks(project_root.settings, audits, is_complete=len(audits) == len(managers))
 
-    def _survey(self, site: Site, manager: Manager) -> bool:
+    def _survey(self, project_root: ProjectRoot, manager: Manager) -> bool:
         name = manager.project.manager
-        step = Step("Reading the lockfile and the installed packages", manager=name)
+        step = Task("Reading the lockfile and the installed packages", manager=name)
         with self._failing_as(Topic.AUDIT, name), self._step(step):
-            self.situations[name] = survey(site, manager, self.rules)
+            self.states[name] = survey(project_root, manager, self.rules)
             self._check(manager, lockfile_checks)
-        return name in self.situations
+        return name in self.states
 
     def _audit(self, manager: Manager) -> None:
         name = manager.project.manager
-        settings = self.situations[name].settings
+        settings = self.states[name].settings
         remedy = _RAISE_LIMIT if settings.advisories else _CHECK_REGISTRY
         unknown = ", so the advisories are unknown"
         with self._failing_as(Topic.AUDIT, name):
-            with self._step(Step("Preparing the audit", Topic.AUDIT, name, unknown)):
+            with self._step(Task("Preparing the audit", Topic.AUDIT, name, unknown)):
                 index = open_index(manager, settings)
-            with self._step(Step("The audit", Topic.AUDIT, name, unknown, remedy)):
-                first = self.audits[name] = run_audit(manager, self.situations[name], index)
+            with self._step(Task("The audit", Topic.AUDIT, name, unknown, remedy)):
+                first = self.audits[name] = run_audit(manager, self.states[name], index)
             # The project's text may narrow the scope. The index has its answers, so nothing is asked again.
             self._rules_are_read.wait()
-            situation = self.situations[name]
-            is_same = situation.excluded == first.situation.excluded
-            self.audits[name] = replace(first, situation=situation) if is_same else run_audit(manager, situation, index)
+            state = self.states[name]
+            is_same = state.excluded == first.state.excluded
+            self.audits[name] = replace(first, state=state) if is_same else run_audit(manager, state, index)
 
-    def _read_rules(self, site: Site, managers: list[Manager]) -> None:
-        step = Step("Reading the project's files for rules", consequence=", so only those in the settings were applied")
+    def _read_rules(self, project_root: ProjectRoot, managers: list[Manager]) -> None:
+        step = Task("Reading the project's files for rules", consequence=", so only those in the settings were applied")
         try:
             with self._failing_as(Topic.UNFINISHED), self._step(step):
-                rules = site.read_rules()
+                rules = project_root.read_rules()
                 for manager in managers:
                     name = manager.project.manager
-                    self.situations[name] = replace(self.situations[name], rules=rules_for(manager, rules))
+                    self.states[name] = replace(self.states[name], rules=rules_for(manager, rules))
                 self.rules = rules
-                self.checks += rule_checks(rules, site.root)
+                self.checks += rule_checks(rules, project_root.root)
         finally:
             self._rules_are_read.set()
         for manager in managers:
-            with self._step(Step("Weighing the fix commands", manager=manager.project.manager)):
+            with self._step(Task("Weighing the fix commands", manager=manager.project.manager)):
                 self._check(manager, command_checks)
-            with self._step(Step("Measuring the excluded packages", manager=manager.project.manager)):
+            with self._step(Task("Measuring the excluded packages", manager=manager.project.manager)):
                 self._check(manager, excluded_checks)
 
-    def _check(self, manager: Manager, checks: Callable[[Manager, Situation], Iterable[Check]]) -> None:
+    def _check(self, manager: Manager, checks: Callable[[Manager, ProjectState], Iterable[Check]]) -> None:
         name = manager.project.manager
         with self._failing_as(Topic.UNFINISHED, name):
-            self.checks += [replace(check, manager=name) for check in checks(manager, self.situations[name])]
+            self.checks += [replace(check, manager=name) for check in checks(manager, self.states[name])]
 
     @contextmanager
-    def _step(self, step: Step) -> Iterator[None]:
+    def _step(self, step: Task) -> Iterator[None]:
         self.running.append(step)
         try:
             yield

@@ -18,7 +18,7 @@ _DESCRIBE = "[process.version, process.platform, process.arch].join(' ')"
 
 
 @dataclass(frozen=True)
-class Machine:
+class NodeMachine:
     environ: Mapping[str, str] = field(repr=False)
     pretended: Mapping[str, str | None] = field(default_factory=dict)
     """The manager's `os`, `cpu` and `libc` settings."""
@@ -55,7 +55,7 @@ class Machine:
             _allows(strings(manifest[key]), self.traits[key]) for key in ("os", "cpu", "libc") if manifest.get(key)
         )
 
-    def supporting(self, node: str) -> "Machine":
+    def supporting(self, node: str) -> "NodeMachine":
         """Where this machine's Node is outside a project's range, the oldest inside it counts."""
         if not node or self.fits_engines({"engines": {"node": node}}):
             return self

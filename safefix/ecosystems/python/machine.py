@@ -15,7 +15,7 @@ _TRUTH = {True: "os_name != '?'", False: "os_name == '?'"}
 
 
 @dataclass(frozen=True)
-class Machine:
+class PythonMachine:
     """This computer, with one version of Python."""
 
     python: Version
@@ -54,7 +54,7 @@ class Machine:
 
 
 @lru_cache(maxsize=4096)
-def _evaluate(machine: Machine, marker: str) -> bool:
+def _evaluate(machine: PythonMachine, marker: str) -> bool:
     python = machine.python
     environment = {key: str(value) for key, value in default_environment().items()} | {
         "python_version": f"{python.major}.{python.minor}",

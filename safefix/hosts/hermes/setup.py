@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from safefix.hosts import hermes_plugin
-from safefix.hosts.edits import Edit, Setup, content_of
+from safefix.hosts.edits import FileEdit, Setup, content_of
 from safefix.hosts.hermes.config import config_text, managed_config, parse_config, read_values
 from safefix.hosts.hermes.presence import NAME, hermes_has_safefix, plugin_folder
 from safefix.hosts.hermes.yaml_lists import with_item, without_item
@@ -36,7 +36,7 @@ def uninstall() -> Setup:
     return _in_every_profile(lambda profile: [_disabling(profile.config), *_folder_removal(profile)])
 
 
-def _in_every_profile(edits_for: Callable[[Profile], list[Edit]]) -> Setup:
+def _in_every_profile(edits_for: Callable[[Profile], list[FileEdit]]) -> Setup:
     if not (profiles := all_profiles()):
         raise InputError(f"{hermes_root()}: no Hermes home here; run Hermes once, or set HERMES_HOME")
     setup = Setup()
@@ -59,7 +59,7 @@ def _is_ours(folder: Path) -> bool:
     return (folder / LAUNCHER_FILE).is_file()
 
 
-def _folder_edits(profile: Profile, is_needed: bool) -> list[Edit]:
+def _folder_edits(profile: Profile, is_needed: bool) -> list[FileEdit]:
     """A copy that is there is kept current even when it is not needed: an update of Hermes may remove safefix."""
     folder = plugin_folder(profile)
     if not is_needed and not _is_ours(folder):
@@ -67,23 +67,23 @@ def _folder_edits(profile: Profile, is_needed: bool) -> list[Edit]:
     if not _is_ours(folder) and any(folder.glob("*.*")):
         raise InputError(f"{folder}: holds a plugin that safefix did not write")
     files = _plugin_files().items()
-    return [Edit(folder / name, content_of(folder / name), data, is_users=False) for name, data in files]
+    return [FileEdit(folder / name, content_of(folder / name), data, is_users=False) for name, data in files]
 
 
-def _folder_removal(profile: Profile) -> list[Edit]:
+def _folder_removal(profile: Profile) -> list[FileEdit]:
     folder = plugin_folder(profile)
     files = [*folder.glob("__pycache__/*.pyc"), *(folder / name for name in reversed(_plugin_files()))]
-    return [Edit(file, content_of(file), None, is_users=False) for file in files] if _is_ours(folder) else []
+    return [FileEdit(file, content_of(file), None, is_users=False) for file in files] if _is_ours(folder) else []
 
 
-def _enabling(path: Path) -> Edit:
+def _enabling(path: Path) -> FileEdit:
     before = content_of(path)
-    return Edit(path, before, _with_plugin(before, path, is_on=True), own_text=_OWN_TEXT)
+    return FileEdit(path, before, _with_plugin(before, path, is_on=True), own_text=_OWN_TEXT)
 
 
-def _disabling(path: Path) -> Edit:
+def _disabling(path: Path) -> FileEdit:
     present = content_of(path)
-    return Edit(path, present, _with_plugin(before_install(path, present), path, is_on=False), own_text=_OWN_TEXT)
+    return FileEdit(path, present, _with_plugin(before_install(path, present), path, is_on=False), own_text=_OWN_TEXT)
 
 
 def _with_plugin(data: bytes | None, path: Path, *, is_on: bool) -> bytes | None:

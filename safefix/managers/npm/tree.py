@@ -11,7 +11,7 @@ from safefix.ecosystems.node.tree.isolated import linked_releases
 from safefix.ecosystems.node.tree.paths import MODULES, name_in, resolve, search_path, slot
 from safefix.ecosystems.node.versions import parse_version
 from safefix.managers.npm.lockfile.graph import path_of
-from safefix.managers.npm.lockfile.parse import Entries, Lockfile, is_outside
+from safefix.managers.npm.lockfile.parse import Entries, NpmLockfile, is_outside
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind, Graph, Origin
 from safefix.model.project import ROOT, Installed, Release, Scope
@@ -24,7 +24,7 @@ Select = Callable[[Graph, Scope], frozenset[str]]
 
 
 @dataclass
-class Listing:
+class TreeListing:
     packages: dict[str, int] = field(default_factory=dict)
     """Each package folder's inode, by path."""
     links: set[str] = field(default_factory=set)
@@ -40,8 +40,8 @@ def local_folders(graph: Graph) -> list[str]:
     return list(dict.fromkeys(folder for path in own for folder in search_path(path)))
 
 
-def list_tree(root: Path, owners: Iterable[str]) -> Listing:
-    listing = Listing()
+def list_tree(root: Path, owners: Iterable[str]) -> TreeListing:
+    listing = TreeListing()
     pending = [slot(owner, "")[:-1] for owner in owners]
     while pending:
         container = pending.pop()
@@ -68,7 +68,7 @@ def list_tree(root: Path, owners: Iterable[str]) -> Listing:
 def hidden_entries(root: Path) -> Entries | None:
     """npm's own record of the tree, which is what it compares a lockfile with."""
     try:
-        return Lockfile.parse(read_bytes(root / HIDDEN_LOCKFILE), HIDDEN_LOCKFILE).entries
+        return NpmLockfile.parse(read_bytes(root / HIDDEN_LOCKFILE), HIDDEN_LOCKFILE).entries
     except InputError:
         return None
 

@@ -14,7 +14,7 @@ _DEFINITION = re.compile(r"\n(?:async )?(?:def|class|function|export|func|fn) ")
 _LONGEST_DEFINITION = 100_000
 
 
-class Kind(Enum):
+class AtomKind(Enum):
     STRING = auto()
     COMMENT = auto()
     NAME = auto()
@@ -23,7 +23,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Atom:
-    kind: Kind
+    kind: AtomKind
     text: str
     """A string without its quotes; a comment or a docstring whole."""
     start: int
@@ -39,11 +39,11 @@ def lex(text: str, start: int, end: int, language: str) -> list[Atom]:
 
 def _atom(match: re.Match[str]) -> Atom:
     if not match["literal"]:
-        return Atom(Kind.NAME if match["name"] else Kind.MARK, match[0], *match.span())
+        return Atom(AtomKind.NAME if match["name"] else AtomKind.MARK, match[0], *match.span())
     if match["comment"] or _is_docstring(match):
-        return Atom(Kind.COMMENT, match[0], *match.span())
+        return Atom(AtomKind.COMMENT, match[0], *match.span())
     quoted = _QUOTED.fullmatch(match[0])
-    return Atom(Kind.STRING, quoted[2] if quoted else "", *match.span())
+    return Atom(AtomKind.STRING, quoted[2] if quoted else "", *match.span())
 
 
 def _is_docstring(match: re.Match[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from safefix.model.project import ROOT
-from safefix.rules.formats.atoms import Atom, Kind, lex
+from safefix.rules.formats.atoms import Atom, AtomKind, lex
 from safefix.system.shell_wrappers import enter
 
 OPENING, CLOSING = ("(", "[", "{"), (")", "]", "}")
@@ -31,25 +31,25 @@ class Code:
         start = max((end for end in ends if end < before), default=ends[0])
         if (name, start) not in self._definitions:
             atoms = lex(self.text, start, start + _DEFINITION_LENGTH, self.language)
-            self._definitions[name, start] = list(self._statement([a for a in atoms if a.kind is not Kind.COMMENT]))
+            self._definitions[name, start] = list(self._statement([a for a in atoms if a.kind is not AtomKind.COMMENT]))
         return self._definitions[name, start]
 
     def strings(self, atom: Atom, depth: int = 0) -> list[str]:
         """What a literal or a name holds; `$name` where only the run can tell."""
-        if atom.kind is Kind.STRING:
+        if atom.kind is AtomKind.STRING:
             return [self.fill(atom, depth=depth)]
         if (
-            atom.kind is not Kind.NAME
+            atom.kind is not AtomKind.NAME
             or atom.text in ("as", "const")
             or self.text.startswith(("(", "![", "{"), atom.end)
         ):
             return []
         value = self.definition(atom.text, atom.start) if depth < _MAX_DEPTH else []
-        if any(part.text in ("?", "if", "or", "|") for part in value if part.kind is not Kind.STRING):
+        if any(part.text in ("?", "if", "or", "|") for part in value if part.kind is not AtomKind.STRING):
             # Of a choice, only a program's name is the same either way.
-            value = [part for part in value if part.kind is Kind.STRING and re.match(r"p?npm|yarn|bun|uv", part.text)][
-                :1
-            ]
+            value = [
+                part for part in value if part.kind is AtomKind.STRING and re.match(r"p?npm|yarn|bun|uv", part.text)
+            ][:1]
         found = [text for part in value for text in self.strings(part, depth + 1) if not text.startswith("$")]
         return found or [f"${atom.text}"]
 
@@ -59,8 +59,8 @@ class Code:
 
         def value(field: re.Match[str]) -> str:
             name = re.search(r"[A-Za-z_]\w*", field[1] or "")
-            atom = Atom(Kind.NAME, name[0], literal.start, literal.end) if name else next(remaining, None)
-            if atom and atom.kind is Kind.NAME and self.is_own_folder(atom):
+            atom = Atom(AtomKind.NAME, name[0], literal.start, literal.end) if name else next(remaining, None)
+            if atom and atom.kind is AtomKind.NAME and self.is_own_folder(atom):
                 return "$ROOT"
             return " ".join(self.strings(atom, depth + 1)) if atom else "$value"
 
@@ -69,7 +69,7 @@ class Code:
 
     def is_own_folder(self, name: Atom) -> bool:
         value = self.definition(name.text, name.start)
-        has_subfolder = any(atom.kind is Kind.STRING and atom.text.strip("./") for atom in value)
+        has_subfolder = any(atom.kind is AtomKind.STRING and atom.text.strip("./") for atom in value)
         return bool(value and _OWN_FILE.search(self.text, value[0].start, value[-1].end)) and not has_subfolder
 
     def arguments(self, atoms: Sequence[Atom]) -> list[str]:
@@ -81,7 +81,7 @@ class Code:
                 atoms[index - 1].text if index else "",
                 "".join(a.text for a in atoms[index + 1 : index + 3]),
             )
-            if atom.kind is Kind.MARK:
+            if atom.kind is AtomKind.MARK:
                 depth += (atom.text in OPENING) - (atom.text in CLOSING)
                 goes_on = after.startswith(("+", ".arg", ".concat", ".current_dir")) or (
                     not words and after.startswith(",")
@@ -90,7 +90,7 @@ class Code:
                 if (ends_call and not goes_on) or atom.text in ";?" or (atom.text == "{" and before != "string"):
                     break
                 depth = max(depth, 0)
-            elif atom.kind is Kind.NAME and (after.startswith(("=", ":")) or atom.text in ("if", "for")):
+            elif atom.kind is AtomKind.NAME and (after.startswith(("=", ":")) or atom.text in ("if", "for")):
                 break
             elif atom.text != "current_dir" and "current_dir" not in (a.text for a in atoms[max(0, index - 2) : index]):
                 words += self.strings(atom)
@@ -120,15 +120,15 @@ class Code:
         folder = ROOT
         for index, atom in enumerate(atoms):
             following = atoms[index + 1].text if atoms[index + 1 :] else ""
-            if atom.kind is Kind.STRING:
+            if atom.kind is AtomKind.STRING:
                 folder = enter(folder, self.fill(atom))
-            elif atom.kind is Kind.NAME and (
+            elif atom.kind is AtomKind.NAME and (
                 _OWN_FILE.match(atom.text) or atom.text == "meta" or self.is_own_folder(atom)
             ):
                 folder = "$ROOT/."
-            elif atom.kind is Kind.NAME and following not in ("(", ".") and folder == ROOT:
+            elif atom.kind is AtomKind.NAME and following not in ("(", ".") and folder == ROOT:
                 value = self.definition(atom.text, atom.start) if depth < _MAX_DEPTH else []
-                known = self.folder(value, depth + 1) if any(part.kind is Kind.STRING for part in value) else ""
+                known = self.folder(value, depth + 1) if any(part.kind is AtomKind.STRING for part in value) else ""
                 folder = known or f"${atom.text}"
         return folder
 
@@ -141,6 +141,6 @@ class Code:
         for index, atom in enumerate(atoms):
             if depth <= 0 and index and (atom.text == ";" or "\n" in self.text[atoms[index - 1].end : atom.start]):
                 return
-            if atom.kind is Kind.MARK:
+            if atom.kind is AtomKind.MARK:
                 depth += (atom.text in OPENING) - (atom.text in CLOSING)
             yield atom

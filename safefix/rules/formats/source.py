@@ -8,7 +8,7 @@ from itertools import accumulate, takewhile
 from safefix.model.project import ROOT
 from safefix.rules.commands import parse_command, tool_name
 from safefix.rules.formats import kind_name
-from safefix.rules.formats.atoms import Atom, Kind, lex, widened
+from safefix.rules.formats.atoms import Atom, AtomKind, lex, widened
 from safefix.rules.formats.comments import Line, paragraphs
 from safefix.rules.formats.expressions import CLOSING, OPENING, Code
 from safefix.rules.formats.shell import ELSEWHERE, commands
@@ -43,7 +43,7 @@ def source(file: File) -> Iterator[Passage]:
         atoms = lex(code.text, start, end, code.language)
         yield from paragraphs(_comment_lines(code, atoms))
         if file.has_commands:
-            yield from _Statements(file, code, [atom for atom in atoms if atom.kind is not Kind.COMMENT]).passages()
+            yield from _Statements(file, code, [atom for atom in atoms if atom.kind is not AtomKind.COMMENT]).passages()
 
 
 def _regions(code: Code, focus: Sequence[int], margin: int) -> list[tuple[int, int]]:
@@ -63,7 +63,7 @@ def _regions(code: Code, focus: Sequence[int], margin: int) -> list[tuple[int, i
 def _comment_lines(code: Code, atoms: list[Atom]) -> Iterator[Line]:
     line, counted = 1, 0
     for atom in atoms:
-        if atom.kind is Kind.COMMENT:
+        if atom.kind is AtomKind.COMMENT:
             line, counted = line + code.text.count("\n", counted, atom.start), atom.start
             yield from enumerate((_LEADER.sub("", text) for text in atom.text.split("\n")), line)
 
@@ -92,7 +92,7 @@ class _Statements:
                 line = line_at(self._code.text, atom.start)
                 found = [Passage(" ".join(words), line, Voice.EXECUTED, tuple(words))]
                 following += 4 if words[0] not in ECOSYSTEMS else 0
-            elif atom.kind is Kind.STRING and self._may_matter(index):
+            elif atom.kind is AtomKind.STRING and self._may_matter(index):
                 text, following = self._joined(index)
                 found = list(self._string(text, atom))
             if found and not self._is_data(index) and not _is_dead(self._code.text, atom.start):
@@ -100,12 +100,12 @@ class _Statements:
             index = following
 
     def _may_matter(self, index: int) -> bool:
-        literals = (atom.text for atom in self._atoms[index : index + 4] if atom.kind is Kind.STRING)
+        literals = (atom.text for atom in self._atoms[index : index + 4] if atom.kind is AtomKind.STRING)
         return any(_OF_INTEREST.search(text) for text in literals)
 
     def _argv(self, index: int) -> list[str]:
         atom, rest = self._atoms[index], self._atoms[index + 1 : index + 200]
-        if atom.kind is Kind.MARK or not rest or rest[0].text not in (",", ")", "(", "]", "+"):
+        if atom.kind is AtomKind.MARK or not rest or rest[0].text not in (",", ")", "(", "]", "+"):
             return []
         start = self._start_of_argv(atom, rest)
         if not start or start[0] not in _PROGRAMS or (additions := self._code.additions(atom)) is None:
@@ -116,7 +116,7 @@ class _Statements:
 
     def _start_of_argv(self, atom: Atom, rest: list[Atom]) -> list[str]:
         """The program that a literal or a name stands for, with the first arguments if it names a list."""
-        if atom.kind is Kind.STRING:
+        if atom.kind is AtomKind.STRING:
             return [tool_name(atom.text)] if " " not in atom.text else []
         if any(part.text == "audit" or part.text.startswith("--") for part in rest[:5]) and rest[0].text in ",+":
             program, *arguments = self._code.strings(atom) or [""]
@@ -128,11 +128,13 @@ class _Statements:
     def _joined(self, index: int) -> tuple[str, int]:
         """A string with those that are added to it, and the index after them."""
         atoms, end = self._atoms, index + 1
-        arguments = [a for a in takewhile(lambda a: a.text != ")", atoms[end : end + 12]) if a.kind is not Kind.MARK]
+        arguments = [
+            a for a in takewhile(lambda a: a.text != ")", atoms[end : end + 12]) if a.kind is not AtomKind.MARK
+        ]
         text = self._code.fill(atoms[index], [atom for atom in arguments if atom.text != "format"])
         while end < len(atoms):
-            step = atoms[end].kind is Kind.MARK and atoms[end].text == "+" and end + 1 < len(atoms)
-            if not step and atoms[end].kind is not Kind.STRING:
+            step = atoms[end].kind is AtomKind.MARK and atoms[end].text == "+" and end + 1 < len(atoms)
+            if not step and atoms[end].kind is not AtomKind.STRING:
                 break
             text += " ".join(self._code.strings(atoms[end + step]))
             end += 1 + step
@@ -152,11 +154,11 @@ class _Statements:
         atoms, depth, names = self._atoms, 0, []
         for at in range(index - 1, max(-1, index - 60), -1):
             atom = atoms[at]
-            depth += (atom.text in CLOSING) - (atom.text in OPENING) if atom.kind is Kind.MARK else 0
-            if depth <= 0 and (atom.kind is not Kind.STRING or atom.text == "commit"):
+            depth += (atom.text in CLOSING) - (atom.text in OPENING) if atom.kind is AtomKind.MARK else 0
+            if depth <= 0 and (atom.kind is not AtomKind.STRING or atom.text == "commit"):
                 names.append(atom.text)
             starts_line = "\n" in self._code.text[atoms[at - 1].end : atom.start] if at else True
-            if starts_line and depth <= 0 and atom.kind is Kind.NAME and atoms[at - 1].text not in (",", "(", "["):
+            if starts_line and depth <= 0 and atom.kind is AtomKind.NAME and atoms[at - 1].text not in (",", "(", "["):
                 break
         before = " ".join(reversed(names)).replace("= =", "==").replace("! =", "!=")
         after = [atom.text for atom in atoms[index + 1 : index + 2]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from safefix.model.project import ROOT, without_suffix
 from safefix.rules import tools
-from safefix.rules.commands import Flag, Invocation, parse_command, parse_flag
+from safefix.rules.commands import Flag, ManagerCall, parse_command, parse_flag
 from safefix.rules.grammar.tags import Tag
 from safefix.rules.grammar.vocabulary import Table
 from safefix.rules.names import Names
@@ -36,7 +36,7 @@ class Token:
     end: int
     tags: frozenset[Tag] = frozenset()
     """Empty for a word that the vocabulary does not hold."""
-    command: Invocation | None = None
+    command: ManagerCall | None = None
     """A fix or an install."""
     flag: Flag | None = None
     workspaces: frozenset[str] = frozenset()
@@ -47,7 +47,7 @@ class Token:
         return not self.tags.isdisjoint(tags)
 
 
-def command_token(command: Invocation, start: int, end: int) -> Token:
+def command_token(command: ManagerCall, start: int, end: int) -> Token:
     if command.form:
         return Token(start, end, frozenset({Tag.FIX, Tag.DEPENDENCIES}), command)
     if not command.verbs and not command.flags:
@@ -133,7 +133,7 @@ class Mentions:
             command = replace(command, folder=match["folder"].strip("\"'"))
         return [command_token(command, match.start(), ends[length - 1])]
 
-    def _fix_behind(self, words: list[str]) -> Invocation | None:
+    def _fix_behind(self, words: list[str]) -> ManagerCall | None:
         """The fix that `npm run NAME` stands for."""
         call = script_call(words)
         if not call or call.name not in self._scripts(call.folder):

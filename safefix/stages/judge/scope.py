@@ -8,7 +8,7 @@ from safefix.model.command import Action, Command
 from safefix.model.graph import Graph
 from safefix.model.plan import Target
 from safefix.model.project import Scope, without_suffix, workspace_label
-from safefix.model.project_state import Situation
+from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleKind
 from safefix.model.units import counted, listed
 from safefix.model.verdict import Refusal, RefusalCode
@@ -33,19 +33,19 @@ class Reach:
     """For each of those, how many of the added packages it needs."""
 
 
-def resulting_scope(situation: Situation, command: Command) -> Scope:
-    if situation.installed is None or command.prunes or command.action is Action.CLEAN_INSTALL:
+def resulting_scope(state: ProjectState, command: Command) -> Scope:
+    if state.installed is None or command.prunes or command.action is Action.CLEAN_INSTALL:
         return command.scope
-    held = situation.installed.scope
+    held = state.installed.scope
     # A fix is not a request for the groups that this tree does without.
     omit = command.scope.omit | held.omit if command.action is Action.FIX else command.scope.omit
     return Scope(held.workspaces | command.scope.workspaces, omit)
 
 
-def reach_of(situation: Situation, command: Command, select: Select, permitted: frozenset[str] = frozenset()) -> Reach:
-    graph, scope = situation.graph, resulting_scope(situation, command)
-    had, has = select(graph, situation.held), select(graph, scope)
-    permitted = permitted | situation.allowed | situation.held.workspaces
+def reach_of(state: ProjectState, command: Command, select: Select, permitted: frozenset[str] = frozenset()) -> Reach:
+    graph, scope = state.graph, resulting_scope(state, command)
+    had, has = select(graph, state.held), select(graph, scope)
+    permitted = permitted | state.allowed | state.held.workspaces
     # A workspace that a permitted one depends on comes with it.
     unwanted = graph.workspaces_among(has) - graph.workspaces_among(
         graph.reachable(Scope(permitted & scope.workspaces, scope.omit))
@@ -53,24 +53,24 @@ def reach_of(situation: Situation, command: Command, select: Select, permitted: 
     added = frozenset(key for key in has - had if not graph.packages[key].is_local)
     weights = {folder: len(select(graph, Scope(frozenset({folder}), scope.omit)) & added) for folder in unwanted}
     heaviest = sorted(unwanted, key=lambda folder: (-weights[folder], folder))
-    present = situation.installed.packages.keys() | situation.installed.links if situation.installed else set()
+    present = state.installed.packages.keys() | state.installed.links if state.installed else set()
     return Reach(
         scope,
         added,
         frozenset((had - has) & present),
-        tuple(folder for folder in heaviest if folder in situation.excluded),
-        tuple(folder for folder in heaviest if folder not in situation.excluded),
+        tuple(folder for folder in heaviest if folder in state.excluded),
+        tuple(folder for folder in heaviest if folder not in state.excluded),
         weights,
     )
 
 
-def judge_scope(situation: Situation, command: Command, reach: Reach) -> list[Refusal]:
+def judge_scope(state: ProjectState, command: Command, reach: Reach) -> list[Refusal]:
     if command.lockfile_only:
         return []
     refusals = []
     if reach.excluded:
         message = f"`{command}` would install {_with_weights(reach.excluded, reach)}, which this project keeps out."
-        refusals.append(_excluded(situation, reach.excluded, message))
+        refusals.append(_excluded(state, reach.excluded, message))
     if reach.absent:
         verb = "is" if len(reach.absent) == 1 else "are"
         message = f"`{command}` would install {_with_weights(reach.absent, reach)}, which {verb} not installed here."
@@ -83,45 +83,43 @@ def judge_scope(situation: Situation, command: Command, reach: Reach) -> list[Re
             )
         )
     if reach.pruned:
-        refusals.append(_pruning(situation, command, reach))
+        refusals.append(_pruning(state, command, reach))
     return refusals
 
 
-def judge_layout(situation: Situation) -> list[Refusal]:
-    if not situation.installed or not situation.installed.unsupported:
+def judge_layout(state: ProjectState) -> list[Refusal]:
+    if not state.installed or not state.installed.unsupported:
         return []
     override = "Update those packages with the package manager itself."
-    return [Refusal(RefusalCode.UNSUPPORTED_LAYOUT, situation.installed.unsupported, override=override)]
+    return [Refusal(RefusalCode.UNSUPPORTED_LAYOUT, state.installed.unsupported, override=override)]
 
 
 def judge_left_alone(
-    situation: Situation, target: Target, select: Select, permitted: frozenset[str] = frozenset()
+    state: ProjectState, target: Target, select: Select, permitted: frozenset[str] = frozenset()
 ) -> list[Refusal]:
     """An excluded workspace that is installed anyway keeps its own packages as they are."""
-    kept_out = (situation.excluded & target.scope.workspaces) - permitted
-    if not kept_out or situation.installed is None:
+    kept_out = (state.excluded & target.scope.workspaces) - permitted
+    if not kept_out or state.installed is None:
         return []
     others = select(target.graph, Scope(target.scope.workspaces - kept_out, target.scope.omit))
-    had = set(situation.installed.packages.values())
+    had = set(state.installed.packages.values())
     own = {key for key in target.written - others if target.graph.packages[key].release not in had}
     folders = sorted(folder for folder in kept_out if own & select(target.graph, Scope(frozenset({folder}))))
     message = f"This would change {counted(len(own), 'package')} of {_names(folders)}, which this project keeps out."
-    return [_excluded(situation, folders, message)] if folders else []
+    return [_excluded(state, folders, message)] if folders else []
 
 
-def _excluded(situation: Situation, folders: Collection[str], message: str) -> Refusal:
-    by_folder = {rule.value: rule for rule in situation.rules.of_kind(RuleKind.EXCLUDE)}
+def _excluded(state: ProjectState, folders: Collection[str], message: str) -> Refusal:
+    by_folder = {rule.value: rule for rule in state.rules.of_kind(RuleKind.EXCLUDE)}
     rules = list(dict.fromkeys(by_folder.get(folder) or by_folder[without_suffix(folder)] for folder in folders))
     sources = tuple(dict.fromkeys(source for rule in rules for source in rule.sources))
     override = f"{_how_to_allow(folders)} {how_to_disable(rules)}".strip()
     return Refusal(RefusalCode.EXCLUDED_WORKSPACE, message, sources, instead="safefix audit", override=override)
 
 
-def _pruning(situation: Situation, command: Command, reach: Reach) -> Refusal:
-    workspaces = sorted(
-        situation.graph.workspaces_among(reach.pruned) | (situation.held.workspaces - reach.scope.workspaces)
-    )
-    groups = sorted(reach.scope.omit - situation.held.omit)
+def _pruning(state: ProjectState, command: Command, reach: Reach) -> Refusal:
+    workspaces = sorted(state.graph.workspaces_among(reach.pruned) | (state.held.workspaces - reach.scope.workspaces))
+    groups = sorted(reach.scope.omit - state.held.omit)
     causes = [_names(workspaces)] if workspaces else []
     causes += [f"the {' and '.join(groups)} dependencies"] if groups else []
     message = (

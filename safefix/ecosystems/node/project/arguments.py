@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 
-class Use(Enum):
+class FlagUse(Enum):
     READ = auto()
     """safefix works out the effect itself, and passes its own flags."""
     RESOLVE = auto()
@@ -17,21 +17,21 @@ class Use(Enum):
     """Only changes what npm prints."""
 
 
-class Vocabulary:
-    def __init__(self, flags: Mapping[Use, str], short: Mapping[str, str]) -> None:
+class OptionGrammar:
+    def __init__(self, flags: Mapping[FlagUse, str], short: Mapping[str, str]) -> None:
         """In `flags`, a trailing `=` marks one that takes a value."""
         self._uses = {word.rstrip("="): use for use, words in flags.items() for word in words.split()}
         self._valued = {word[:-1] for words in flags.values() for word in words.split() if word.endswith("=")}
         self._short = short
 
-    def use_of(self, name: str) -> Use | None:
-        return Use.REDIRECT if name.startswith("@") and name.endswith(":registry") else self._uses.get(name)
+    def use_of(self, name: str) -> FlagUse | None:
+        return FlagUse.REDIRECT if name.startswith("@") and name.endswith(":registry") else self._uses.get(name)
 
     def spell(self, name: str, value: str) -> str:
         return f"--{name}" if value == "true" and name not in self._valued else f"--{name}={value}"
 
-    def read(self, arguments: Sequence[str]) -> "Words":
-        words, rest, short = Words(self), list(reversed(arguments)), self._short
+    def read(self, arguments: Sequence[str]) -> "Arguments":
+        words, rest, short = Arguments(self), list(reversed(arguments)), self._short
         while rest:
             word = rest.pop()
             if word == "--":
@@ -62,14 +62,14 @@ class Vocabulary:
             return None if given is None else (name, given)
         if value is None and rest and rest[-1] in ("true", "false"):
             value = rest.pop()
-        if value not in (None, "true", "false") and self.use_of(name) is not Use.COSMETIC:
+        if value not in (None, "true", "false") and self.use_of(name) is not FlagUse.COSMETIC:
             return None
         return name, "true" if (value != "false") != negated else "false"
 
 
 @dataclass
-class Words:
-    vocabulary: Vocabulary
+class Arguments:
+    vocabulary: OptionGrammar
     positional: list[str] = field(default_factory=list)
     options: list[tuple[str, str]] = field(default_factory=list)
     """Long names, in order. A switch has the value `true` or `false`."""
@@ -84,6 +84,6 @@ class Words:
     def is_on(self, name: str) -> bool:
         return self.last(name) == "true"
 
-    def spelled(self, *uses: Use) -> tuple[str, ...]:
+    def spelled(self, *uses: FlagUse) -> tuple[str, ...]:
         chosen = (pair for pair in self.options if not uses or self.vocabulary.use_of(pair[0]) in uses)
         return tuple(self.vocabulary.spell(*pair) for pair in chosen)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from safefix.ecosystems.node.machine import Machine
+from safefix.ecosystems.node.machine import NodeMachine
 from safefix.ecosystems.node.project.manifest import Manifest, table, text_of
 from safefix.ecosystems.node.versions import satisfies
 from safefix.model.verdict import Refusal, RefusalCode, RefusedError
 
 
-def strict_engines(machine: Machine, manifests: Mapping[str, Manifest], setting: str) -> Iterator[str]:
+def strict_engines(machine: NodeMachine, manifests: Mapping[str, Manifest], setting: str) -> Iterator[str]:
     """`manifests` are by the names to show. `setting` is the one that makes their `engines` binding."""
     for label, manifest in manifests.items():
         for engine, spec in table(manifest, "engines").items():
@@ -16,7 +16,7 @@ def strict_engines(machine: Machine, manifests: Mapping[str, Manifest], setting:
                 yield f"{label} needs {engine} {spec}, this is {machine.version_of(engine)}, and {setting} is on."
 
 
-def dev_engines(machine: Machine, manifest: Manifest, manager: str) -> Iterator[str]:
+def dev_engines(machine: NodeMachine, manifest: Manifest, manager: str) -> Iterator[str]:
     """Each field lists alternatives. Where none holds, the last one says whether that is an error."""
     names = {"runtime": "node", "packageManager": manager, **machine.traits}
     for field, written in table(manifest, "devEngines").items():

@@ -15,7 +15,7 @@ from safefix.system.connection import Access, Connection
 from safefix.system.process import find_program
 from safefix.system.text import decode, read_bytes
 
-Layer = dict[str, list[str]]
+NpmrcLayer = dict[str, list[str]]
 _VARIABLE = re.compile(r"(?<!\\)\$\{([^${}?]+)(\?)?\}")
 _PREFIX = "npm_config_"
 _SECTION = re.compile(r"\[[^\]]*\]\s*")
@@ -34,7 +34,7 @@ class _Expanded(str):
     """With its `${NAME}`, so that a copy of the file holds no token."""
 
 
-def parse_npmrc(text: str, environ: Mapping[str, str] | None) -> Layer:
+def parse_npmrc(text: str, environ: Mapping[str, str] | None) -> NpmrcLayer:
     """Without an environment, `${NAME}` stays as it is written."""
 
     def expand(raw: str) -> str:
@@ -45,7 +45,7 @@ def parse_npmrc(text: str, environ: Mapping[str, str] | None) -> Layer:
         value.written = written
         return value
 
-    layer: Layer = {}
+    layer: NpmrcLayer = {}
     for line in re.split(r"[\r\n]+", text):
         if _SECTION.fullmatch(line):
             break
@@ -59,7 +59,7 @@ def parse_npmrc(text: str, environ: Mapping[str, str] | None) -> Layer:
     return layer
 
 
-def read_npmrc(file: Path | None, environ: Mapping[str, str] | None) -> Layer:
+def read_npmrc(file: Path | None, environ: Mapping[str, str] | None) -> NpmrcLayer:
     return parse_npmrc(decode(read_bytes(file), str(file)), environ) if file and os.path.isfile(file) else {}
 
 
@@ -72,8 +72,8 @@ def _unquote(raw: str) -> str:
     return re.sub(r"\\([;#\\])", r"\1", uncommented).strip()
 
 
-def _environment_layer(environ: Mapping[str, str]) -> Layer:
-    layer: Layer = {}
+def _environment_layer(environ: Mapping[str, str]) -> NpmrcLayer:
+    layer: NpmrcLayer = {}
     for variable, value in environ.items():
         if variable.lower().startswith(_PREFIX) and value:
             key = variable[len(_PREFIX) :]
@@ -85,9 +85,9 @@ def _environment_layer(environ: Mapping[str, str]) -> Layer:
 class Npmrc:
     root: Path
     environ: Mapping[str, str] = field(repr=False)
-    layers: list[Layer] = field(repr=False)
+    layers: list[NpmrcLayer] = field(repr=False)
     """Strongest first: variables, project, user, global, built in."""
-    project_layers: list[Layer] = field(default_factory=list, repr=False)
+    project_layers: list[NpmrcLayer] = field(default_factory=list, repr=False)
     """Those of `layers` that the project wrote, or chose by naming their file."""
 
     @classmethod

@@ -45,7 +45,7 @@ class BulkEndpoint:
         return public_address(self._registry.main) if self._registry.is_chosen_by_project else None
 
 
-class AdvisoryFiles:
+class NodeAdvisoryFiles:
     def __init__(self, path: Path) -> None:
         from safefix.ecosystems.advisory_files import documents
 

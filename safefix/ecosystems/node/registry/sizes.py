@@ -20,7 +20,7 @@ _LAST_FOUR = {"Range": "bytes=-4", "Accept-Encoding": "identity"}
 
 
 @dataclass(frozen=True)
-class _Glimpse:
+class _SizeProbe:
     archive_bytes: int | None = None
     tar_bytes: int | None = None
     refusal: str = ""
@@ -30,7 +30,7 @@ class _Glimpse:
 class Sizer:
     def __init__(self, store: ArchiveStore, disk: Filesystem) -> None:
         self._store, self._disk = store, disk
-        self._glimpses: dict[str, _Glimpse] = {}
+        self._probes: dict[str, _SizeProbe] = {}
         self._exact: dict[str, Size] = {}
         self._serves_ranges: dict[str, bool] = {}
         self._lists_sizes = True
@@ -49,33 +49,33 @@ class Sizer:
         archives = {archive_id(p): p for p in packages if p.origin is Origin.REGISTRY}
         absent = [package for package in archives.values() if not self._store.on_hand(package)]
         # The first answer from each registry tells how to ask about the rest.
-        in_parallel(self._glimpse, {self._store.registry.base_for(p.name): p for p in absent}.values())
-        in_parallel(self._glimpse, absent)
+        in_parallel(self._probe, {self._store.registry.base_for(p.name): p for p in absent}.values())
+        in_parallel(self._probe, absent)
         self._download_within(absent, budget)
 
     def unavailable(self, packages: Iterable[Package]) -> dict[Release, str]:
         archived = [package for package in packages if not package.bundled_in]
         self.fetch(archived, 0)
-        glimpses = ((package.release, self._glimpses.get(archive_id(package))) for package in archived)
-        return {release: glimpse.refusal for release, glimpse in glimpses if glimpse and glimpse.refusal}
+        probes = ((package.release, self._probes.get(archive_id(package))) for package in archived)
+        return {release: probe.refusal for release, probe in probes if probe and probe.refusal}
 
     def tar_bytes(self, package: Package) -> int | None:
         """The length of a measured archive once it is decompressed, where its trailer has told."""
         file = self._store.on_hand(package)
-        glimpse = _glimpse_file(file) if file else self._glimpses.get(archive_id(package), _Glimpse())
-        return glimpse.tar_bytes if (glimpse.tar_bytes or 0) >= (glimpse.archive_bytes or 0) // 2 else None
+        probe = _probe_file(file) if file else self._probes.get(archive_id(package), _SizeProbe())
+        return probe.tar_bytes if (probe.tar_bytes or 0) >= (probe.archive_bytes or 0) // 2 else None
 
     def _archive_bytes(self, package: Package) -> int | None:
-        return self._glimpses.get(archive_id(package), _Glimpse()).archive_bytes
+        return self._probes.get(archive_id(package), _SizeProbe()).archive_bytes
 
-    def _glimpse(self, package: Package) -> None:
-        if archive_id(package) not in self._glimpses:
+    def _probe(self, package: Package) -> None:
+        if archive_id(package) not in self._probes:
             try:
-                self._glimpses[archive_id(package)] = self._store.ask(package, self._ask_size)
+                self._probes[archive_id(package)] = self._store.ask(package, self._ask_size)
             except NetworkError as error:
-                self._glimpses[archive_id(package)] = _Glimpse(refusal=str(error) if error.is_refusal else "")
+                self._probes[archive_id(package)] = _SizeProbe(refusal=str(error) if error.is_refusal else "")
 
-    def _ask_size(self, url: str) -> _Glimpse:
+    def _ask_size(self, url: str) -> _SizeProbe:
         client, host = self._store.registry.client, "/".join(url.split("/")[:3])
         if not self._serves_ranges.get(host):
             # HEAD first: a server that ignores Range would answer a GET with the whole archive.
@@ -88,16 +88,16 @@ class Sizer:
             else:
                 offered = head.status == 206 or head.headers.get("Accept-Ranges") == "bytes"
                 if not self._serves_ranges.setdefault(host, offered):
-                    return _Glimpse(_total_length(head))
+                    return _SizeProbe(_total_length(head))
         try:
             reply = client.request("GET", url, headers=_LAST_FOUR, limit=4, cut_short=True)
         except NetworkError as error:
             if error.status != 416:
                 raise
             self._serves_ranges[host] = False
-            return _Glimpse()
+            return _SizeProbe()
         self._serves_ranges[host] = reply.status == 206
-        return _Glimpse(_total_length(reply), int.from_bytes(reply.body, "little") if reply.status == 206 else None)
+        return _SizeProbe(_total_length(reply), int.from_bytes(reply.body, "little") if reply.status == 206 else None)
 
     def _download_within(self, packages: list[Package], budget: int) -> None:
         chosen, unsized = [], []
@@ -123,11 +123,11 @@ class Sizer:
     def _size(self, package: Package, *, scan: bool) -> Size | None:
         key, file = archive_id(package), self._store.on_hand(package)
         if file is None:
-            return self._from_metadata(package) or _from_glimpse(self._glimpses[key], self._disk)
+            return self._from_metadata(package) or _from_probe(self._probes[key], self._disk)
         download = 0 if self._store.already_had(package) else file.stat().st_size
         if scan and key not in self._exact:
             self._exact[key] = unpacked_size(file, str(package.release), self._disk)
-        size = self._exact.get(key) or _from_glimpse(_glimpse_file(file), self._disk)
+        size = self._exact.get(key) or _from_probe(_probe_file(file), self._disk)
         return size and replace(size, download_bytes=download)
 
     def _from_metadata(self, package: Package) -> Size | None:
@@ -136,7 +136,7 @@ class Sizer:
         content, files, block = dist.get("unpackedSize"), dist.get("fileCount"), self._disk.block_bytes
         if not isinstance(content, int) or not isinstance(files, int) or min(content, files) <= 0:
             # Old versions lack sizes everywhere; a mirror that strips them is only worth asking if Range fails too.
-            self._lists_sizes = self._lists_sizes and self._glimpses[archive_id(package)].tar_bytes is None
+            self._lists_sizes = self._lists_sizes and self._probes[archive_id(package)].tar_bytes is None
             return None
         download = self._archive_bytes(package) or round(content / _COMPRESSION)
         expected, upper = content + block * (files + 1), content + 2 * block * files + block
@@ -153,22 +153,22 @@ def _total_length(reply: Reply) -> int | None:
     return int(length) or None if length.isdecimal() and len(length) < 16 else None
 
 
-def _glimpse_file(file: Path) -> _Glimpse:
+def _probe_file(file: Path) -> _SizeProbe:
     with file.open("rb") as stream:
         stream.seek(max(0, file.stat().st_size - 4))
-        return _Glimpse(file.stat().st_size, int.from_bytes(stream.read(), "little"))
+        return _SizeProbe(file.stat().st_size, int.from_bytes(stream.read(), "little"))
 
 
-def _from_glimpse(glimpse: _Glimpse, disk: Filesystem) -> Size | None:
-    if glimpse.archive_bytes is None:
+def _from_probe(probe: _SizeProbe, disk: Filesystem) -> Size | None:
+    if probe.archive_bytes is None:
         return None
     # A trailer smaller than the archive has wrapped at 4 GB, or is not a gzip trailer.
-    if glimpse.tar_bytes is not None and glimpse.tar_bytes >= glimpse.archive_bytes // 2:
-        likely = most = glimpse.tar_bytes
+    if probe.tar_bytes is not None and probe.tar_bytes >= probe.archive_bytes // 2:
+        likely = most = probe.tar_bytes
     else:
-        likely, most = round(glimpse.archive_bytes * _COMPRESSION), glimpse.archive_bytes * _WORST_COMPRESSION
+        likely, most = round(probe.archive_bytes * _COMPRESSION), probe.archive_bytes * _WORST_COMPRESSION
     expected, upper = (
         round(likely * _ALLOCATION) + 2 * disk.block_bytes,
         (most // 1024 + 3) * max(disk.block_bytes, 4096),
     )
-    return Size(glimpse.archive_bytes, expected, upper, most // 1024 + 1, False, likely // 50_000 + 1)
+    return Size(probe.archive_bytes, expected, upper, most // 1024 + 1, False, likely // 50_000 + 1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from safefix.ecosystems.node.machine import Machine
+from safefix.ecosystems.node.machine import NodeMachine
 from safefix.ecosystems.node.project.manifest import Manifest
 from safefix.ecosystems.node.project.overrides import Override
 from safefix.ecosystems.node.search.catalog import Catalog
@@ -33,7 +33,7 @@ def need_of(context: Override, name: str, spec: str) -> Need:
 @dataclass
 class Candidates:
     catalog: Catalog
-    machine: Machine
+    machine: NodeMachine
     strict_engines: bool = False
     heeds_age: bool = True
     frozen: frozenset[str] = frozenset()

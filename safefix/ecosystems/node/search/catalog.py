@@ -29,7 +29,7 @@ _CONNECTIONS = 24
 _NOTHING = Packument("", {}, {}, {})
 
 
-class Flaw(NamedTuple):
+class AdvisoryHit(NamedTuple):
     name: str
     id: str
     rank: int
@@ -51,7 +51,7 @@ class Catalog:
         self._manifests: dict[Release, Manifest] = {}
         self._complete: dict[Release, Manifest | None] = {}
         self._bundles: dict[Release, Mapping[str, Manifest]] = {}
-        self._flaws: dict[Release, frozenset[Flaw]] = {}
+        self._hits: dict[Release, frozenset[AdvisoryHit]] = {}
         self._known: dict[str, set[Advisory]] = {}
         self._unaudited: set[Release] = set()
         self._jobs: dict[object, Callable[[], None]] = {}
@@ -81,22 +81,22 @@ class Catalog:
     def audit(self, releases: Collection[Release]) -> None:
         found = self._advisories.lookup(releases)
         for release in releases:
-            flaws = _as_flaws(release, found.get(release, ()))
-            self.revision += flaws != self._flaws.get(release, flaws)
-            self._flaws[release] = flaws
-            if flaws:
+            hits = _as_hits(release, found.get(release, ()))
+            self.revision += hits != self._hits.get(release, hits)
+            self._hits[release] = hits
+            if hits:
                 self._known.setdefault(release.name, set()).update(found[release])
         self._unaudited.difference_update(releases)
 
-    def flaws(self, release: Release) -> frozenset[Flaw]:
+    def hits(self, release: Release) -> frozenset[AdvisoryHit]:
         """Until the audit has been asked about this very version, a guess from the ranges seen so far."""
-        flaws = self._flaws.get(release)
-        if flaws is None:
+        hits = self._hits.get(release)
+        if hits is None:
             known = self._known.get(release.name, ())
-            hits = [each for each in known if satisfies(release.version, each.affected, with_prereleases=True)]
-            flaws = self._flaws[release] = _as_flaws(release, hits)
+            matching = [each for each in known if satisfies(release.version, each.affected, with_prereleases=True)]
+            hits = self._hits[release] = _as_hits(release, matching)
             self._unaudited.add(release)
-        return flaws
+        return hits
 
     def has_advisories(self, name: str) -> bool:
         return name in self._known
@@ -197,5 +197,5 @@ def _is_package_folder(folder: str) -> bool:
     return not first and bool(names) and all(name.count("/") == name.startswith("@") for name in names)
 
 
-def _as_flaws(release: Release, advisories: Collection[Advisory]) -> frozenset[Flaw]:
-    return frozenset(Flaw(release.name, each.id, each.severity.rank, release.version) for each in advisories)
+def _as_hits(release: Release, advisories: Collection[Advisory]) -> frozenset[AdvisoryHit]:
+    return frozenset(AdvisoryHit(release.name, each.id, each.severity.rank, release.version) for each in advisories)

@@ -8,17 +8,17 @@ from typing import NamedTuple
 from safefix.ecosystems.node.project.manifest import Manifest, bundled_names, dependencies, text_of
 from safefix.ecosystems.node.project.overrides import Override
 from safefix.ecosystems.node.search.candidates import Candidates, Need, need_of
-from safefix.ecosystems.node.search.catalog import Flaw
+from safefix.ecosystems.node.search.catalog import AdvisoryHit
 from safefix.ecosystems.node.versions import version_key
 from safefix.model.finding import Severity
 from safefix.model.graph import EdgeKind, Graph, Origin, Package
 from safefix.model.project import Release
 
-Burden = frozenset[Flaw]
+OpenAdvisories = frozenset[AdvisoryHit]
 """The advisories that stay in a subtree after every move in range."""
 
-CLEAN: Burden = frozenset()
-_UNOBTAINABLE = Flaw("", "", 0, "")
+CLEAN: OpenAdvisories = frozenset()
+_UNOBTAINABLE = AdvisoryHit("", "", 0, "")
 _MAX_DEPTH = 40
 # A later patch sometimes takes back a dependency that the first safe one brought in.
 _COMPARED = 4
@@ -33,13 +33,13 @@ class Pick(NamedTuple):
 class Choice(NamedTuple):
     pick: Pick | None
     """None where nothing fits, or the catalog is still fetching."""
-    burden: Burden
+    open_advisories: OpenAdvisories
 
 
-def weight(burden: Burden) -> tuple[bool, int, int]:
+def weight(open_advisories: OpenAdvisories) -> tuple[bool, int, int]:
     """Fewer advisories first, then milder ones."""
-    advisories = {flaw[:3] for flaw in burden}
-    return _UNOBTAINABLE in burden, len(advisories), sum(4**rank for _, _, rank in advisories)
+    advisories = {hit[:3] for hit in open_advisories}
+    return _UNOBTAINABLE in open_advisories, len(advisories), sum(4**rank for _, _, rank in advisories)
 
 
 class Chooser:
@@ -56,7 +56,7 @@ class Chooser:
                     package.release, Pick(package.release, package.key)
                 )
         self._catalog.audit({package.release for package in published})
-        self.tainted = self.with_ancestors(p.key for p in published if self.flaws(p.release))
+        self.tainted = self.with_ancestors(p.key for p in published if self.hits(p.release))
         self.suspects = (
             {graph.packages[key].name for key in self.tainted} | candidates.frozen | self._catalog.implicated
         )
@@ -83,9 +83,9 @@ class Chooser:
             self._revision = self._catalog.revision
             self._final.clear()
 
-    def flaws(self, release: Release) -> Burden:
-        flaws = self._catalog.flaws(release)
-        return frozenset(f for f in flaws if f[:2] not in self._tolerated) if flaws and self._tolerated else flaws
+    def hits(self, release: Release) -> OpenAdvisories:
+        hits = self._catalog.hits(release)
+        return frozenset(f for f in hits if f[:2] not in self._tolerated) if hits and self._tolerated else hits
 
     def drives(self, kind: EdgeKind, name: str, target: str | None) -> bool:
         """A peer follows the version that others choose, unless nobody else asks for that package."""
@@ -98,17 +98,17 @@ class Chooser:
     def choose(self, need: Need, current: Pick | None) -> Choice:
         return self._remembered((need, current), Choice(current, CLEAN), lambda: self._choose(need, current))
 
-    def burden(self, pick: Pick, context: Override) -> Burden:
+    def open_advisories(self, pick: Pick, context: Override) -> OpenAdvisories:
         if pick.key is not None and pick.key not in self.tainted:
             return CLEAN
         below = self._below_new if pick.key is None else self._below_locked
         return self._remembered(
             (pick, context),
-            Choice(pick, self.flaws(pick.release)),
-            lambda: Choice(pick, self.flaws(pick.release).union(*below(pick, context))),
-        ).burden
+            Choice(pick, self.hits(pick.release)),
+            lambda: Choice(pick, self.hits(pick.release).union(*below(pick, context))),
+        ).open_advisories
 
-    def scout(self, starts: Iterable[str], context: Override, omit: frozenset[str]) -> None:
+    def prefetch(self, starts: Iterable[str], context: Override, omit: frozenset[str]) -> None:
         """Asks the catalog for what a plan will need, without the cost of laying it out."""
         self.start_round()
         pending = [(Pick(self.graph.packages[key].release, key), context) for key in starts if key in self.tainted]
@@ -157,39 +157,39 @@ class Chooser:
         (self._final if misses == self._catalog.misses else self._provisional)[key] = choice
         return choice
 
-    def _below_locked(self, pick: Pick, context: Override) -> Iterator[Burden]:
-        return (self.choose(*each).burden for each in self._open_needs(pick, context, frozenset()))
+    def _below_locked(self, pick: Pick, context: Override) -> Iterator[OpenAdvisories]:
+        return (self.choose(*each).open_advisories for each in self._open_needs(pick, context, frozenset()))
 
-    def _below_new(self, pick: Pick, context: Override) -> Iterator[Burden]:
+    def _below_new(self, pick: Pick, context: Override) -> Iterator[OpenAdvisories]:
         manifest = self._catalog.manifest(pick.release) or {}
         bundled = bundled_names(manifest)
         if self.suspects.intersection(bundled):
             for inner in (self._catalog.bundle(pick.release, manifest) or {}).values():
-                yield self.flaws(Release(text_of(inner, "name"), text_of(inner, "version")))
+                yield self.hits(Release(text_of(inner, "name"), text_of(inner, "version")))
         for name, spec, kind in dependencies(manifest):
             need = need_of(context, name, spec)
             if need.spec.name in self.suspects and name not in bundled and self.drives(kind, name, None):
-                burden = self.choose(need, None).burden
-                yield burden - {_UNOBTAINABLE} if kind is EdgeKind.OPTIONAL else burden
+                open_advisories = self.choose(need, None).open_advisories
+                yield open_advisories - {_UNOBTAINABLE} if kind is EdgeKind.OPTIONAL else open_advisories
 
     def _choose(self, need: Need, current: Pick | None) -> Choice:
         if current and current.key and self.graph.packages[current.key].is_local:
             return Choice(current, CLEAN)
-        kept = Choice(current, self.burden(current, need.context) if current else frozenset({_UNOBTAINABLE}))
-        if current and (not kept.burden or (need, current.release) in self.vetoed or self.is_fixed(current)):
+        kept = Choice(current, self.open_advisories(current, need.context) if current else frozenset({_UNOBTAINABLE}))
+        if current and (not kept.open_advisories or (need, current.release) in self.vetoed or self.is_fixed(current)):
             return kept
         if current and need.spec.name in self.candidates.frozen:
             return kept
         floor = version_key(current.release.version if current else "")
         present = [
-            Choice(pick, self.burden(pick, need.context))
+            Choice(pick, self.open_advisories(pick, need.context))
             for release, pick in self._in_tree.get(need.spec.name, {}).items()
             if need.spec.range is not None and need.spec.accepts(release.name, release.version)
             if version_key(release.version) > floor and self._may_reuse(release)
         ]
         # `min` keeps the first of equals, so this is also the order of preference.
         options = [kept, *present]
-        if not any(option.pick and not option.burden for option in options):
+        if not any(option.pick and not option.open_advisories for option in options):
             # A new dependent would be handed what the tree has, so nothing older than that is on offer.
             oldest = current or (present[-1].pick if present else None)
             newer = self.candidates.newer(need.spec, oldest.release if oldest else None)
@@ -199,10 +199,12 @@ class Chooser:
             # The lowest version that `*` admits is an antique, so a newcomer starts on the latest line.
             line = version_key(newer[-1].version).line if newer and not oldest else None
             latest = self._search([r for r in newer if version_key(r.version).line == line], need.context)
-            options += latest if latest and not latest[0].burden else latest + self._search(newer, need.context)
+            options += (
+                latest if latest and not latest[0].open_advisories else latest + self._search(newer, need.context)
+            )
         return min(
-            (o for o in options if not _trades_badly(kept.burden, o.burden) or not current),
-            key=lambda o: weight(o.burden),
+            (o for o in options if not _trades_badly(kept.open_advisories, o.open_advisories) or not current),
+            key=lambda o: weight(o.open_advisories),
         )
 
     def is_fixed(self, pick: Pick) -> bool:
@@ -225,20 +227,20 @@ class Chooser:
         """The best among the versions that are neither deprecated nor for other engines, then the best of all."""
 
         def choice(release: Release) -> Choice:
-            return Choice(self.pick_of(release), self.burden(self.pick_of(release), context))
+            return Choice(self.pick_of(release), self.open_advisories(self.pick_of(release), context))
 
         if not releases:
             return []
         if self._catalog.has_advisories(releases[0].name):
-            own = [weight(self.flaws(release)) for release in releases]
+            own = [weight(self.hits(release)) for release in releases]
             least = min(own)
             safest = [release for release, each in zip(releases, own, strict=True) if each == least]
         else:
             safest = releases
         lowest = list(islice(filter(self.candidates.is_preferred, safest), _COMPARED))
-        if lowest and not choice(lowest[0]).burden:
+        if lowest and not choice(lowest[0]).open_advisories:
             leanest = choice(min(lowest, key=lambda release: self._newcomers(release, context)))
-            return [choice(lowest[0]) if leanest.burden else leanest]
+            return [choice(lowest[0]) if leanest.open_advisories else leanest]
         preferred = [release for release in safest if self.candidates.is_preferred(release)]
         return [_lowest_best(each, choice) for each in (preferred, safest, releases[-1:]) if each]
 
@@ -246,19 +248,21 @@ class Chooser:
 def _lowest_best(releases: list[Release], choice: Callable[[Release], Choice]) -> Choice:
     """Later versions seldom depend on worse things, so a bisection finds the first that is as good as the last."""
     lowest = choice(releases[0])
-    if not lowest.burden:
+    if not lowest.open_advisories:
         return lowest
     # Trying every one of a few costs no more requests, and needs no such assumption.
     probes = releases if len(releases) <= 8 else releases[:: len(releases) // 4] + releases[-1:]
-    best = min(probes, key=lambda release: weight(choice(release).burden))
-    goal, end = weight(choice(best).burden), releases.index(best)
+    best = min(probes, key=lambda release: weight(choice(release).open_advisories))
+    goal, end = weight(choice(best).open_advisories), releases.index(best)
     return choice(
-        releases[bisect_left(releases, True, hi=end, key=lambda release: weight(choice(release).burden) <= goal)]
+        releases[
+            bisect_left(releases, True, hi=end, key=lambda release: weight(choice(release).open_advisories) <= goal)
+        ]
     )
 
 
-def _trades_badly(old: Burden, new: Burden) -> bool:
+def _trades_badly(old: OpenAdvisories, new: OpenAdvisories) -> bool:
     """No number of mild advisories is worth a new severe one."""
-    was, now = {flaw[:3] for flaw in old}, {flaw[:3] for flaw in new}
+    was, now = {hit[:3] for hit in old}, {hit[:3] for hit in new}
     brought = max((rank for _, _, rank in now - was), default=0)
     return brought >= Severity.HIGH.rank and brought > max((rank for _, _, rank in was - now), default=0)

@@ -28,7 +28,7 @@ class Citations:
 
 
 @dataclass(frozen=True)
-class _Lever:
+class _BlockingEdge:
     """An edge on which the fix depends."""
 
     reason: Reason
@@ -87,17 +87,19 @@ class Explainer:
         key = name, self._catalog.revision
         if key not in self._published:
             releases = (Release(name, each) for each in packument.packed if version_key(each).is_release)
-            self._published[key] = {each: {flaw.id for flaw in self._catalog.flaws(each)} for each in releases}
+            self._published[key] = {each: {hit.id for hit in self._catalog.hits(each)} for each in releases}
         safe = [release for release, ids in self._published[key].items() if finding.advisory.id not in ids]
         newer = [release for release in safe if version_key(release.version) > version_key(finding.version)]
         if not newer:
             return self._without_newer(finding, copies, safe)
-        levers = list(self._levers(finding, copies))
-        if not levers:
+        blockers = list(self._blockers(finding, copies))
+        if not blockers:
             return Remaining(finding, Reason.UNKNOWN, f"{newer[0]} is safe, but nothing in scope asks for this copy.")
-        lever = min(levers, key=lambda each: _HARDEST_FIRST.index(each.reason))
-        remaining = self._word(finding, lever, newer[0], obstacles)
-        if others := sorted({each.held.name for each in levers if each.reason is lever.reason} - {lever.held.name}):
+        blocker = min(blockers, key=lambda each: _HARDEST_FIRST.index(each.reason))
+        remaining = self._advice_for(finding, blocker, newer[0], obstacles)
+        if others := sorted(
+            {each.held.name for each in blockers if each.reason is blocker.reason} - {blocker.held.name}
+        ):
             remaining = replace(remaining, advice=f"{remaining.advice} It also comes through {listed(others, 3)}.")
         if bundler := next((self._graph.packages[copy.bundled_in] for copy in copies if copy.bundled_in), None):
             return replace(
@@ -124,7 +126,7 @@ class Explainer:
     def _need(self, dependent: Package, edge: Edge) -> Need:
         return need_of(self._contexts.get(dependent.key, self._top), edge.name, edge.spec)
 
-    def _levers(self, finding: Finding, copies: list[Package]) -> Iterator[_Lever]:
+    def _blockers(self, finding: Finding, copies: list[Package]) -> Iterator[_BlockingEdge]:
         """Climbs from the package until each path meets an edge that could move, or a workspace."""
         pending, seen = list(copies), {copy.key for copy in copies}
         while pending:
@@ -132,22 +134,24 @@ class Explainer:
             for dependent, edge in self._dependents.get(held.key, ()):
                 if edge.kind.groups & self._scope.omit or not self._strict.drives(edge.kind, edge.name, held.key):
                     continue
-                if lever := self._lever(finding, dependent, edge, held):
-                    yield lever
+                if blocker := self._blocker(finding, dependent, edge, held):
+                    yield blocker
                 elif dependent.key not in seen:
                     seen.add(dependent.key)
                     pending.append(dependent)
 
-    def _lever(self, finding: Finding, dependent: Package, edge: Edge, held: Package) -> _Lever | None:
+    def _blocker(self, finding: Finding, dependent: Package, edge: Edge, held: Package) -> _BlockingEdge | None:
         need = self._need(dependent, edge)
         can_move = held.origin is Origin.REGISTRY and not held.bundled_in
         if can_move and self._cures(self._lenient, finding, need, held):
-            return _Lever(Reason.NOT_ATTEMPTED, dependent, edge, held, need)
+            return _BlockingEdge(Reason.NOT_ATTEMPTED, dependent, edge, held, need)
         rule = self._contexts.get(dependent.key, self._top).follow(edge.name, edge.spec)[1]
         any_newer = Need(Spec(held.name, f">={held.version}"), need.context)
         if can_move and (rule or dependent.is_local) and self._cures(self._lenient, finding, any_newer, held):
-            return _Lever(Reason.OVERRIDDEN if rule else Reason.NEEDS_MAJOR, dependent, edge, held, any_newer, rule)
-        return _Lever(Reason.HELD_BY_PARENT, dependent, edge, held, need) if dependent.is_local else None
+            return _BlockingEdge(
+                Reason.OVERRIDDEN if rule else Reason.NEEDS_MAJOR, dependent, edge, held, any_newer, rule
+            )
+        return _BlockingEdge(Reason.HELD_BY_PARENT, dependent, edge, held, need) if dependent.is_local else None
 
     def _newer(self, chooser: Chooser, need: Need, held: Package) -> list[Release]:
         key = chooser, need, held.release
@@ -156,8 +160,8 @@ class Explainer:
         return self._ranges.get(key, [])
 
     def _clears(self, chooser: Chooser, finding: Finding, need: Need, release: Release) -> bool:
-        burden = chooser.burden(chooser.pick_of(release), need.context)
-        return all(flaw[:2] != finding.identity and flaw.name for flaw in burden)
+        open_advisories = chooser.open_advisories(chooser.pick_of(release), need.context)
+        return all(hit[:2] != finding.identity and hit.name for hit in open_advisories)
 
     def _cures(self, chooser: Chooser, finding: Finding, need: Need, held: Package) -> bool:
         """While versions are being fetched the answer is yes, which keeps the climb from going on too soon."""
@@ -167,50 +171,61 @@ class Explainer:
         probes = releases if held.name == finding.package else releases[-1:]
         return any(self._clears(chooser, finding, need, release) for release in reversed(probes))
 
-    def _lowest_cure(self, finding: Finding, lever: _Lever) -> Release:
-        releases = self._newer(self._lenient, lever.need, lever.held)
+    def _lowest_cure(self, finding: Finding, blocker: _BlockingEdge) -> Release:
+        releases = self._newer(self._lenient, blocker.need, blocker.held)
 
         def clears(release: Release) -> bool:
-            return self._clears(self._lenient, finding, lever.need, release)
+            return self._clears(self._lenient, finding, blocker.need, release)
 
-        if lever.held.name == finding.package:
-            return next(filter(clears, releases), lever.held.release)
+        if blocker.held.name == finding.package:
+            return next(filter(clears, releases), blocker.held.release)
         return (
-            releases[bisect_left(releases, True, hi=len(releases) - 1, key=clears)] if releases else lever.held.release
+            releases[bisect_left(releases, True, hi=len(releases) - 1, key=clears)]
+            if releases
+            else blocker.held.release
         )
 
-    def _word(
-        self, finding: Finding, lever: _Lever, first_safe: Release, obstacles: Mapping[str, Obstacle]
+    def _advice_for(
+        self, finding: Finding, blocker: _BlockingEdge, first_safe: Release, obstacles: Mapping[str, Obstacle]
     ) -> Remaining:
-        held = lever.held
-        if lever.reason is Reason.HELD_BY_PARENT:
+        held = blocker.held
+        if blocker.reason is Reason.HELD_BY_PARENT:
             advice = (
                 f"{first_safe} is safe, but no release of {held.name} uses it yet. Ask for one, or replace {held.name}."
             )
-            return Remaining(finding, lever.reason, advice, self._citations.dependency(lever.dependent, lever.edge))
-        cure = self._lowest_cure(finding, lever)
-        if lever.reason is Reason.NOT_ATTEMPTED:
-            return self._in_range(finding, lever, cure, first_safe, obstacles)
+            return Remaining(
+                finding, blocker.reason, advice, self._citations.dependency(blocker.dependent, blocker.edge)
+            )
+        cure = self._lowest_cure(finding, blocker)
+        if blocker.reason is Reason.NOT_ATTEMPTED:
+            return self._in_range(finding, blocker, cure, first_safe, obstacles)
         is_major = version_key(cure.version).line != version_key(held.version).line
-        option = f"--allow-major {lever.edge.name}" if is_major else "--bump-pins"
-        if lever.rule:
-            advice = f"An override holds {held.name} at {lever.rule.value}; {cure.version} clears it (try {option})."
-            return Remaining(finding, Reason.OVERRIDDEN, advice, self._citations.override(lever.rule))
-        source = self._citations.dependency(lever.dependent, lever.edge)
+        option = f"--allow-major {blocker.edge.name}" if is_major else "--bump-pins"
+        if blocker.rule:
+            advice = f"An override holds {held.name} at {blocker.rule.value}; {cure.version} clears it (try {option})."
+            return Remaining(finding, Reason.OVERRIDDEN, advice, self._citations.override(blocker.rule))
+        source = self._citations.dependency(blocker.dependent, blocker.edge)
         if is_major:
             advice = f"Needs {held.name} {cure.version}, a major step from {held.version} (try {option})."
             return Remaining(finding, Reason.NEEDS_MAJOR, advice, source)
-        advice = f"{held.name} is pinned to {lever.edge.spec}; {cure.version} clears it (try {option})."
+        advice = f"{held.name} is pinned to {blocker.edge.spec}; {cure.version} clears it (try {option})."
         return Remaining(finding, Reason.PINNED, advice, source)
 
     def _in_range(
-        self, finding: Finding, lever: _Lever, cure: Release, first_safe: Release, obstacles: Mapping[str, Obstacle]
+        self,
+        finding: Finding,
+        blocker: _BlockingEdge,
+        cure: Release,
+        first_safe: Release,
+        obstacles: Mapping[str, Obstacle],
     ) -> Remaining:
-        if obstacle := obstacles.get(lever.held.name) or obstacles.get(finding.package):
+        if obstacle := obstacles.get(blocker.held.name) or obstacles.get(finding.package):
             return Remaining(finding, obstacle.reason, obstacle.advice)
-        if self._cures(self._strict, finding, lever.need, lever.held):
-            picks = Pick(lever.held.release, lever.held.key), self._strict.pick_of(cure)
-            before, after = ({flaw[:2] for flaw in self._strict.burden(pick, lever.need.context)} for pick in picks)
+        if self._cures(self._strict, finding, blocker.need, blocker.held):
+            picks = Pick(blocker.held.release, blocker.held.key), self._strict.pick_of(cure)
+            before, after = (
+                {hit[:2] for hit in self._strict.open_advisories(pick, blocker.need.context)} for pick in picks
+            )
             brought = sorted(f"{advisory} in {name}" for name, advisory in after - before)
             if brought:
                 return Remaining(

@@ -16,7 +16,7 @@ from safefix.system.disk import long_path
 _ON_WINDOWS = str.maketrans({character: chr(0xF000 + ord(character)) for character in "|<>?:"})
 
 
-class Fault(StrEnum):
+class FileFault(StrEnum):
     MISSING = "missing"
     TRUNCATED = "truncated"
     ALTERED = "altered"
@@ -25,11 +25,11 @@ class Fault(StrEnum):
 @dataclass(frozen=True)
 class Difference:
     path: str
-    fault: Fault
+    fault: FileFault
 
 
 def compare(archive: Path, folder: Path, label: str) -> list[Difference]:
-    faults: dict[str, Fault | None] = {}
+    faults: dict[str, FileFault | None] = {}
     folder = long_path(folder)
     with reading(archive, label) as members:
         for member in members:
@@ -50,16 +50,16 @@ def name_on_disk(path: str) -> str:
     return path.translate(_ON_WINDOWS) if os.name == "nt" else path
 
 
-def _fault(member: Member, file: Path) -> Fault | None:
+def _fault(member: Member, file: Path) -> FileFault | None:
     try:
         installed = open(file, "rb")  # noqa: SIM115
     except OSError:
-        return Fault.MISSING
+        return FileFault.MISSING
     with installed:
         return _first_fault(member.open(), installed)
 
 
-def _first_fault(packed: IO[bytes], installed: IO[bytes]) -> Fault | None:
+def _first_fault(packed: IO[bytes], installed: IO[bytes]) -> FileFault | None:
     expected = packed.read(CHUNK_BYTES)
     first_line, newline, rest = expected.partition(b"\n")
     # npm rewrites a program's `#!` line that ends in CRLF.
@@ -70,9 +70,9 @@ def _first_fault(packed: IO[bytes], installed: IO[bytes]) -> Fault | None:
         found = installed.read(len(expected))
         if found != expected:
             # A crash can leave a file at its full length, with zeros where the data never arrived.
-            return Fault.TRUNCATED if expected.startswith(found.rstrip(b"\0")) else Fault.ALTERED
+            return FileFault.TRUNCATED if expected.startswith(found.rstrip(b"\0")) else FileFault.ALTERED
         expected = packed.read(CHUNK_BYTES)
-    return Fault.ALTERED if installed.read(1) else None
+    return FileFault.ALTERED if installed.read(1) else None
 
 
 def describe(differences: list[Difference]) -> str:

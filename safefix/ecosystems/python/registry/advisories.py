@@ -60,7 +60,7 @@ class PublicAdvisories:
         return _with_range(own)
 
 
-class AdvisoryFiles:
+class PythonAdvisoryFiles:
     """Passes over what is for other ecosystems, so that one file or folder can serve a whole project."""
 
     def __init__(self, path: Path) -> None:

@@ -25,7 +25,7 @@ _FILENAME = re.compile(r"([^-]+)-([^-]+)-.+\.whl|(.+)-([^-]+)\.(?:tar\.gz|zip)")
 
 
 @dataclass(frozen=True)
-class File:
+class IndexFile:
     name: str
     python: str = ""
     is_yanked: bool = False
@@ -41,7 +41,7 @@ class Published:
 
 
 @dataclass(frozen=True)
-class Page:
+class IndexPage:
     published: tuple[Published, ...] = ()
     """In rising order, without the yanked ones."""
     listed: frozenset[Version] = frozenset()
@@ -56,12 +56,12 @@ def named_by(filename: str) -> tuple[str, Version] | None:
     return (canonicalize_name(match[1] or match[3]), version) if match and version else None
 
 
-def read_page(client: Client, index: str, name: str, *, is_flat: bool = False) -> Page:
+def read_page(client: Client, index: str, name: str, *, is_flat: bool = False) -> IndexPage:
     """A flat index lists the files of all packages on one page."""
     is_remote = index.startswith(("http://", "https://"))
     files = _remote_files(client, index, name, is_flat) if is_remote else _local_files(Path(index), name)
     versions = {file: named[1] for file in files if (named := named_by(file.name)) and named[0] == name}
-    by_version: dict[Version, list[File]] = {}
+    by_version: dict[Version, list[IndexFile]] = {}
     for file, version in versions.items():
         if not file.is_yanked:
             by_version.setdefault(version, []).append(file)
@@ -74,10 +74,10 @@ def read_page(client: Client, index: str, name: str, *, is_flat: bool = False) -
         )
         for version, own in sorted(by_version.items())
     )
-    return Page(published, frozenset(versions.values()), "" if versions else f"the index lists no files of {name}")
+    return IndexPage(published, frozenset(versions.values()), "" if versions else f"the index lists no files of {name}")
 
 
-def _remote_files(client: Client, index: str, name: str, is_flat: bool) -> list[File]:
+def _remote_files(client: Client, index: str, name: str, is_flat: bool) -> list[IndexFile]:
     address = index if is_flat else f"{index.rstrip('/')}/{name}/"
     reply = client.request("GET", address, headers={"Accept": _ACCEPT})
     if "json" in reply.headers.get("Content-Type", ""):
@@ -96,31 +96,31 @@ def _is_empty_listing(page: bytes, name: str) -> bool:
     return not text or name in canonicalize_name(text) or b"pypi:" in page
 
 
-def _json_files(body: bytes) -> Iterator[File]:
+def _json_files(body: bytes) -> Iterator[IndexFile]:
     for row in parse_json_object(body, "the answer")["files"]:
         python, uploaded = (str(row.get(key) or "") for key in ("requires-python", "upload-time"))
-        yield File(str(row["filename"]), python, bool(row.get("yanked")), uploaded)
+        yield IndexFile(str(row["filename"]), python, bool(row.get("yanked")), uploaded)
 
 
-def _local_files(folder: Path, name: str) -> list[File]:
+def _local_files(folder: Path, name: str) -> list[IndexFile]:
     page = next((each for each in (folder / name / "index.html", folder) if each.is_file()), None)
-    return _links(read_bytes(page)) if page else [File(file.name) for file in folder.glob("*")]
+    return _links(read_bytes(page)) if page else [IndexFile(file.name) for file in folder.glob("*")]
 
 
 class _Links(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
-        self.files: list[File] = []
+        self.files: list[IndexFile] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         link = {key: value or "" for key, value in attrs}
         if tag == "a" and "href" in link:
             name = unquote(re.split(r"[#?]", link["href"])[0].rpartition("/")[2])
             python, uploaded = link.get("data-requires-python", ""), link.get("data-upload-time", "")
-            self.files.append(File(name, python, "data-yanked" in link, uploaded))
+            self.files.append(IndexFile(name, python, "data-yanked" in link, uploaded))
 
 
-def _links(page: bytes) -> list[File]:
+def _links(page: bytes) -> list[IndexFile]:
     parser = _Links()
     parser.feed(page.decode(errors="replace"))
     return parser.files

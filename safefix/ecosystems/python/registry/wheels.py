@@ -39,7 +39,7 @@ class Archive:
 
 
 @dataclass(frozen=True)
-class Listing:
+class WheelListing:
     archive_bytes: int | None
     files: dict[str, int] | None = None
     """Unpacked sizes by path. None where they could not be had."""
@@ -56,14 +56,14 @@ def list_zip(source: Path | io.BytesIO) -> dict[str, int] | None:
 class WheelReader:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._known: dict[str, Listing] = {}
+        self._known: dict[str, WheelListing] = {}
         self._spent = 0
         self._spending = threading.Lock()
 
-    def known(self, wheel: Archive) -> Listing:
-        return self._known.get(wheel.address) or Listing(wheel.size)
+    def known(self, wheel: Archive) -> WheelListing:
+        return self._known.get(wheel.address) or WheelListing(wheel.size)
 
-    def read(self, wheel: Archive, budget: int) -> Listing:
+    def read(self, wheel: Archive, budget: int) -> WheelListing:
         """A server without Range requests sends the whole wheel, which `budget` must cover, over all calls."""
         if self.known(wheel).files is None:
             try:
@@ -81,9 +81,9 @@ class WheelReader:
             return error.status or 0
         return 0
 
-    def _fetch(self, wheel: Archive, budget: int) -> Listing:
+    def _fetch(self, wheel: Archive, budget: int) -> WheelListing:
         if not wheel.is_remote:
-            return Listing(0, list_zip(Path(wheel.address)))
+            return WheelListing(0, list_zip(Path(wheel.address)))
         size, tail, has_ranges = self._tail(wheel, _FIRST_TAIL_BYTES)
         if not has_ranges:
             size = size or wheel.size
@@ -91,10 +91,10 @@ class WheelReader:
                 tail = self._client.request("GET", wheel.address, limit=size).body
         elif (needed := min(_directory_bytes(tail), size or 0)) > len(tail):
             if not self._spend(needed, max(budget, DIRECTORY_ALLOWANCE)):
-                return Listing(size)
+                return WheelListing(size)
             tail = self._tail(wheel, needed)[1]
         # `zipfile` finds the directory by its distance from the end, so the start of the file is not missed.
-        return Listing(size, list_zip(io.BytesIO(tail)))
+        return WheelListing(size, list_zip(io.BytesIO(tail)))
 
     def _tail(self, wheel: Archive, length: int) -> tuple[int | None, bytes, bool]:
         # Some servers take no range that is counted from the end.

@@ -12,7 +12,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from safefix.ecosystems.python.machine import Machine
+from safefix.ecosystems.python.machine import PythonMachine
 from safefix.ecosystems.python.versions import parse_version
 from safefix.model.errors import InputError
 from safefix.system.text import read_bytes
@@ -73,7 +73,7 @@ class Distribution:
 class Environment:
     folder: Path
     site: Path
-    machine: Machine
+    machine: PythonMachine
     base: Path | None
     """The folder of the interpreter that it was made from."""
     sites: tuple[Path, ...]
@@ -126,7 +126,9 @@ class Environment:
         return cls(
             folder,
             site,
-            Machine(python, settings.get("implementation", "CPython"), bool(re.search(r"\dt$", site.parent.name))),
+            PythonMachine(
+                python, settings.get("implementation", "CPython"), bool(re.search(r"\dt$", site.parent.name))
+            ),
             Path(settings["home"]) if settings.get("home") else None,
             tuple(sites),
             next((problem for problem, holds in problems.items() if holds), ""),

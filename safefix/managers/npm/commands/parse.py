@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Sequence
 from pathlib import Path
 
-from safefix.ecosystems.node.project.arguments import Use, Words
+from safefix.ecosystems.node.project.arguments import Arguments, FlagUse
 from safefix.ecosystems.node.project.npmrc import Npmrc
 from safefix.ecosystems.node.specs import split_name
 from safefix.managers.npm.commands.flags import read_words
@@ -30,7 +30,7 @@ _SPELLINGS = {
 _VERBS = {spelling: verb for verb, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 
 
-def split_verb(words: Words) -> tuple[list[str], Action, list[str]]:
+def split_verb(words: Arguments) -> tuple[list[str], Action, list[str]]:
     """The command's name as npm knows it, its action, and its other words."""
     if words.positional[:2] == ["audit", "fix"]:
         return ["audit", "fix"], Action.FIX, words.positional[2:]
@@ -68,7 +68,7 @@ def parse_command(argv: Sequence[str], folder: str, project: Project, settings: 
         dry_run=words.is_on("dry-run"),
         ignore_scripts=words.is_on("ignore-scripts"),
         audit_level=next((severity for severity in Severity if severity == level), None),
-        redirects=words.spelled(Use.REDIRECT),
+        redirects=words.spelled(FlagUse.REDIRECT),
         folder=folder,
     )
 
@@ -105,7 +105,7 @@ def _named(project: Project, wanted: list[str], folder: str, unknown: list[str])
 
 
 def _workspaces(
-    project: Project, words: Words, named: frozenset[str], settings: Npmrc | None, unknown: list[str]
+    project: Project, words: Arguments, named: frozenset[str], settings: Npmrc | None, unknown: list[str]
 ) -> frozenset[str]:
     def setting(name: str) -> str | None:
         return words.last(name) or (settings.text(name) if settings else None)
@@ -122,7 +122,7 @@ def _workspaces(
     return chosen | {ROOT} if setting("include-workspace-root") == "true" else chosen
 
 
-def _omitted(words: Words, settings: Npmrc | None) -> frozenset[str]:
+def _omitted(words: Arguments, settings: Npmrc | None) -> frozenset[str]:
     def values(name: str) -> list[str]:
         return words.all(name) or (settings.values(name) if settings else [])
 
@@ -140,7 +140,7 @@ def _omitted(words: Words, settings: Npmrc | None) -> frozenset[str]:
     return frozenset(omit - include) & _GROUPS
 
 
-def _synonyms(words: Words) -> set[str]:
+def _synonyms(words: Arguments) -> set[str]:
     """Other spellings under which a rule may name the same flags."""
     synonyms = {f"--no-{name}" for name, value in words.options if value == "false"}
     return synonyms | ({"--omit=dev", "--production", "--only=prod"} if "dev" in _omitted(words, None) else set())
@@ -167,7 +167,7 @@ def scope_flags(project: Project, scope: Scope, settings: Npmrc | None = None) -
 
 def install_flags(words: Sequence[str], graph: Graph, forbidden: Sequence[str] = ()) -> tuple[str, ...]:
     """The flags of safefix's own calls: those among `words` that shape a tree, but never `--force`."""
-    spelled = read_words([word for text in words for word in text.split()]).spelled(Use.RESOLVE_AND_INSTALL)
+    spelled = read_words([word for text in words for word in text.split()]).spelled(FlagUse.RESOLVE_AND_INSTALL)
     flags = [flag for flag in spelled if flag != "--force" and not flag.startswith("--allow-")]
     # Otherwise npm would add every missing peer, or refuse to go on.
     if LEGACY_PEERS not in (*flags, *forbidden) and was_locked_without_peers(graph):

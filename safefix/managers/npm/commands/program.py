@@ -32,7 +32,7 @@ class NpmError(PlanError):
         self.code = code
 
 
-class Program:
+class NpmProgram:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.environ = environ
         self._path = process.find_program("npm", environ.get("PATH"))

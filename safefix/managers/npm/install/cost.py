@@ -7,7 +7,7 @@ from safefix.ecosystems.node.registry.archive_store import archive_id
 from safefix.ecosystems.node.registry.script_downloads import script_costs
 from safefix.ecosystems.node.registry.sizes import Sizer, why_unsized
 from safefix.ecosystems.node.tree.paths import MODULES
-from safefix.managers.npm.context import Context
+from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.tree import HIDDEN_LOCKFILE
 from safefix.managers.protocol import Cost, Demand
 from safefix.model.estimate import ScriptDownload, Size
@@ -22,7 +22,7 @@ _BIN_LINKS = 3
 
 
 def cost_of(
-    context: Context, sizer: Sizer, target: Target, scripted: list[Package], budget: int, scratch: Path
+    context: NpmContext, sizer: Sizer, target: Target, scripted: list[Package], budget: int, scratch: Path
 ) -> Cost:
     packages = [target.graph.packages[key] for key in sorted(target.written)]
     archived = [package for package in packages if not package.is_local and not package.bundled_in]
@@ -44,7 +44,7 @@ def cost_of(
     return Cost(sum(downloads), tree.net_bytes, tuple(demands), exact, tuple(dict.fromkeys(unknown)), known)
 
 
-def _tree_demand(context: Context, target: Target, sizes: list[Size], by_scripts: int) -> Demand:
+def _tree_demand(context: NpmContext, target: Target, sizes: list[Size], by_scripts: int) -> Demand:
     """Old packages are freed only at the end, so all that is written counts towards the peak."""
     root, disk = context.root, filesystem_of(context.root / MODULES)
     replaced = occupied_by((root / key for key in target.written | target.removed), skip=MODULES).bytes
@@ -66,13 +66,13 @@ def _containers(key: str) -> list[str]:
     return [parent] if parent.endswith(MODULES) else [parent, posixpath.dirname(parent)]
 
 
-def _temp_demand(context: Context, scratch: Path, downloads: list[int]) -> Demand:
+def _temp_demand(context: NpmContext, scratch: Path, downloads: list[int]) -> Demand:
     """Archives pass through the scratch folder, a few at a time, on their way to the cache."""
     is_apart = filesystem_of(scratch).mount != filesystem_of(context.cache).mount
     in_flight = sum(sorted(downloads)[-16:]) if is_apart else 0
     return Demand(scratch, "temp", 0, in_flight, in_flight, 20)
 
 
-def _outside_demand(context: Context, script: ScriptDownload) -> Demand:
+def _outside_demand(context: NpmContext, script: ScriptDownload) -> Demand:
     folder = context.settings.home / script.goes_to[2:] if script.goes_to.startswith("~/") else context.cache
     return Demand(folder, "cache", script.outside_bytes, script.outside_bytes, script.outside_bytes, 0)

@@ -7,9 +7,9 @@ from safefix.ecosystems.node.project.manifest import has_install_script, read_in
 from safefix.ecosystems.node.project.patches import declared_patches, find_patches, script_text
 from safefix.ecosystems.node.registry.archive_store import ArchiveStore
 from safefix.ecosystems.node.registry.sizes import Sizer
-from safefix.ecosystems.node.tree.contents import Difference, Fault, compare, describe
+from safefix.ecosystems.node.tree.contents import Difference, FileFault, compare, describe
 from safefix.ecosystems.node.tree.paths import MODULES, name_in, split_slot
-from safefix.managers.npm.context import Context
+from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.tree import list_tree, local_folders
 from safefix.managers.protocol import Inspection
 from safefix.model.errors import NetworkError
@@ -20,8 +20,8 @@ from safefix.system.parallel import in_parallel
 from safefix.system.temporary_files import RETIRED
 
 
-class Inspector:
-    def __init__(self, context: Context, store: ArchiveStore, graph: Graph, *, fresh: bool) -> None:
+class NpmInspector:
+    def __init__(self, context: NpmContext, store: ArchiveStore, graph: Graph, *, fresh: bool) -> None:
         self._root, self._store, self._graph, self._fresh = context.root, store, graph, fresh
         folders = () if fresh else context.project.folders
         self._patches = [*find_patches(context.root, folders), *declared_patches(context.root)]
@@ -99,4 +99,4 @@ class Inspector:
         ):
             return False
         is_scripted = has_script or package.name.rpartition("/")[2] in self._script_words
-        return difference.fault is Fault.TRUNCATED or not is_scripted
+        return difference.fault is FileFault.TRUNCATED or not is_scripted

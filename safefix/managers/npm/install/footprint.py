@@ -7,13 +7,13 @@ from pathlib import Path
 from safefix.ecosystems.node.project.manifest import programs
 from safefix.ecosystems.node.tree.paths import MODULES, home_of, slot, split_slot
 from safefix.managers.npm.lockfile.parse import Entry
-from safefix.managers.npm.tree import HIDDEN_LOCKFILE, Listing, hidden_entries, local_folders
+from safefix.managers.npm.tree import HIDDEN_LOCKFILE, TreeListing, hidden_entries, local_folders
 from safefix.model.plan import Target
 from safefix.system.disk import long_path
 from safefix.system.transaction import Footprint
 
 
-def at_risk(root: Path, target: Target, listing: Listing) -> set[str]:
+def at_risk(root: Path, target: Target, listing: TreeListing) -> set[str]:
     """Installed paths that npm may replace or remove though the plan does not change them."""
     recorded = hidden_entries(root) or {}
     everything = listing.packages.keys() | listing.links
@@ -22,7 +22,7 @@ def at_risk(root: Path, target: Target, listing: Listing) -> set[str]:
     return disturbed | (unplanned & target.graph.only_optional_peers)
 
 
-def _npm_leaves_alone(root: Path, target: Target, path: str, recorded: Entry | None, listing: Listing) -> bool:
+def _npm_leaves_alone(root: Path, target: Target, path: str, recorded: Entry | None, listing: TreeListing) -> bool:
     package = target.graph.packages.get(path)
     if package is None or recorded is None or path in listing.links or path not in target.wanted:
         return False
@@ -39,7 +39,7 @@ def bin_files(path: str, manifest: Entry) -> list[str]:
     return [slot(owner, f".bin/{name}{suffix}") for name in programs(manifest) for suffix in suffixes]
 
 
-def footprints(root: Path, target: Target, listing: Listing) -> list[Footprint]:
+def footprints(root: Path, target: Target, listing: TreeListing) -> list[Footprint]:
     planned = {path for path in target.written | target.removed if split_slot(path)}
     linked = {path for path in planned if os.path.lexists(long_path(root / path))} | at_risk(root, target, listing)
     # A retired folder left by an earlier run has the very name that npm would use again.

@@ -14,17 +14,17 @@ from safefix.ecosystems.node.registry.archive_store import ArchiveStore, archive
 from safefix.ecosystems.node.registry.sizes import Sizer
 from safefix.ecosystems.node.tree.paths import MODULES, split_slot
 from safefix.managers.npm.commands.parse import scope_flags
-from safefix.managers.npm.context import Context
+from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.install.cache import ContentCache
 from safefix.managers.npm.install.cost import cost_of
-from safefix.managers.npm.install.damage import Inspector
+from safefix.managers.npm.install.damage import NpmInspector
 from safefix.managers.npm.install.footprint import at_risk, bin_files, footprints
-from safefix.managers.npm.install.scripts import Scripts
+from safefix.managers.npm.install.scripts import NpmScripts
 from safefix.managers.npm.install.unpack import empty_package, unpack_target
 from safefix.managers.npm.lockfile.graph import overlooked_trees
 from safefix.managers.npm.lockfile.parse import legacy_entries
 from safefix.managers.npm.resolve.scratch import network_flags
-from safefix.managers.npm.tree import HIDDEN_LOCKFILE, Listing, hidden_entries, list_tree, local_folders
+from safefix.managers.npm.tree import HIDDEN_LOCKFILE, TreeListing, hidden_entries, list_tree, local_folders
 from safefix.managers.protocol import Cost, Inspection
 from safefix.model.errors import ApplyError
 from safefix.model.graph import Graph, Origin, Package
@@ -40,12 +40,12 @@ INSTALL_SECONDS = 3600
 
 
 class NpmInstaller:
-    def __init__(self, context: Context, scratch: Path) -> None:
+    def __init__(self, context: NpmContext, scratch: Path) -> None:
         self._context, self._root, self._scratch = context, context.root, scratch
         self._cache = ContentCache(context.cache)
         self._store = ArchiveStore(context.registry, context.root, scratch, self._cache.find)
         self._sizer = Sizer(self._store, filesystem_of(context.root / MODULES))
-        self._scripts = Scripts(context, scratch)
+        self._scripts = NpmScripts(context, scratch)
 
     def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
         return cost_of(self._context, self._sizer, target, self._scripts.allowed(target), budget, self._scratch)
@@ -100,7 +100,7 @@ class NpmInstaller:
         self._undo_side_effects(target, before, unplanned, transaction)
 
     def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
-        return Inspector(self._context, self._store, graph, fresh=fresh).inspect(keys, self._sizer, budget)
+        return NpmInspector(self._context, self._store, graph, fresh=fresh).inspect(keys, self._sizer, budget)
 
     def scripted(self, target: Target) -> list[str]:
         return [package.key for package in self._scripts.allowed(target)]
@@ -108,10 +108,10 @@ class NpmInstaller:
     def run_scripts(self, target: Target) -> None:
         self._scripts.run(target)
 
-    def afterword(self, target: Target) -> list[str]:
-        return self._scripts.afterword(target)
+    def install_notes(self, target: Target) -> list[str]:
+        return self._scripts.install_notes(target)
 
-    def _list(self, target: Target) -> Listing:
+    def _list(self, target: Target) -> TreeListing:
         return list_tree(self._root, local_folders(target.graph))
 
     def _fetch(self, package: Package) -> None:
@@ -166,7 +166,7 @@ class NpmInstaller:
             raise ApplyError("npm ran out of space while unpacking")
 
     def _undo_side_effects(
-        self, target: Target, before: Listing, unplanned: set[str], transaction: Transaction
+        self, target: Target, before: TreeListing, unplanned: set[str], transaction: Transaction
     ) -> None:
         """Leaves exactly the planned change: npm also prunes, reinstalls and adds on its own account."""
         after, overlooked = self._list(target), overlooked_trees(target.graph)

@@ -8,7 +8,7 @@ from safefix.ecosystems.node.project.patches import project_scripts
 from safefix.ecosystems.node.specs import split_name
 from safefix.ecosystems.node.versions import satisfies
 from safefix.managers.npm.commands.program import NpmError
-from safefix.managers.npm.context import Context
+from safefix.managers.npm.context import NpmContext
 from safefix.model.graph import Package
 from safefix.model.plan import Target
 from safefix.model.units import listed
@@ -19,8 +19,8 @@ SCRIPT_SECONDS = 3600
 _BATCH = 40
 
 
-class Scripts:
-    def __init__(self, context: Context, scratch: Path) -> None:
+class NpmScripts:
+    def __init__(self, context: NpmContext, scratch: Path) -> None:
         self._context, self._scratch = context, scratch
         self._dropped: list[str] = []
 
@@ -47,7 +47,7 @@ class Scripts:
         for start in range(0, len(required), _BATCH):
             self._rebuild(required[start : start + _BATCH])
 
-    def afterword(self, target: Target) -> list[str]:
+    def install_notes(self, target: Target) -> list[str]:
         allowed = self.allowed(target)
         notes = [
             f"The optional package {name} was left out, since its install script failed." for name in self._dropped

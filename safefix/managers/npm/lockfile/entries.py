@@ -16,7 +16,7 @@ from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.tree.paths import name_in, split_slot
 from safefix.managers.npm.lockfile.extensions import APPLIED
 from safefix.managers.npm.lockfile.parse import FLAGS, Entries, Entry
-from safefix.managers.npm.resolve.draft import Node
+from safefix.managers.npm.resolve.draft import TreeNode
 from safefix.model.graph import Graph, Origin
 from safefix.model.project import Release
 
@@ -62,10 +62,10 @@ def completed(catalog: Catalog, entries: Entries, graph: Graph) -> Entries:
     return catalog.settle(lambda: {path: complete(path, entry) for path, entry in entries.items()})
 
 
-def entries_for(catalog: Catalog, nodes: Mapping[str, Node], old: Entries) -> dict[str, Entry]:
+def entries_for(catalog: Catalog, nodes: Mapping[str, TreeNode], old: Entries) -> dict[str, Entry]:
     licenses = {name_in(path): entry["license"] for path, entry in old.items() if "license" in entry}
 
-    def entry(path: str, node: Node) -> Entry:
+    def entry(path: str, node: TreeNode) -> Entry:
         if not node.is_new:
             return old.get(path, {})
         release = node.pick.release
@@ -87,7 +87,7 @@ def _published_entry(release: Release, manifest: Manifest) -> Entry:
     return {"version": release.version} | {key: value for key, value in archive.items() if value} | entry_from(manifest)
 
 
-def _bundled_manifest(catalog: Catalog, nodes: Mapping[str, Node], path: str) -> Manifest:
+def _bundled_manifest(catalog: Catalog, nodes: Mapping[str, TreeNode], path: str) -> Manifest:
     owner = path
     while nodes[owner].is_sealed and (parts := split_slot(owner)):
         owner = parts[0]

@@ -3,14 +3,14 @@
 import re
 
 from safefix.ecosystems.node.tree.paths import MODULES
-from safefix.managers.npm.lockfile.parse import Lockfile
+from safefix.managers.npm.lockfile.parse import NpmLockfile
 from safefix.system.json_spans import spans
 from safefix.system.text import decode
 
 _ENTRY = re.compile(rf'"([^"\n]*{MODULES}/[^"\n]+)"\s*:\s*\{{')
 
 
-def entry_lines(data: bytes, lockfile: Lockfile) -> dict[str, int]:
+def entry_lines(data: bytes, lockfile: NpmLockfile) -> dict[str, int]:
     text = decode(data, lockfile.label)
     lines: dict[str, int] = {}
     if lockfile.version == 1:

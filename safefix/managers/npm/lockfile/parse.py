@@ -25,7 +25,7 @@ _COLLATION = str.maketrans("_-.@/+~", "\x01\x02\x03\x04\x05\x06\x07")
 
 
 @dataclass(frozen=True)
-class Lockfile:
+class NpmLockfile:
     label: str
     version: int
     document: Mapping[str, Any]
@@ -33,7 +33,7 @@ class Lockfile:
     """In the form of `packages`. The root's path is empty."""
 
     @classmethod
-    def parse(cls, data: bytes, label: str) -> "Lockfile":
+    def parse(cls, data: bytes, label: str) -> "NpmLockfile":
         document = parse_json_object(data, label)
         version = document.get("lockfileVersion", 1 if "dependencies" in document else None)
         if type(version) is not int or version < 1:

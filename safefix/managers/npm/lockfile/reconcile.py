@@ -6,14 +6,14 @@ from typing import Any
 
 from safefix.ecosystems.node.project.manifest import SECTIONS, table, text_of
 from safefix.ecosystems.node.tree.paths import name_in, split_slot
-from safefix.managers.npm.context import Context
+from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.lockfile.dropped import dropped_optionals, dropped_peers
 from safefix.managers.npm.lockfile.graph import flags_of, path_of
 from safefix.managers.npm.lockfile.parse import (
     FLAGS,
     Entries,
     Entry,
-    Lockfile,
+    NpmLockfile,
     collated,
     in_lockfile_order,
     legacy_entries,
@@ -26,7 +26,7 @@ from safefix.system.text import Style
 
 
 def reconcile(
-    context: Context, before: Files, graph: Graph, after: Files, draft: Resolution | None = None
+    context: NpmContext, before: Files, graph: Graph, after: Files, draft: Resolution | None = None
 ) -> tuple[Files, Graph]:
     """Returns the files to apply, and their graph.
 
@@ -76,7 +76,7 @@ def _moved_link(old: Entry | None, new: Entry, after: Files) -> bool:
     return target.startswith("..") and target != (old or {}).get("resolved") and f"{target}/package.json" not in after
 
 
-def _reflagged(old: Lockfile, new: Lockfile, before: Graph, after: Graph) -> set[str]:
+def _reflagged(old: NpmLockfile, new: NpmLockfile, before: Graph, after: Graph) -> set[str]:
     """Paths whose flags have a reason to change. Versions of npm disagree on flags, which is no reason."""
     if old.version > 1 and any(
         _needs(old.entries.get(p, {})) != _needs(new.entries.get(p, {})) for p in map(path_of, before.starts)
@@ -91,7 +91,7 @@ def _needs(entry: Entry) -> list[set[str]]:
 
 
 class _Merger:
-    def __init__(self, context: Context, old: Lockfile, reflagged: set[str]) -> None:
+    def __init__(self, context: NpmContext, old: NpmLockfile, reflagged: set[str]) -> None:
         self._context, self._old, self._reflagged = context, old, reflagged
         self._by_release = {_identity(path, entry): entry for path, entry in old.entries.items() if split_slot(path)}
         self._bases: dict[str | None, Counter[str | None]] = {}
@@ -118,7 +118,7 @@ class _Merger:
             return _with_flags(twin, entry)
         return in_lockfile_order(self._addressed(_identity(path, entry)[0], entry))
 
-    def merge_legacy(self, new: Lockfile, lost: Entries) -> dict[str, Any]:
+    def merge_legacy(self, new: NpmLockfile, lost: Entries) -> dict[str, Any]:
         """Rebuilds the nested `dependencies`, keeping each old entry that still holds."""
         old = dict(legacy_entries(self._old.document, self._old.label))
         merged: dict[str, Entry] = {}

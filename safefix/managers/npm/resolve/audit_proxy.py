@@ -14,7 +14,7 @@ from safefix.model.project import Release
 from safefix.system.loopback import Asked, serving
 
 
-def relay(registry: Registry, request: Request) -> AbstractContextManager[str]:
+def audit_proxy(registry: Registry, request: Request) -> AbstractContextManager[str]:
     def answer(asked: Asked) -> bytes | None:
         if asked.body is None:
             return registry.client.request("GET", registry.main + asked.path, headers={"Accept": asked.accept}).body

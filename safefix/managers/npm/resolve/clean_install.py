@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safefix.managers.npm.commands.parse import LEGACY_PEERS
 from safefix.managers.npm.commands.program import NpmError
-from safefix.managers.npm.context import Context
+from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.resolve.scratch import resolve_in_copy
 from safefix.managers.protocol import Resolution
 from safefix.model.errors import SafefixError
@@ -16,7 +16,7 @@ _ACCEPT_CONFLICTS = "`npm config set legacy-peer-deps=true --location=project` a
 
 
 def clean_install_problem(
-    context: Context, scratch: Path, resolution: Resolution, flags: tuple[str, ...]
+    context: NpmContext, scratch: Path, resolution: Resolution, flags: tuple[str, ...]
 ) -> str | None:
     """npm is asked only where a dependency that it looks at is unmet, which it may or may not mind."""
     files, graph = resolution.files, resolution.graph

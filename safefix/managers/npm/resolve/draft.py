@@ -13,7 +13,7 @@ from safefix.model.graph import Edge, Graph
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class TreeNode:
     pick: Pick
     edges: tuple[Edge, ...]
     """Their targets are those of the old graph, or None in a new version."""
@@ -27,15 +27,15 @@ class Node:
     def need(self, edge: Edge) -> Need:
         return need_of(self.context, edge.name, edge.spec)
 
-    def accepts(self, edge: Edge, other: "Node") -> bool:
+    def accepts(self, edge: Edge, other: "TreeNode") -> bool:
         return other.is_local or self.need(edge).spec.accepts(other.pick.release.name, other.pick.release.version)
 
 
 @dataclass(frozen=True)
-class Layout:
+class IndexedTree:
     """The old tree, indexed once for all drafts."""
 
-    nodes: Mapping[str, Node]
+    nodes: Mapping[str, TreeNode]
     askers: Mapping[str, list[str]]
     """For each name, the paths that depend on it."""
     children: Mapping[str, list[str]]
@@ -43,13 +43,13 @@ class Layout:
     @classmethod
     def of(
         cls, graph: Graph, contexts: Mapping[str, Override], top: Override, shrinkwrapped: Iterable[str]
-    ) -> "Layout":
+    ) -> "IndexedTree":
         nodes, sealed = {}, tuple(f"{path}/" for path in shrinkwrapped)
         askers: dict[str, list[str]] = {}
         children: dict[str, list[str]] = {}
         for key, package in graph.packages.items():
             path, is_sealed = path_of(key), bool(package.bundled_in) or key.startswith(sealed)
-            nodes[path] = Node(
+            nodes[path] = TreeNode(
                 Pick(package.release, key), package.edges, contexts.get(key, top), package.is_local, is_sealed
             )
             for edge in package.edges:
@@ -59,8 +59,8 @@ class Layout:
         return cls(nodes, askers, children)
 
 
-class Draft:
-    def __init__(self, layout: Layout, without: Iterable[str], *, hoists: bool) -> None:
+class DraftTree:
+    def __init__(self, layout: IndexedTree, without: Iterable[str], *, hoists: bool) -> None:
         self.old, self.nodes, self._hoists = layout, dict(layout.nodes), hoists
         self._new_askers: dict[str, list[str]] = {}
         for path in without:
@@ -78,7 +78,7 @@ class Draft:
         name = (split_slot(path) or ("", ""))[1]
         return [(asker, edge) for asker, edge in self.askers(name) if self.visible(asker, name) == path]
 
-    def put(self, path: str, node: Node) -> None:
+    def put(self, path: str, node: TreeNode) -> None:
         self._drop_sealed_children(path)
         self.nodes[path] = node
         for edge in node.edges:
@@ -95,7 +95,7 @@ class Draft:
             if self.nodes[child].is_sealed:
                 del self.nodes[child]
 
-    def place_for(self, dependent: str, name: str, node: Node) -> str:
+    def place_for(self, dependent: str, name: str, node: TreeNode) -> str:
         """The highest folder from which the package serves the dependent and harms no other.
 
         Failing that it is the dependent's own `node_modules`, whatever is there.
@@ -111,7 +111,7 @@ class Draft:
                 best = path
         return best
 
-    def _may_replace(self, path: str, node: Node) -> bool:
+    def _may_replace(self, path: str, node: TreeNode) -> bool:
         """Peers are not asked: they cannot be given a copy of their own, so they have to move along."""
         old = self.nodes[path]
         if old.is_local or old.is_sealed or not _is_upgrade(old, node):
@@ -124,7 +124,7 @@ class Draft:
         is_other_line = version_key(old.pick.release.version).line != version_key(node.pick.release.version).line
         return others_agree and not (is_other_line and (is_wanted_as_it_is or not self._peers_fit(path, node)))
 
-    def _hides_nothing(self, owner: str, name: str, node: Node) -> bool:
+    def _hides_nothing(self, owner: str, name: str, node: TreeNode) -> bool:
         above = self.visible(owner, name)
         for asker, edge in self.askers(name):
             if self.visible(asker, name) == above and owner in search_path(asker):
@@ -133,7 +133,7 @@ class Draft:
                     return False
         return True
 
-    def _peers_fit(self, path: str, node: Node) -> bool:
+    def _peers_fit(self, path: str, node: TreeNode) -> bool:
         peers = ((edge, self.visible(path, edge.name)) for edge in node.edges if "peer" in edge.kind.groups)
         return all(found is None or node.accepts(edge, self.nodes[found]) for edge, found in peers)
 
@@ -155,6 +155,6 @@ class Draft:
         return parents
 
 
-def _is_upgrade(old: Node, new: Node) -> bool:
+def _is_upgrade(old: TreeNode, new: TreeNode) -> bool:
     before, after = old.pick.release, new.pick.release
     return before.name == after.name and version_key(after.version) >= version_key(before.version)

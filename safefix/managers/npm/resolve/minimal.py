@@ -17,7 +17,7 @@ from safefix.ecosystems.node.search.explain import Citations, Explainer
 from safefix.managers.confirming import Confirmation
 from safefix.managers.npm.commands.parse import LEGACY_PEERS, install_flags, scope_flags
 from safefix.managers.npm.commands.program import NpmError
-from safefix.managers.npm.context import Context
+from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.install.cache import ContentCache
 from safefix.managers.npm.lockfile.entries import completed, entries_for, with_flags, with_needs_of
 from safefix.managers.npm.lockfile.extensions import extended
@@ -25,7 +25,7 @@ from safefix.managers.npm.lockfile.graph import flags_of, path_of
 from safefix.managers.npm.lockfile.parse import Entries
 from safefix.managers.npm.lockfile.reconcile import reconcile
 from safefix.managers.npm.resolve.scratch import resolve_in_copy
-from safefix.managers.npm.resolve.search import Problem, Search, Solution
+from safefix.managers.npm.resolve.search import NpmSearch, Problem, Solution
 from safefix.managers.npm.resolve.settled import is_settled
 from safefix.managers.protocol import Request, Resolution
 from safefix.model.finding import Finding
@@ -39,7 +39,7 @@ def own_flags(request: Request) -> tuple[str, ...]:
 
 
 class MinimalPlanner:
-    def __init__(self, context: Context, scratch: Path) -> None:
+    def __init__(self, context: NpmContext, scratch: Path) -> None:
         self._context, self._scratch = context, scratch
         self._catalog: Catalog | None = None
         self._prepared: tuple[object, Explainer] | None = None
@@ -110,7 +110,7 @@ class MinimalPlanner:
             adds_peers=context.lockfile(request.files).version > 1,
             hoists=context.settings.text("install-strategy") not in ("nested", "shallow"),
         )
-        return Search(problem, self._candidates(request, frozen)).solve()
+        return NpmSearch(problem, self._candidates(request, frozen)).solve()
 
     def _entries(self, request: Request) -> Entries:
         lockfile = self._context.lockfile(request.files)

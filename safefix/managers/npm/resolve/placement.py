@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from safefix.ecosystems.node.project.manifest import Manifest, bundled_names, dependencies, text_of
 from safefix.ecosystems.node.search.candidates import Limit, Need
-from safefix.ecosystems.node.search.chooser import Burden, Chooser, Pick, weight
+from safefix.ecosystems.node.search.chooser import Chooser, OpenAdvisories, Pick, weight
 from safefix.ecosystems.node.specs import parse_spec
 from safefix.ecosystems.node.tree.paths import name_in, slot, split_slot
 from safefix.ecosystems.node.versions import version_key
-from safefix.managers.npm.resolve.draft import Draft, Node
+from safefix.managers.npm.resolve.draft import DraftTree, TreeNode
 from safefix.model.errors import PlanError
 from safefix.model.graph import Edge, EdgeKind
 from safefix.model.plan import Obstacle, Reason
@@ -24,7 +24,7 @@ class Move:
     need: Need
     old: Release
     new: Release
-    clears: Burden
+    clears: OpenAdvisories
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Placer:
     def __init__(
         self,
         chooser: Chooser,
-        draft: Draft,
+        draft: DraftTree,
         omit: frozenset[str],
         edited: frozenset[str],
         *,
@@ -98,7 +98,7 @@ class Placer:
                     in_scope = improving and not edge.kind.groups & self._omit
                     self._visit_edge(path, edge, improving=node.is_new or in_scope)
 
-    def _is_worth_visiting(self, node: Node, edge: Edge) -> bool:
+    def _is_worth_visiting(self, node: TreeNode, edge: Edge) -> bool:
         if edge.kind is EdgeKind.PEER and node.is_new and not self._adds_peers:
             return False
         is_open = node.is_new or edge.target in self._interesting
@@ -138,7 +138,7 @@ class Placer:
         owner = (split_slot(path) or (path,))[0] if "peer" in edge.kind.groups else path
         return self._place(owner, edge.name, pick, need)
 
-    def _pick(self, need: Need, edge: Edge, found: Node | None, improving: bool) -> Pick | None:
+    def _pick(self, need: Need, edge: Edge, found: TreeNode | None, improving: bool) -> Pick | None:
         chooser, was = self._chooser, self.draft.old.nodes.get(edge.target or "\0")
         known = [
             each.pick
@@ -152,17 +152,17 @@ class Placer:
         if choice.pick is None or choice.pick == current:
             return choice.pick
         if current:
-            cleared = chooser.burden(current, need.context) - choice.burden
+            cleared = chooser.open_advisories(current, need.context) - choice.open_advisories
             self.moves.append(Move(need, current.release, choice.pick.release, cleared))
         # A version that this plan brings in anyway is better than yet another.
         for other in self._placed.get(need.spec.name, ()) if choice.pick.key is None else ():
             is_later = version_key(other.release.version) >= version_key(choice.pick.release.version)
             is_usable = is_later and need.spec.accepts(other.release.name, other.release.version)
-            if is_usable and weight(chooser.burden(other, need.context)) <= weight(choice.burden):
+            if is_usable and weight(chooser.open_advisories(other, need.context)) <= weight(choice.open_advisories):
                 return other
         return choice.pick
 
-    def _lacks(self, node: Node, edge: Edge) -> None:
+    def _lacks(self, node: TreeNode, edge: Edge) -> None:
         if self._catalog.is_waiting or edge.kind is EdgeKind.OPTIONAL:
             return
         release = node.pick.release
@@ -172,7 +172,7 @@ class Placer:
         reason = Reason.PATCHED if edge.name in self._chooser.candidates.frozen else Reason.HELD_BY_PARENT
         self.conflicts.append(Conflict(release, _asks_otherwise(edge), Obstacle(reason, advice)))
 
-    def _node(self, pick: Pick, need: Need) -> Node | None:
+    def _node(self, pick: Pick, need: Need) -> TreeNode | None:
         """None while its manifest is being fetched."""
         if pick.key is not None:
             return replace(self.draft.old.nodes[pick.key], context=need.context, is_new=True)
@@ -180,13 +180,13 @@ class Placer:
         if manifest is None:
             return None
         # npm itself fills in what a package's own shrinkwrap locks.
-        return Node(pick, () if manifest.get("_hasShrinkwrap") else _edges_of(manifest), need.context, is_new=True)
+        return TreeNode(pick, () if manifest.get("_hasShrinkwrap") else _edges_of(manifest), need.context, is_new=True)
 
     def _place(self, dependent: str, name: str, pick: Pick, need: Need) -> None:
         if node := self._node(pick, need):
             self._put(self.draft.place_for(dependent, name, node), node)
 
-    def _put(self, path: str, node: Node) -> None:
+    def _put(self, path: str, node: TreeNode) -> None:
         self._steps_left -= 1
         if self._steps_left < 0 or path.count("node_modules/") > 30:
             raise PlanError(f"no layout was found for {node.pick.release}")
@@ -196,7 +196,7 @@ class Placer:
             self.draft.put(f"{path}/{inner}", sealed)
         self._queue.append((path, True))
 
-    def _sealed_in(self, node: Node) -> dict[str, Node]:
+    def _sealed_in(self, node: TreeNode) -> dict[str, TreeNode]:
         if key := node.pick.key:
             old = self.draft.old
             inside = [path for path in old.nodes if path.startswith(f"{key}/")] if key in old.children else []
@@ -208,7 +208,7 @@ class Placer:
         manifest = self._catalog.manifest(node.pick.release) or {}
         bundle = self._catalog.bundle(node.pick.release, manifest) if bundled_names(manifest) else None
         return {
-            path: Node(
+            path: TreeNode(
                 Pick(Release(text_of(inner, "name") or name_in(path), text_of(inner, "version"))),
                 _edges_of(inner),
                 node.context,
@@ -266,7 +266,7 @@ class Placer:
         pick = min(
             suitable,
             key=lambda p: (
-                weight(self._chooser.flaws(p.release)),
+                weight(self._chooser.hits(p.release)),
                 not self._chooser.candidates.is_preferred(p.release),
             ),
             default=None,

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from safefix.ecosystems.node.project.arguments import Use
+from safefix.ecosystems.node.project.arguments import FlagUse
 from safefix.managers.npm.commands.flags import read_words
 from safefix.managers.npm.commands.parse import LEGACY_PEERS, install_flags, scope_flags, split_verb
-from safefix.managers.npm.context import Context
+from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.lockfile.reconcile import reconcile
 from safefix.managers.npm.resolve.clean_install import clean_install_problem
 from safefix.managers.npm.resolve.minimal import MinimalPlanner, own_flags
@@ -19,7 +19,7 @@ from safefix.model.plan import Remaining
 
 
 class NpmPlanner:
-    def __init__(self, context: Context, scratch: Path) -> None:
+    def __init__(self, context: NpmContext, scratch: Path) -> None:
         self._context, self._scratch = context, scratch
         self._minimal = MinimalPlanner(context, scratch)
 
@@ -28,9 +28,9 @@ class NpmPlanner:
         for command in commands:
             words = read_words(command.argv[1:])
             verb, action, operands = split_verb(words)
-            flags += words.spelled(Use.RESOLVE_AND_INSTALL)
+            flags += words.spelled(FlagUse.RESOLVE_AND_INSTALL)
             scope = scope_flags(self._context.project, command.scope, self._context.settings)
-            passed = words.spelled(Use.RESOLVE, Use.RESOLVE_AND_INSTALL)
+            passed = words.spelled(FlagUse.RESOLVE, FlagUse.RESOLVE_AND_INSTALL)
             if action is not Action.CLEAN_INSTALL:
                 runs.append([*verb, *operands, *scope, *passed, f"--audit={str(action is Action.FIX).lower()}"])
         return self._resolve(runs, tuple(dict.fromkeys(flags)), request)
@@ -38,7 +38,7 @@ class NpmPlanner:
     def native(self, request: Request) -> Resolution:
         flags = own_flags(request)
         scope = scope_flags(self._context.project, request.scope, self._context.settings)
-        required = read_words(request.required_flags).spelled(Use.RESOLVE)
+        required = read_words(request.required_flags).spelled(FlagUse.RESOLVE)
         return self._resolve([["audit", "fix", *scope, *flags, *required, "--audit=true"]], flags, request)
 
     def _resolve(self, runs: list[list[str]], flags: tuple[str, ...], request: Request) -> Resolution:
@@ -47,9 +47,9 @@ class NpmPlanner:
         self._context.require_npm(request.files)
         with ExitStack() as stack:
             if (request.settings.advisories or request.tolerated) and any(words[0] == "audit" for words in runs):
-                from safefix.managers.npm.resolve.audit_proxy import relay
+                from safefix.managers.npm.resolve.audit_proxy import audit_proxy
 
-                address = stack.enter_context(relay(self._context.registry, request))
+                address = stack.enter_context(audit_proxy(self._context.registry, request))
                 # Its address changes with every run, so what npm caches of it is of no later use.
                 through = [f"--registry={address}", "--noproxy=127.0.0.1", f"--cache={self._scratch / 'relayed'}"]
                 runs = [[*words, *through, "--replace-registry-host=never"] for words in runs]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from safefix.managers.npm.context import Context
+from safefix.managers.npm.context import NpmContext
 from safefix.model.graph import EdgeKind
 from safefix.model.project import Files
 from safefix.system.scratch import copy_into
@@ -21,14 +21,14 @@ _RESOLVING_KEYS = frozenset(
 )
 
 
-def network_flags(context: Context) -> list[str]:
+def network_flags(context: NpmContext) -> list[str]:
     """npm's own patience with a dead registry is 85 seconds a request."""
     bounds = {"fetch-retry-mintimeout": 500, "fetch-retry-maxtimeout": 5000}
     return [f"--{key}={value}" for key, value in bounds.items() if not context.settings.text(key)]
 
 
 def resolve_in_copy(
-    context: Context, scratch: Path, files: Files, runs: Sequence[Sequence[str]], version: int
+    context: NpmContext, scratch: Path, files: Files, runs: Sequence[Sequence[str]], version: int
 ) -> Files:
     """Runs each npm command in turn, and returns the files as npm left them.
 
@@ -64,7 +64,7 @@ def resolve_in_copy(
     return resolved
 
 
-def _missing(context: Context, files: Files) -> set[tuple[str, str]]:
+def _missing(context: NpmContext, files: Files) -> set[tuple[str, str]]:
     unmet = context.unmet(files, context.read_graph(files))
     return {
         (p.name, edge.name) for p, edge in unmet if edge.target is None and edge.kind in (EdgeKind.PROD, EdgeKind.DEV)

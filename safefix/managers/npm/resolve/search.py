@@ -8,7 +8,7 @@ from safefix.ecosystems.node.search.candidates import Candidates
 from safefix.ecosystems.node.search.chooser import Chooser, Pick
 from safefix.managers.npm.lockfile.graph import path_of
 from safefix.managers.npm.lockfile.parse import Entries
-from safefix.managers.npm.resolve.draft import Draft, Layout, Node
+from safefix.managers.npm.resolve.draft import DraftTree, IndexedTree, TreeNode
 from safefix.managers.npm.resolve.placement import Conflict, Move, Placer
 from safefix.model.errors import PlanError
 from safefix.model.graph import Graph
@@ -35,20 +35,20 @@ class Problem:
 
 @dataclass(frozen=True)
 class Solution:
-    nodes: dict[str, Node]
+    nodes: dict[str, TreeNode]
     """The whole new tree."""
     moved: list[str]
     """Names of the packages that moved for an advisory's sake."""
     obstacles: dict[str, Obstacle]
 
 
-class Search:
+class NpmSearch:
     def __init__(self, problem: Problem, candidates: Candidates) -> None:
         self._problem, self._graph, self._catalog = problem, problem.graph, candidates.catalog
         self._chooser = Chooser(problem.graph, candidates, problem.tolerated)
         shrinkwrapped = [path for path, entry in problem.entries.items() if entry.get("hasShrinkwrap")]
         contexts = contexts_of(problem.graph, problem.overrides)
-        self._layout = Layout.of(problem.graph, contexts, problem.overrides, shrinkwrapped)
+        self._layout = IndexedTree.of(problem.graph, contexts, problem.overrides, shrinkwrapped)
         self._starts = problem.graph.starts_of(problem.scope.workspaces)
         self._needed = {path_of(key) for key in problem.graph.reachable(Scope(frozenset(problem.graph.starts)))}
         self._obstacles: dict[str, Obstacle] = {}
@@ -56,7 +56,7 @@ class Search:
     def solve(self) -> Solution:
         problem = self._problem
         for _ in range(_MAX_LESSONS):
-            self._catalog.settle(lambda: self._chooser.scout(self._starts, problem.overrides, problem.scope.omit))
+            self._catalog.settle(lambda: self._chooser.prefetch(self._starts, problem.overrides, problem.scope.omit))
             placer, live = self._catalog.settle(self._lay_out)
             if not self._learn(placer, live):
                 nodes = {
@@ -84,7 +84,7 @@ class Search:
 
     def _pass(self, without: set[str], expected: Iterable[Pick]) -> tuple[Placer, set[str]]:
         problem = self._problem
-        draft = Draft(self._layout, without, hoists=problem.hoists)
+        draft = DraftTree(self._layout, without, hoists=problem.hoists)
         placer = Placer(
             self._chooser,
             draft,
@@ -120,7 +120,7 @@ class Search:
         live = draft.reachable(self._graph.starts.values())
         for path in live:
             if draft.nodes[path].is_new:
-                self._chooser.flaws(draft.nodes[path].pick.release)
+                self._chooser.hits(draft.nodes[path].pick.release)
         return placer, set(live)
 
     def _learn(self, placer: Placer, live: set[str]) -> bool:
@@ -136,14 +136,14 @@ class Search:
         self._chooser.candidates.limits.setdefault(name, []).append(conflict.limit)
         self._chooser.suspects.add(name)
         self._obstacles.setdefault(name, conflict.obstacle)
-        for flaw in (flaw for move in moves if move.new.name == name for flaw in move.clears):
-            self._obstacles.setdefault(flaw.name, conflict.obstacle)
+        for hit in (hit for move in moves if move.new.name == name for hit in move.clears):
+            self._obstacles.setdefault(hit.name, conflict.obstacle)
 
-    def _suspect_more(self, draft: Draft, live: set[str]) -> bool:
+    def _suspect_more(self, draft: DraftTree, live: set[str]) -> bool:
         """New versions can lead to advisories through packages that the old tree never had."""
         suspects = self._chooser.suspects
         new = {path: draft.nodes[path] for path in live if draft.nodes[path].is_new}
-        found = {node.pick.release.name for node in new.values() if self._chooser.flaws(node.pick.release)} - suspects
+        found = {node.pick.release.name for node in new.values() if self._chooser.hits(node.pick.release)} - suspects
         learnt = set(found)
         while True:
             suspects |= found
@@ -158,10 +158,10 @@ class Search:
         in_scope = placer.draft.reachable(self._starts, self._problem.scope.omit)
         nodes = (placer.draft.nodes[path] for path in in_scope)
         left = {
-            flaw
+            hit
             for node in nodes
             if not node.is_local and (node.is_new or node.pick.key in self._chooser.tainted)
-            for flaw in self._chooser.flaws(node.pick.release)
+            for hit in self._chooser.hits(node.pick.release)
         }
         old = {node.pick.release for node in self._layout.nodes.values()}
         useless = {(move.need, move.old) for move in placer.moves if move.old in old and move.clears <= left}

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 
-from safefix.ecosystems.node.project.arguments import Use, Vocabulary, Words
+from safefix.ecosystems.node.project.arguments import Arguments, FlagUse, OptionGrammar
 
 # A trailing `=` marks a flag that takes a value.
 _USES = {
-    Use.READ: "filter= filter-prod= recursive workspace-root include-workspace-root dir= prod dev optional "
+    FlagUse.READ: "filter= filter-prod= recursive workspace-root include-workspace-root dir= prod dev optional "
     "lockfile-only dry-run ignore-scripts audit-level= global help version frozen-lockfile fail-if-no-match "
     "ignore-pnpmfile ignore-workspace",
-    Use.RESOLVE: "save save-exact save-dev save-prod save-optional save-peer save-prefix= save-catalog latest depth= "
-    "save-catalog-name= workspace prefer-offline offline prefer-frozen-lockfile fix-lockfile strict-peer-dependencies",
-    Use.REDIRECT: "registry= store-dir= cache-dir= cafile= strict-ssl proxy= https-proxy= fetch-retries= "
+    FlagUse.RESOLVE: "save save-exact save-dev save-prod save-optional save-peer save-prefix= save-catalog latest "
+    "depth= save-catalog-name= workspace prefer-offline offline prefer-frozen-lockfile fix-lockfile "
+    "strict-peer-dependencies",
+    FlagUse.REDIRECT: "registry= store-dir= cache-dir= cafile= strict-ssl proxy= https-proxy= fetch-retries= "
     "fetch-timeout= network-concurrency= package-import-method=",
-    Use.COSMETIC: "loglevel= reporter= color stream aggregate-output use-stderr json progress yes "
+    FlagUse.COSMETIC: "loglevel= reporter= color stream aggregate-output use-stderr json progress yes "
     "child-concurrency= workspace-concurrency= ignore-registry-errors",
 }
 _SHORT = {
@@ -33,11 +34,11 @@ _SHORT = {
     **dict.fromkeys(("s", "silent", "q", "quiet"), "loglevel=warn"),
 }
 # What -P and -D stand for depends on whether the command names packages to save.
-_SAVING = Vocabulary(_USES, {**_SHORT, "P": "save-prod", "D": "save-dev"})
-_SELECTING = Vocabulary(_USES, {**_SHORT, "P": "prod", "D": "dev"})
+_SAVING = OptionGrammar(_USES, {**_SHORT, "P": "save-prod", "D": "save-dev"})
+_SELECTING = OptionGrammar(_USES, {**_SHORT, "P": "prod", "D": "dev"})
 
 
-def read_words(arguments: Sequence[str]) -> Words:
+def read_words(arguments: Sequence[str]) -> Arguments:
     plain = [f"--{word.removeprefix('--config.')}" if word.startswith("--config.") else word for word in arguments]
     words = _SELECTING.read(plain)
     is_update = words.positional[:1] in (["update"], ["up"], ["upgrade"])

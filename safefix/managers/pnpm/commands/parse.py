@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from safefix.ecosystems.node.project.arguments import Use, Words
+from safefix.ecosystems.node.project.arguments import Arguments, FlagUse
 from safefix.ecosystems.node.project.npmrc import Npmrc
 from safefix.ecosystems.node.specs import split_name
 from safefix.managers.pnpm.commands.filters import filter_flags, select_filters
@@ -37,7 +37,7 @@ class Call:
     verb: str
     action: Action
     operands: list[str]
-    words: Words
+    words: Arguments
 
     @classmethod
     def read(cls, argv: Sequence[str]) -> "Call":
@@ -54,7 +54,7 @@ class Call:
 
     def for_planning(self) -> list[str]:
         """The words that bear on the lockfile."""
-        flags = (re.sub(r"^--(.*)=false$", r"--no-\1", flag) for flag in self.words.spelled(Use.RESOLVE))
+        flags = (re.sub(r"^--(.*)=false$", r"--no-\1", flag) for flag in self.words.spelled(FlagUse.RESOLVE))
         groups = [f"--{name}" for name in ("prod", "dev") if self.words.is_on(name) and self.verb == "update"]
         return [self.verb, *self.operands, *flags, *groups]
 
@@ -93,7 +93,7 @@ def parse_command(
         dry_run=words.is_on("dry-run"),
         ignore_scripts=words.is_on("ignore-scripts"),
         audit_level=next((severity for severity in Severity if severity == level), None),
-        redirects=words.spelled(Use.REDIRECT),
+        redirects=words.spelled(FlagUse.REDIRECT),
         folder=folder,
     )
 

@@ -30,7 +30,7 @@ class PnpmError(PlanError):
     """pnpm ran, and failed."""
 
 
-class Program:
+class PnpmProgram:
     def __init__(self, root: Path, environ: Mapping[str, str]) -> None:
         self.environ, self._root = environ, root
         name, _, version = text_of(read_installed_manifest(root) or {}, "packageManager").partition("@")

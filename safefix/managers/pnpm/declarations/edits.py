@@ -6,7 +6,7 @@ from safefix.ecosystems.node.project.breaking import compare_manifests, edits_on
 from safefix.ecosystems.node.project.manifest import parse_manifest, table
 from safefix.ecosystems.node.specs import parse_spec, split_name
 from safefix.ecosystems.node.versions import Version, lowest_allowed, version_key
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.declarations.declared import Declared, Written, split_selector
 from safefix.managers.pnpm.names import WORKSPACE_FILE
 from safefix.managers.pnpm.yaml_text import parse_mapping
@@ -16,7 +16,7 @@ from safefix.model.plan import Break, Edit
 from safefix.system.text import Style
 
 
-def compare(context: Context, before: Resolution, after: Resolution) -> tuple[tuple[Edit, ...], tuple[Break, ...]]:
+def compare(context: PnpmContext, before: Resolution, after: Resolution) -> tuple[tuple[Edit, ...], tuple[Break, ...]]:
     edits, breaks = compare_manifests((before.files, before.graph), (after.files, after.graph))
     old, new = context.declared(before.files), context.declared(after.files)
     found = [*_catalog_edits(old, new, after.graph), *_override_edits(old, new, before.graph)]

@@ -11,10 +11,10 @@ from safefix.ecosystems.node.registry.archive_store import archive_id
 from safefix.ecosystems.node.registry.script_downloads import script_costs
 from safefix.ecosystems.node.registry.sizes import why_unsized
 from safefix.ecosystems.node.specs import split_name
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.install.footprint import footprints
-from safefix.managers.pnpm.install.growth import Footing, Growth, files_under
-from safefix.managers.pnpm.install.package_files import Supply
+from safefix.managers.pnpm.install.growth import Growth, Occupancy, files_under
+from safefix.managers.pnpm.install.package_files import PackageFiles
 from safefix.managers.pnpm.install.scripts import needs_building
 from safefix.managers.pnpm.names import CURRENT_LOCKFILE, LOCKFILE, MODULES, MODULES_RECORD
 from safefix.managers.pnpm.tree import disk
@@ -31,17 +31,19 @@ _STORE_FOLDERS = 256
 
 
 class Pricer:
-    def __init__(self, context: Context, supply: Supply, scratch: Path) -> None:
-        self._context, self._root, self._supply, self._scratch = context, context.root, supply, scratch
+    def __init__(self, context: PnpmContext, package_files: PackageFiles, scratch: Path) -> None:
+        self._context, self._root, self._package_files, self._scratch = context, context.root, package_files, scratch
         self._disk, self._store_disk = filesystem_of(context.root / MODULES), filesystem_of(context.store)
         self._kept: dict[frozenset[str], frozenset[int]] = {}
 
     def cost(self, target: Target, installed: Installed | None, permitted: list[Package], budget: int) -> Cost:
-        supply = self._supply
+        package_files = self._package_files
         packages = [p for key in sorted(target.written) if not (p := target.graph.packages[key]).is_local]
-        sizes = supply.sizer.measure([package for package in packages if not supply.is_held(package)], budget)
+        sizes = package_files.sizer.measure(
+            [package for package in packages if not package_files.is_held(package)], budget
+        )
         in_parallel(
-            lambda p: supply.learn(p, scan=budget > 0), {archive_id(p): p for p in packages}.values(), workers=2
+            lambda p: package_files.learn(p, scan=budget > 0), {archive_id(p): p for p in packages}.values(), workers=2
         )
         growth, freed = self._growth(target, installed, packages, sizes)
         scripted = list(compress(permitted, in_parallel(self._has_script, permitted)))
@@ -55,7 +57,7 @@ class Pricer:
                 growth.unshared_bytes + shielded.bytes,
                 growth.inodes + shielded.files,
             )
-        unsized = (p for p in packages if supply.contents(p) is None and not sizes.get(archive_id(p)))
+        unsized = (p for p in packages if package_files.contents(p) is None and not sizes.get(archive_id(p)))
         unknown = [*map(why_unsized, unsized), *unknown_scripts]
         downloads = [size.download_bytes for size in sizes.values() if size and size.download_bytes]
         demands = (
@@ -63,13 +65,13 @@ class Pricer:
             Demand(self._scratch, "temp", 0, sum(downloads), sum(downloads), len(downloads) + 20),
             *(self._outside_demand(script) for script in known if script.outside_bytes),
         )
-        exact = not unknown and not known and all(map(supply.contents, packages))
+        exact = not unknown and not known and all(map(package_files.contents, packages))
         net = growth.tree_bytes - freed.bytes_without(growth.kept)
         return Cost(sum(downloads), net, demands, exact, tuple(dict.fromkeys(unknown)), known)
 
     def _has_script(self, package: Package) -> bool:
         """The lockfile does not say."""
-        if (known := self._supply.needs_building(package)) is not None or package.origin is not Origin.REGISTRY:
+        if (known := self._package_files.needs_building(package)) is not None or package.origin is not Origin.REGISTRY:
             return bool(known)
         registry = self._context.registry
         manifest = registry.manifest(package.release)
@@ -78,24 +80,24 @@ class Pricer:
 
     def _growth(
         self, target: Target, installed: Installed | None, packages: list[Package], sizes: Mapping[str, Size | None]
-    ) -> tuple[Growth, Footing]:
+    ) -> tuple[Growth, Occupancy]:
         context, present = self._context, installed.packages if installed else {}
-        is_hoisted, skip = context.layout.is_hoisted, MODULES if context.layout.is_hoisted else None
+        is_hoisted, skip = context.linker.is_hoisted, MODULES if context.linker.is_hoisted else None
         places = disk.places(context, target.graph) if is_hoisted else {key: [key] for key in present}
         leaving = (target.removed | target.written) & present.keys()
         kept = self._inodes(frozenset(path for key in present.keys() - leaving for path in places.get(key, ())), skip)
         method = context.settings.text("package-import-method")
         is_linked = self._disk.mount == self._store_disk.mount and self._disk.has_hard_links and method != "copy"
-        growth, seen = Growth(self._disk, self._supply.store, kept, is_linked), set[str]()
+        growth, seen = Growth(self._disk, self._package_files.store, kept, is_linked), set[str]()
         predecessors = {present[key].name: key for key in (*present, *sorted(leaving)) if key in places}
         patched = {split_name(selector)[0] for selector in table(context.written_settings, "patchedDependencies")}
         for package in packages:
             key, old = archive_id(package), predecessors.get(package.name)
             own = self._root / (places[old][0] if is_hoisted else f"{old}/{MODULES}/{package.name}") if old else None
             # pnpm copies what a script or a patch may change.
-            builds = self._supply.needs_building(package)
+            builds = self._package_files.needs_building(package)
             is_copied = package.name in patched or bool(own and needs_building(own) if builds is None else builds)
-            if contents := self._supply.contents(package):
+            if contents := self._package_files.contents(package):
                 growth.add_listed(contents, is_copied=is_copied)
             elif size := sizes.get(key):
                 size = self._scaled(size, package, own, kept if old in leaving else frozenset())
@@ -105,15 +107,15 @@ class Pricer:
                 shims = occupied_by([own / MODULES] if own and (own / MODULES / ".bin").is_dir() else [])
                 growth.add_unshared(min(shims.bytes, 16 * self._disk.block_bytes), shims.files)
             seen.add(key)
-        freed = Footing.of(
+        freed = Occupancy.of(
             (self._root / path for key in leaving for path in places.get(key, ())), self._disk, skip=skip
         )
         return growth, freed
 
     def _scaled(self, size: Size, package: Package, predecessor: Path | None, kept: frozenset[int]) -> Size:
         """An installed version tells how many bytes of disk this package takes for each byte of tar."""
-        tar_bytes = self._supply.sizer.tar_bytes(package)
-        old = Footing.of([predecessor], self._disk, skip=MODULES) if predecessor and tar_bytes else Footing()
+        tar_bytes = self._package_files.sizer.tar_bytes(package)
+        old = Occupancy.of([predecessor], self._disk, skip=MODULES) if predecessor and tar_bytes else Occupancy()
         if tar_bytes and not old.tar_bytes and package.is_platform_specific:
             # A few large binaries, which lose nothing to rounding.
             return replace(size, disk_bytes=tar_bytes + 4 * self._disk.block_bytes, folders=2)
@@ -128,7 +130,7 @@ class Pricer:
             self._kept[folders] = frozenset(child.inode() for walk in walks for child in walk)
         return self._kept[folders]
 
-    def _demands(self, target: Target, growth: Growth, freed: Footing, downloads: int) -> list[Demand]:
+    def _demands(self, target: Target, growth: Growth, freed: Occupancy, downloads: int) -> list[Demand]:
         """The store keeps the files of old versions, so removing them frees only what was not linked from it."""
         block = self._disk.block_bytes
         records = occupied_by(self._root / name for name in (LOCKFILE, CURRENT_LOCKFILE, MODULES_RECORD)).bytes

@@ -8,9 +8,9 @@ from collections.abc import Collection
 
 from safefix.ecosystems.node.project.manifest import read_installed_manifest
 from safefix.ecosystems.node.project.patches import find_patches, script_text
-from safefix.ecosystems.node.tree.contents import Difference, Fault, compare, describe
-from safefix.managers.pnpm.context import Context
-from safefix.managers.pnpm.install.package_files import Supply
+from safefix.ecosystems.node.tree.contents import Difference, FileFault, compare, describe
+from safefix.managers.pnpm.context import PnpmContext
+from safefix.managers.pnpm.install.package_files import PackageFiles
 from safefix.managers.pnpm.install.scripts import needs_building
 from safefix.managers.pnpm.install.store import Contents, StoredFile
 from safefix.managers.pnpm.lockfile.graph import split_wire
@@ -26,9 +26,15 @@ from safefix.system.temporary_files import STAGED
 _PATCHED_FILE = re.compile(r"^(?:\+\+\+ b/|--- a/|rename from )([^\t\r\n]+)", re.MULTILINE)
 
 
-class Inspector:
-    def __init__(self, context: Context, supply: Supply, graph: Graph, *, fresh: bool) -> None:
-        self._context, self._root, self._supply, self._graph, self._fresh = context, context.root, supply, graph, fresh
+class PnpmInspector:
+    def __init__(self, context: PnpmContext, package_files: PackageFiles, graph: Graph, *, fresh: bool) -> None:
+        self._context, self._root, self._package_files, self._graph, self._fresh = (
+            context,
+            context.root,
+            package_files,
+            graph,
+            fresh,
+        )
         self._places = disk.places(context, graph)
         folders, files = () if fresh else context.project.folders, context.read_files()
         self._script_words = set(re.split(r"[^\w@.-]+", script_text(context.root, folders)))
@@ -50,8 +56,8 @@ class Inspector:
             Damage(p.key, p.name, "is not installed") for p in packages if p.key not in present and self._is_due(p)
         ]
         if not self._fresh:
-            unlisted = [package for package in present.values() if self._supply.store.contents(package) is None]
-            self._supply.sizer.fetch(unlisted, budget)
+            unlisted = [package for package in present.values() if self._package_files.store.contents(package) is None]
+            self._package_files.sizer.fetch(unlisted, budget)
         outcomes = in_parallel(self._check, present.values(), workers=2)
         damage += [outcome for outcome in outcomes if isinstance(outcome, Damage)]
         return Inspection(tuple(damage), tuple(outcome for outcome in outcomes if isinstance(outcome, str)))
@@ -67,8 +73,8 @@ class Inspector:
             return Damage(package.key, package.name, "package.json is missing or unreadable")
         if problem := self._in_entry(package):
             return Damage(package.key, package.name, problem)
-        archive = self._supply.archives.on_hand(package)
-        contents = None if archive else self._supply.store.contents(package)
+        archive = self._package_files.archives.on_hand(package)
+        contents = None if archive else self._package_files.store.contents(package)
         if archive is None and contents is None:
             cause = "the store does not list it, and it could not be downloaded within --max-download"
             return (
@@ -85,7 +91,7 @@ class Inspector:
         return None
 
     def _in_entry(self, package: Package) -> str | None:
-        if self._context.layout.is_hoisted:
+        if self._context.linker.is_hoisted:
             return None
         if names := disk.miswired(self._root, self._graph, package):
             return f"its link to {listed(names, 3)} is missing, or leads elsewhere"
@@ -102,32 +108,32 @@ class Inspector:
             and (fault := self._fault(file, os.path.join(self._root, folder, path)))
         ]
 
-    def _fault(self, expected: StoredFile, file: str) -> Fault | None:
+    def _fault(self, expected: StoredFile, file: str) -> FileFault | None:
         try:
             if os.path.getsize(file) == expected.size and expected.matches(file):
                 return None
             with open(file, "rb") as stream:
                 found = stream.read(MB)
             original = b""
-            if self._supply.store.status(expected):
-                with open(self._supply.store.place(expected), "rb") as stream:
+            if self._package_files.store.status(expected):
+                with open(self._package_files.store.place(expected), "rb") as stream:
                     original = stream.read(MB)
         except OSError:
-            return Fault.MISSING
+            return FileFault.MISSING
         # pnpm rewrites a program's `#!` line that ends in CRLF.
         if original.startswith(b"#!") and found != original and found.startswith(original.replace(b"\r\n", b"\n", 1)):
             return None
         is_short = os.path.getsize(file) < expected.size or found.endswith(b"\0")
         return (
-            Fault.TRUNCATED
+            FileFault.TRUNCATED
             if is_short and (not original or original.startswith(found.rstrip(b"\0")))
-            else Fault.ALTERED
+            else FileFault.ALTERED
         )
 
     def _counts(self, package: Package, folder: str, difference: Difference) -> bool:
         # pnpm makes its own links and shims in a package's `node_modules`.
-        is_pnpms = difference.path.startswith(f"{MODULES}/" if self._context.layout.is_hoisted else f"{MODULES}/.bin/")
+        is_pnpms = difference.path.startswith(f"{MODULES}/" if self._context.linker.is_hoisted else f"{MODULES}/.bin/")
         if is_pnpms or (package.name, difference.path) in self._patched:
             return False
         is_scripted = needs_building(self._root / folder) or package.name.rpartition("/")[2] in self._script_words
-        return self._fresh or difference.fault is Fault.TRUNCATED or not is_scripted
+        return self._fresh or difference.fault is FileFault.TRUNCATED or not is_scripted

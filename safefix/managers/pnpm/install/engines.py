@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from safefix.ecosystems.node.project.engines import dev_engines, strict_engines
 from safefix.ecosystems.node.project.manifest import Manifest, manifest_path, table, text_of
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.names import package_id
 from safefix.model.graph import Origin
 from safefix.model.plan import Target
 from safefix.model.project import ROOT
 
 
-def engine_problems(context: Context, target: Target) -> Iterator[str]:
+def engine_problems(context: PnpmContext, target: Target) -> Iterator[str]:
     files, version = context.read_files(), context.program.version
     machine = replace(context.machine, tools={**context.machine.tools, "pnpm": version})
     manifests = context.declared(files).manifests
@@ -27,7 +27,7 @@ def engine_problems(context: Context, target: Target) -> Iterator[str]:
         # pnpm skips an optional package that does not fit.
         required = {key for key in target.wanted if "optional" not in target.graph.packages[key].only_for}
         lockfile = context.lockfile(files)
-        for snapshot, key in context.layout.keys(lockfile).items():
+        for snapshot, key in context.linker.keys(lockfile).items():
             own |= {package_id(snapshot): lockfile.packages[package_id(snapshot)]} if key in required else {}
         for package in (target.graph.packages[key] for key in sorted(required & target.written)):
             if package.origin is Origin.REGISTRY and str(package.release) not in own:
@@ -36,7 +36,7 @@ def engine_problems(context: Context, target: Target) -> Iterator[str]:
         yield from strict_engines(context.machine, own, "engineStrict")
 
 
-def _binding_runtimes(context: Context, manifest: Manifest) -> Manifest:
+def _binding_runtimes(context: PnpmContext, manifest: Manifest) -> Manifest:
     """Unlike npm, pnpm stops only where it is told to."""
     written = table(manifest, "devEngines").get("runtime") or table(manifest, "engines").get("runtime")
     runtimes = [each for each in (written if isinstance(written, list) else [written]) if isinstance(each, dict)]

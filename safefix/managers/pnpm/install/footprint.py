@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.names import CURRENT_LOCKFILE, HOISTED, MODULES, VIRTUAL_STORE
 from safefix.managers.pnpm.tree import disk, links
 from safefix.model.graph import Origin
@@ -37,7 +37,7 @@ def _inner_shims(root: Path, target: Target) -> list[str]:
     return [f"{folder}/{MODULES}" for folder in own if (root / folder).is_dir()]
 
 
-def footprints(context: Context, target: Target) -> list[Footprint]:
+def footprints(context: PnpmContext, target: Target) -> list[Footprint]:
     root, found = context.root, []
     for home in target.graph.starts.values():
         children = [path for path in links.listed(root, home) if path not in (VIRTUAL_STORE, f"{home}/{HOME_STORE}")]
@@ -47,7 +47,7 @@ def footprints(context: Context, target: Target) -> list[Footprint]:
         listed = [home]
         if home == MODULES:
             copied += [CURRENT_LOCKFILE, HOISTED, *_inner_shims(root, target)]
-            linked += [] if context.layout.is_hoisted else sorted(_at_risk(root, target))
+            linked += [] if context.linker.is_hoisted else sorted(_at_risk(root, target))
             listed.append(VIRTUAL_STORE)
         found.append(Footprint(home, linked, copied, listed))
     return found

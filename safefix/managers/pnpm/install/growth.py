@@ -33,7 +33,7 @@ def files_under(folder: str, *, skip: str | None = None) -> Iterator[os.DirEntry
 
 
 @dataclass
-class Footing:
+class Occupancy:
     """What some installed folders occupy."""
 
     own_bytes: int = 0
@@ -44,21 +44,21 @@ class Footing:
     folders: int = 0
 
     @classmethod
-    def of(cls, folders: Iterable[Path], disk: Filesystem, *, skip: str | None = None) -> "Footing":
-        footing = cls()
+    def of(cls, folders: Iterable[Path], disk: Filesystem, *, skip: str | None = None) -> "Occupancy":
+        occupancy = cls()
         for folder in folders:
-            footing.own_bytes += disk.folder_bytes if folder.is_dir() else 0
+            occupancy.own_bytes += disk.folder_bytes if folder.is_dir() else 0
             for child in files_under(os.fspath(folder), skip=skip):
                 status = os.lstat(child.path)
                 size = allocated(status, disk.block_bytes)
-                footing.folders += child.is_dir(follow_symlinks=False)
+                occupancy.folders += child.is_dir(follow_symlinks=False)
                 if child.is_file(follow_symlinks=False):
-                    footing.tar_bytes += _TAR_BLOCK + _rounded(status.st_size, _TAR_BLOCK)
+                    occupancy.tar_bytes += _TAR_BLOCK + _rounded(status.st_size, _TAR_BLOCK)
                 if child.is_file(follow_symlinks=False) and status.st_nlink > 1:
-                    footing.shared[status.st_ino] = size
+                    occupancy.shared[status.st_ino] = size
                 else:
-                    footing.own_bytes += size
-        return footing
+                    occupancy.own_bytes += size
+        return occupancy
 
     def bytes_without(self, inodes: frozenset[int]) -> int:
         return self.own_bytes + sum(size for inode, size in self.shared.items() if inode not in inodes)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.names import WORKSPACE_FILE
 from safefix.model.graph import Package
 from safefix.system.loopback import serving
@@ -20,7 +20,7 @@ _SECONDS = 1800
 _BATCH = 100
 
 
-def hand_over(context: Context, archives: Mapping[Package, Path], scratch: Path) -> None:
+def hand_over(context: PnpmContext, archives: Mapping[Package, Path], scratch: Path) -> None:
     if not archives:
         return
     folder, specs = Path(tempfile.mkdtemp(dir=scratch)), sorted(str(package.release) for package in archives)

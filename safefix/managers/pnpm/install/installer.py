@@ -9,15 +9,15 @@ from safefix.ecosystems.node.project.engines import refuse_engines
 from safefix.ecosystems.node.project.manifest import strings
 from safefix.ecosystems.node.registry.archive_store import archive_id
 from safefix.managers.pnpm.commands.parse import scope_flags
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.install import install_repairs
 from safefix.managers.pnpm.install.cost import Pricer
-from safefix.managers.pnpm.install.damage import Inspector
+from safefix.managers.pnpm.install.damage import PnpmInspector
 from safefix.managers.pnpm.install.engines import engine_problems
 from safefix.managers.pnpm.install.footprint import footprints, relinked
 from safefix.managers.pnpm.install.handover import hand_over
-from safefix.managers.pnpm.install.package_files import Supply
-from safefix.managers.pnpm.install.scripts import Scripts
+from safefix.managers.pnpm.install.package_files import PackageFiles
+from safefix.managers.pnpm.install.scripts import PnpmScripts
 from safefix.managers.pnpm.lockfile.graph import split_wire
 from safefix.managers.pnpm.names import DEFAULT_NAME_LENGTH, LINKED_SKILLS, LOCKFILE, MODULES, MODULES_RECORD
 from safefix.managers.pnpm.resolve.scratch import CHECKSUM, without_checksum
@@ -39,10 +39,10 @@ _FOREVER_MINUTES = 10**9
 
 
 class PnpmInstaller:
-    def __init__(self, context: Context, scratch: Path) -> None:
+    def __init__(self, context: PnpmContext, scratch: Path) -> None:
         self._context, self._root, self._scratch = context, context.root, scratch
-        self._supply, self._scripts = Supply(context, scratch), Scripts(context)
-        self._pricer = Pricer(context, self._supply, scratch)
+        self._package_files, self._scripts = PackageFiles(context, scratch), PnpmScripts(context)
+        self._pricer = Pricer(context, self._package_files, scratch)
         self._transaction: Transaction | None = None
 
     def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
@@ -63,7 +63,7 @@ class PnpmInstaller:
             if wanted and context.record and wanted != strings(context.record.get(noted)):
                 differing.append(f"another {key} than the settings now give")
         usual = settings.number("virtual-store-dir-max-length") or DEFAULT_NAME_LENGTH
-        if usual != context.layout.max_name_length:
+        if usual != context.linker.max_name_length:
             differing.append("another virtual-store-dir-max-length than the settings now give")
         if differing:
             raise PlanError(
@@ -84,11 +84,11 @@ class PnpmInstaller:
         context, root, self._transaction = self._context, self._root, transaction
         self._fetch(target)
         planned = decode(files[LOCKFILE], LOCKFILE).replace("\r\n", "\n")
-        moving = set() if context.layout.is_hoisted else relinked(root, target)
-        keys = context.layout.keys(context.lockfile(files))
+        moving = set() if context.linker.is_hoisted else relinked(root, target)
+        keys = context.linker.keys(context.lockfile(files))
         snapshots = [snapshot for snapshot, key in keys.items() if key in moving]
         staying = target.wanted - target.written - moving
-        steady = [] if context.layout.is_hoisted else [s for s, key in keys.items() if key in staying]
+        steady = [] if context.linker.is_hoisted else [s for s, key in keys.items() if key in staying]
         hoisted, extras = install_repairs.hoisted_links(root), self._extras(target, installed)
         unlinked = self._clear_the_way(target)
         if target.scope.workspaces:
@@ -100,14 +100,14 @@ class PnpmInstaller:
         for key in sorted(moving):
             # pnpm unpacks such a package again, which would lose what a script has built in it.
             transaction.put_back_contents(f"{key}/{MODULES}/{target.graph.packages[key].name}", but=MODULES)
-        if not context.layout.is_hoisted:
+        if not context.linker.is_hoisted:
             install_repairs.mend_hoisting(root, hoisted, target, unlinked)
         self._remove(target, target.removed)
         transaction.put_back(path for path in extras if not os.path.lexists(root / path))
         self._check_the_filter_held(target, installed)
 
     def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
-        return Inspector(self._context, self._supply, graph, fresh=fresh).inspect(keys, budget)
+        return PnpmInspector(self._context, self._package_files, graph, fresh=fresh).inspect(keys, budget)
 
     def scripted(self, target: Target) -> list[str]:
         return [package.key for package in self._scripts.due(target)]
@@ -116,11 +116,11 @@ class PnpmInstaller:
         self._run_unhooked(lambda: self._scripts.run(target))
 
     def unavailable(self, packages: Collection[Package]) -> Mapping[Release, str]:
-        return self._supply.sizer.unavailable(packages)
+        return self._package_files.sizer.unavailable(packages)
 
-    def afterword(self, target: Target) -> list[str]:
-        notes = [*self._context.program.notes(), *self._scripts.afterword(target)]
-        if not self._context.layout.is_hoisted and any(not split_wire(key) for key in target.removed):
+    def install_notes(self, target: Target) -> list[str]:
+        notes = [*self._context.program.notes(), *self._scripts.install_notes(target)]
+        if not self._context.linker.is_hoisted and any(not split_wire(key) for key in target.removed):
             notes.append("pnpm's store, which other projects share, keeps the old versions until `pnpm store prune`.")
         if any(not (self._root / link).exists() for link in strings(self._context.record.get(LINKED_SKILLS))):
             command = shlex.join(
@@ -133,16 +133,16 @@ class PnpmInstaller:
         """Before pnpm installs, so that a failing registry or a wrong archive never meets a half-changed tree."""
         written = (target.graph.packages[key] for key in sorted(target.written))
         published = {archive_id(p): p for p in written if p.origin is Origin.REGISTRY and p.integrity}
-        absent = [package for package in published.values() if not self._supply.is_held(package)]
-        archives = in_parallel(self._supply.archives.get, absent)
+        absent = [package for package in published.values() if not self._package_files.is_held(package)]
+        archives = in_parallel(self._package_files.archives.get, absent)
         for package in absent:
-            self._supply.store.discard_damaged(package)
+            self._package_files.store.discard_damaged(package)
         hand_over(self._context, dict(zip(absent, archives, strict=True)), self._scratch)
 
     def _extras(self, target: Target, installed: Installed | None) -> list[str]:
         """What is installed beside the lockfile's packages, and stays."""
         keys = installed.packages.keys() - target.wanted - target.removed if installed else set()
-        if not self._context.layout.is_hoisted:
+        if not self._context.linker.is_hoisted:
             return sorted(keys)
         places = disk.places(self._context, target.graph) if keys else {}
         return [path for key in sorted(keys) for path in places.get(key, ())]
@@ -155,7 +155,7 @@ class PnpmInstaller:
         for path in going | coming:
             if links.link_target(self._root, path) is not None:
                 install_repairs.remove_link(self._root, path)
-        if not self._context.layout.is_hoisted:
+        if not self._context.linker.is_hoisted:
             # Of a copy outside the virtual store, the key is its path.
             for path in target.removed.difference(target.graph.packages, disk.entries(self._root)):
                 if not split_wire(path) and path not in target.graph.starts.values():
@@ -166,7 +166,7 @@ class PnpmInstaller:
         return going - coming
 
     def _remove(self, target: Target, keys: Collection[str], *, keep_nested: bool = False) -> None:
-        if not self._context.layout.is_hoisted:
+        if not self._context.linker.is_hoisted:
             for key in set(keys).intersection(disk.entries(self._root)):
                 remove(self._root / key)
             return
@@ -221,5 +221,5 @@ class PnpmInstaller:
         added = (after.packages.keys() if after else set()) - (before.packages.keys() if before else set())
         if unplanned := sorted(added & foreign):
             raise ApplyError(f"pnpm did not keep to its filter, and installed {listed(unplanned, 3)}")
-        if not self._context.layout.is_hoisted and (stale := sorted(relinked(self._root, target))):
+        if not self._context.linker.is_hoisted and (stale := sorted(relinked(self._root, target))):
             raise ApplyError(f"pnpm left the dependencies of {listed(stale, 3)} as they were")

@@ -26,12 +26,12 @@ _EXTENSION, _RECORD = 0xD4, ord("r")
 def unpack(data: bytes) -> Any:
     """None for what is not such a row."""
     try:
-        return _Reader(data).value()
+        return _Unpacker(data).value()
     except (struct.error, KeyError, TypeError, ValueError, RecursionError):
         return None
 
 
-class _Reader:
+class _Unpacker:
     def __init__(self, data: bytes) -> None:
         self._data, self._at = data, 0
         self._shapes: dict[int, list[str]] = {}

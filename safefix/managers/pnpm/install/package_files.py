@@ -7,7 +7,7 @@ from safefix.ecosystems.node.project.manifest import has_install_script
 from safefix.ecosystems.node.registry.archive import reading
 from safefix.ecosystems.node.registry.archive_store import archive_id
 from safefix.ecosystems.node.registry.sizes import Sizer
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.install.store import Contents, Store, contents_of_archive
 from safefix.managers.pnpm.names import MODULES
 from safefix.managers.pnpm.settings.registries import Archives
@@ -20,8 +20,8 @@ from safefix.system.text import parse_json_object, read_bytes
 _MANIFEST = "package.json"
 
 
-class Supply:
-    def __init__(self, context: Context, scratch: Path) -> None:
+class PackageFiles:
+    def __init__(self, context: PnpmContext, scratch: Path) -> None:
         self.store = Store(context.store)
         self.archives = Archives(context.registry, context.root, scratch)
         self.sizer = Sizer(self.archives, filesystem_of(context.root / MODULES))

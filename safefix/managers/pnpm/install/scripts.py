@@ -9,7 +9,7 @@ from safefix.ecosystems.node.project.patches import project_scripts
 from safefix.ecosystems.node.specs import split_name
 from safefix.ecosystems.node.versions import satisfies
 from safefix.managers.pnpm.commands.filters import filter_flags
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.names import split_prefix
 from safefix.managers.pnpm.settings.routes import route_key
 from safefix.managers.pnpm.tree import disk
@@ -26,8 +26,8 @@ def needs_building(folder: Path) -> bool:
     return (folder / "binding.gyp").is_file() or has_install_script(read_installed_manifest(folder) or {})
 
 
-class Scripts:
-    def __init__(self, context: Context) -> None:
+class PnpmScripts:
+    def __init__(self, context: PnpmContext) -> None:
         self._context = context
 
     def permitted(self, target: Target) -> list[Package]:
@@ -51,7 +51,7 @@ class Scripts:
         settings = {**context.tree_settings(target.scope), "ignore-scripts": False}
         context.run(["rebuild", *names, *(scope or everywhere)], settings, cwd=context.root, timeout=SCRIPT_SECONDS)
 
-    def afterword(self, target: Target) -> list[str]:
+    def install_notes(self, target: Target) -> list[str]:
         notes, permitted = [], {package.key for package in self.permitted(target)}
         others = [target.graph.packages[key] for key in target.written - permitted]
         scripted = self._with_scripts(target, [package for package in others if self._verdict(package) is not False])

@@ -9,8 +9,8 @@ from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.search.chooser import Pick
 from safefix.ecosystems.node.specs import split_name
 from safefix.managers.pnpm.declarations.declared import Declared, catalog_of
-from safefix.managers.pnpm.lockfile.graph import Layout
-from safefix.managers.pnpm.lockfile.parse import SECTIONS, Entry, Lockfile, references
+from safefix.managers.pnpm.lockfile.graph import Linker
+from safefix.managers.pnpm.lockfile.parse import SECTIONS, Entry, PnpmLockfile, references
 from safefix.managers.pnpm.names import package_id, snapshot_of, split_prefix
 from safefix.managers.pnpm.resolve.walk import Link, Wiring
 from safefix.model.graph import EdgeKind, Package
@@ -19,17 +19,17 @@ from safefix.model.project import Release
 _COPIED = ("engines", "cpu", "os", "libc", "deprecated", "peerDependencies", "peerDependenciesMeta")
 
 
-class Draft:
+class DraftLockfile:
     def __init__(
-        self, old: Lockfile, layout: Layout, wiring: Wiring, catalog: Catalog, prefix_for: Callable[[str], str]
+        self, old: PnpmLockfile, linker: Linker, wiring: Wiring, catalog: Catalog, prefix_for: Callable[[str], str]
     ) -> None:
         self._old, self._wiring, self._catalog, self._prefix_for = old, wiring, catalog, prefix_for
-        self._snapshots_by_key = {key: snapshot for snapshot, key in layout.keys(old).items()}
+        self._snapshots_by_key = {key: snapshot for snapshot, key in linker.keys(old).items()}
         live = {pick.release for pick in wiring.live}
         self._replaced = {release: pick for release, pick in wiring.successors.items() if release not in live}
-        self._new = Lockfile.of(copy.deepcopy(dict(old.document)))
+        self._new = PnpmLockfile.of(copy.deepcopy(dict(old.document)))
 
-    def lockfile(self, before: Declared, after: Declared) -> Lockfile:
+    def lockfile(self, before: Declared, after: Declared) -> PnpmLockfile:
         """`after` has the pins as they will be."""
         packages, snapshots = dict(self._new.packages), dict(self._new.snapshots)
         in_scope = {pick.release for pick in self._wiring.live}
@@ -48,7 +48,7 @@ class Draft:
         overrides = {selector: written.spec for selector, written in after.overrides.items()}
         sections: dict[str, Any] = {"importers": self._new.importers, "packages": packages, "snapshots": snapshots}
         sections |= {"overrides": {**table(self._old.document, "overrides"), **overrides}} if overrides else {}
-        return pruned(Lockfile.of({**self._new.document, **sections}))
+        return pruned(PnpmLockfile.of({**self._new.document, **sections}))
 
     def _identifier(self, release: Release) -> str:
         prefix = self._prefix_for(release.name)
@@ -142,7 +142,7 @@ def _published(release: Release, manifest: Manifest) -> Entry:
     return entry | ({"hasBin": True} if manifest.get("bin") else {})
 
 
-def pruned(lockfile: Lockfile) -> Lockfile:
+def pruned(lockfile: PnpmLockfile) -> PnpmLockfile:
     """Without what no workspace needs: pnpm prefers any version that a lockfile has."""
     kept: dict[str, Entry] = {}
     pending = list(lockfile.importers.values())
@@ -152,14 +152,14 @@ def pruned(lockfile: Lockfile) -> Lockfile:
                 kept[snapshot] = lockfile.snapshots[snapshot]
                 pending.append(kept[snapshot])
     packages = {identifier: lockfile.packages[identifier] for identifier in map(package_id, kept)}
-    return Lockfile.of({**lockfile.document, "packages": packages, "snapshots": kept})
+    return PnpmLockfile.of({**lockfile.document, "packages": packages, "snapshots": kept})
 
 
-def with_importers_of(new: Lockfile, old: Lockfile, folders: frozenset[str]) -> Lockfile:
+def with_importers_of(new: PnpmLockfile, old: PnpmLockfile, folders: frozenset[str]) -> PnpmLockfile:
     """Takes back whatever a command did for some workspaces alone."""
     importers = {**new.importers, **{folder: old.importers[folder] for folder in folders if folder in old.importers}}
     everything = {"packages": {**old.packages, **new.packages}, "snapshots": {**old.snapshots, **new.snapshots}}
     others = {folder: entry for folder, entry in importers.items() if folder not in folders}
-    needed = pruned(Lockfile.of({"importers": others, **everything}))
+    needed = pruned(PnpmLockfile.of({"importers": others, **everything}))
     snapshots = {**new.snapshots, **old.snapshots, **needed.snapshots}
-    return pruned(Lockfile.of({**new.document, **everything, "importers": importers, "snapshots": snapshots}))
+    return pruned(PnpmLockfile.of({**new.document, **everything, "importers": importers, "snapshots": snapshots}))

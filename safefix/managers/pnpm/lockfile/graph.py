@@ -12,7 +12,7 @@ from safefix.ecosystems.node.project.manifest import Manifest, table, text_of
 from safefix.ecosystems.node.specs import split_name
 from safefix.ecosystems.node.versions import parse_version
 from safefix.managers.pnpm.declarations.declared import Declared
-from safefix.managers.pnpm.lockfile.parse import Lockfile, references
+from safefix.managers.pnpm.lockfile.parse import PnpmLockfile, references
 from safefix.managers.pnpm.names import VIRTUAL_STORE, entry_name, modules_of, package_id, snapshot_of, split_prefix
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
 from safefix.model.project import ROOT, Project, Release, Scope
@@ -21,11 +21,11 @@ _ARROW = " -> "
 
 
 @dataclass(frozen=True)
-class Layout:
+class Linker:
     is_hoisted: bool
     max_name_length: int
 
-    def keys(self, lockfile: Lockfile) -> dict[str, str]:
+    def keys(self, lockfile: PnpmLockfile) -> dict[str, str]:
         """Each snapshot's key: its folder in the virtual store, or `name@version` where packages are hoisted."""
         if self.is_hoisted and not lockfile.files:
             return {snapshot: str(lockfile.release(snapshot)) for snapshot in lockfile.snapshots}
@@ -45,9 +45,9 @@ def split_wire(key: str) -> tuple[str, str] | None:
 
 
 def build_graph(
-    project: Project, lockfile: Lockfile, declared: Declared, layout: Layout, fits: Callable[[Manifest], bool]
+    project: Project, lockfile: PnpmLockfile, declared: Declared, linker: Linker, fits: Callable[[Manifest], bool]
 ) -> Graph:
-    keys = layout.keys(lockfile)
+    keys = linker.keys(lockfile)
     starts = {workspace.folder: modules_of(workspace.folder) for workspace in project.workspaces}
 
     def target(alias: str, reference: str, folder: str) -> str | None:
@@ -68,7 +68,7 @@ def build_graph(
             written, found = declared.ranges.get((folder, alias)), target(alias, reference, folder)
             edges.append(Edge(alias, written.spec if written else "", kind, found))
             is_link = reference.startswith("link:")
-            if is_link or not layout.is_hoisted:
+            if is_link or not linker.is_hoisted:
                 wire = f"{starts[folder]}/{alias}{_ARROW}{reference if is_link else found}"
                 is_made = is_link or packages[str(found)].fits_machine
                 packages[wire] = Package(wire, alias, "", Origin.LINK, fits_machine=is_made)
@@ -80,7 +80,7 @@ def build_graph(
     return Graph(packages, starts, keys_hold_versions=True)
 
 
-def _edges(lockfile: Lockfile, snapshot: str, target: Callable[[str, str, str], str | None]) -> Iterator[Edge]:
+def _edges(lockfile: PnpmLockfile, snapshot: str, target: Callable[[str, str, str], str | None]) -> Iterator[Edge]:
     peers = table(lockfile.packages[package_id(snapshot)], "peerDependencies")
     for alias, reference, kind in references(lockfile.snapshots[snapshot]):
         if isinstance(peers.get(alias), str):
@@ -91,7 +91,7 @@ def _edges(lockfile: Lockfile, snapshot: str, target: Callable[[str, str, str], 
 
 
 def _package(
-    lockfile: Lockfile, snapshot: str, key: str, edges: tuple[Edge, ...], fits: Callable[[Manifest], bool]
+    lockfile: PnpmLockfile, snapshot: str, key: str, edges: tuple[Edge, ...], fits: Callable[[Manifest], bool]
 ) -> Package:
     identifier, release = package_id(snapshot), lockfile.release(snapshot)
     entry, source = lockfile.packages[identifier], split_name(identifier)[1]

@@ -28,7 +28,7 @@ REWRITE = "Run 'pnpm install --lockfile-only' to bring it in step"
 
 
 @dataclass(frozen=True)
-class Lockfile:
+class PnpmLockfile:
     document: Mapping[str, Any]
     importers: Mapping[str, Entry]
     """By workspace folder."""
@@ -40,7 +40,7 @@ class Lockfile:
     """Where several lockfiles are read as one: each snapshot's file, and its key in that."""
 
     @classmethod
-    def parse(cls, data: bytes, label: str = LOCKFILE) -> "Lockfile":
+    def parse(cls, data: bytes, label: str = LOCKFILE) -> "PnpmLockfile":
         check_is_whole(decode(data, label), label)
         document = parse_mapping(data, label)
         major = text_of(document, "lockfileVersion").partition(".")[0]
@@ -58,7 +58,7 @@ class Lockfile:
         return lockfile
 
     @classmethod
-    def of(cls, document: Mapping[str, Any], label: str = LOCKFILE) -> "Lockfile":
+    def of(cls, document: Mapping[str, Any], label: str = LOCKFILE) -> "PnpmLockfile":
         importers, packages, snapshots = (_entries(document, section, label) for section in _PARTS)
         return cls(document, importers, packages, snapshots)
 
@@ -118,7 +118,7 @@ def _entries(document: Mapping[str, Any], section: str, label: str) -> dict[str,
     return {key: entry or {} for key, entry in entries.items()}
 
 
-def as_one(root: Path, lockfiles: Mapping[str, tuple[str, Lockfile]]) -> Lockfile:
+def as_one(root: Path, lockfiles: Mapping[str, tuple[str, PnpmLockfile]]) -> PnpmLockfile:
     """Takes, by file, the folder that its workspaces are relative to and its contents.
 
     A snapshot can have other dependencies in each file, so the file's number is added to its key, like a peer.
@@ -132,7 +132,7 @@ def as_one(root: Path, lockfiles: Mapping[str, tuple[str, Lockfile]]) -> Lockfil
         for name, entry in lockfile.snapshots.items():
             snapshots[f"{name}({index})"], files[f"{name}({index})"] = _marked(entry, f"({index})"), (file, name)
     document = {**head, "importers": importers, "packages": packages, "snapshots": snapshots}
-    return replace(Lockfile.of(document), files=files)
+    return replace(PnpmLockfile.of(document), files=files)
 
 
 def _marked(entry: Entry, mark: str) -> Entry:

@@ -16,17 +16,17 @@ from safefix.ecosystems.node.versions import version_key
 from safefix.managers.confirming import Confirmation
 from safefix.managers.pnpm.commands.parse import Call, selection
 from safefix.managers.pnpm.commands.program import PnpmError
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.declarations import pins
 from safefix.managers.pnpm.declarations.declared import Written
-from safefix.managers.pnpm.lockfile.draft import Draft, with_importers_of
+from safefix.managers.pnpm.lockfile.draft import DraftLockfile, with_importers_of
 from safefix.managers.pnpm.lockfile.graph import with_every_variant
 from safefix.managers.pnpm.lockfile.lock_mismatches import may_be_outdated, mismatches
 from safefix.managers.pnpm.lockfile.parse import REWRITE
 from safefix.managers.pnpm.names import LOCKFILE
 from safefix.managers.pnpm.resolve.ranges import Ranges
-from safefix.managers.pnpm.resolve.scratch import RESOLVE_AGAIN, Resolver, dump
-from safefix.managers.pnpm.resolve.search import Search
+from safefix.managers.pnpm.resolve.scratch import RESOLVE_AGAIN, PnpmResolver, dump
+from safefix.managers.pnpm.resolve.search import PnpmSearch
 from safefix.managers.pnpm.resolve.walk import Terms
 from safefix.managers.pnpm.settings.layouts import refuse_layout
 from safefix.managers.pnpm.settings.registries import Archives
@@ -43,10 +43,10 @@ _AS_FIX = "pnpm's own fix writes open overrides, or installs every workspace. It
 
 
 class PnpmPlanner:
-    def __init__(self, context: Context, scratch: Path) -> None:
+    def __init__(self, context: PnpmContext, scratch: Path) -> None:
         self._context, self._scratch = context, scratch
         self._catalogs: dict[AdvisorySource, Catalog] = {}
-        self._resolvers: dict[bytes, Resolver] = {}
+        self._resolvers: dict[bytes, PnpmResolver] = {}
 
     def by_commands(self, commands: Sequence[Command], request: Request) -> Resolution:
         refuse_layout(self._context.cannot_plan)
@@ -165,14 +165,14 @@ class PnpmPlanner:
         terms = Terms(
             graph, request.scope, context.declared(loose).rules, ranges, may_override and request.settings.bump_pins
         )
-        search = Search(terms, self._candidates(request, frozen | old.namesakes), request.tolerated)
+        search = PnpmSearch(terms, self._candidates(request, frozen | old.namesakes), request.tolerated)
         wiring = search.solve()
         if not wiring.moves:
             return Resolution(request.files, request.graph, obstacles=search.obstacles), []
         files = pins.with_new_overrides(
             pins.rewritten(request.files, pins.outgrown(pinned, declared, wiring)), declared, wiring
         )
-        lockfile = Draft(old, context.layout, wiring, catalog, context.registry.prefix_for).lockfile(
+        lockfile = DraftLockfile(old, context.linker, wiring, catalog, context.registry.prefix_for).lockfile(
             declared, context.declared(files)
         )
         draft = Resolution({**files, LOCKFILE: dump(lockfile)}, context.graph_of(lockfile, files), (), search.obstacles)
@@ -200,9 +200,9 @@ class PnpmPlanner:
             _with_override_hint(each, self._catalog(request)) if may_override else each for each in answers.values()
         ]
 
-    def _resolver(self, request: Request) -> Resolver:
+    def _resolver(self, request: Request) -> PnpmResolver:
         return self._resolvers.setdefault(
-            request.files[LOCKFILE], Resolver(self._context, self._scratch, request.files)
+            request.files[LOCKFILE], PnpmResolver(self._context, self._scratch, request.files)
         )
 
     def _catalog(self, request: Request) -> Catalog:
@@ -242,7 +242,7 @@ def _with_override_hint(remaining: Remaining, catalog: Catalog) -> Remaining:
     locked = version_key(finding.version)
     for version in packument.packed if packument else ():
         key = version_key(version)
-        is_safe = all(flaw.id != finding.advisory.id for flaw in catalog.flaws(Release(finding.package, version)))
+        is_safe = all(hit.id != finding.advisory.id for hit in catalog.hits(Release(finding.package, version)))
         if key.is_release and key > locked and key.line == locked.line and is_safe:
             return replace(remaining, advice=f"{remaining.advice} Or try --bump-pins, which writes an override.")
     return remaining

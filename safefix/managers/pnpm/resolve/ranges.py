@@ -6,7 +6,7 @@ from dataclasses import replace
 from safefix.ecosystems.node.project.manifest import Manifest, dependencies, read_installed_manifest, table, text_of
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.specs import parse_spec, split_name
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.declarations.declared import Declared
 from safefix.managers.pnpm.names import MODULES
 from safefix.model.graph import Edge, Graph, Origin, Package
@@ -14,7 +14,7 @@ from safefix.model.project import Scope
 
 
 class Ranges:
-    def __init__(self, context: Context, catalog: Catalog, graph: Graph, declared: Declared) -> None:
+    def __init__(self, context: PnpmContext, catalog: Catalog, graph: Graph, declared: Declared) -> None:
         self._context, self._catalog, self._graph, self._declared = context, catalog, graph, declared
         self._known: dict[str, Mapping[str, str]] = {}
 
@@ -34,7 +34,7 @@ class Ranges:
         published = [package for package in graph.packages.values() if package.origin is Origin.REGISTRY]
         self._catalog.audit({package.release for package in published})
         dependents = graph.dependents(graph.packages)
-        tainted = set(pending := [package.key for package in published if self._catalog.flaws(package.release)])
+        tainted = set(pending := [package.key for package in published if self._catalog.hits(package.release)])
         while pending:
             fresh = {package.key for package, _ in dependents.get(pending.pop(), ())} - tainted
             tainted |= fresh
@@ -57,7 +57,7 @@ class Ranges:
     def _manifest(self, package: Package) -> Manifest | None:
         folder = (
             f"{MODULES}/{package.name}"
-            if self._context.layout.is_hoisted
+            if self._context.linker.is_hoisted
             else f"{package.key}/{MODULES}/{package.name}"
         )
         installed = read_installed_manifest(self._context.root / folder) or {}

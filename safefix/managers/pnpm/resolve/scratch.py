@@ -8,10 +8,10 @@ from typing import Any
 import yaml
 
 from safefix.ecosystems.node.project.manifest import table, text_of
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.lockfile.blocks import main_document_start, texts_of, with_blocks
 from safefix.managers.pnpm.lockfile.draft import is_usual_address
-from safefix.managers.pnpm.lockfile.parse import Lockfile, references
+from safefix.managers.pnpm.lockfile.parse import PnpmLockfile, references
 from safefix.managers.pnpm.names import LOCKFILE, package_id
 from safefix.managers.pnpm.resolve.scratch_files import carried_over, for_scratch
 from safefix.model.errors import SafefixError
@@ -33,7 +33,7 @@ def without_checksum(data: bytes) -> bytes:
     return _CHECKSUM_LINE.sub("", decode(data, LOCKFILE)).encode()
 
 
-def dump(lockfile: Lockfile) -> bytes:
+def dump(lockfile: PnpmLockfile) -> bytes:
     settings = table(lockfile.document, "settings")
     numbers = {key: int(value) for key, value in settings.items() if isinstance(value, str) and value.isdecimal()}
     document: dict[str, Any] = {**lockfile.document, "settings": settings | numbers}
@@ -41,8 +41,8 @@ def dump(lockfile: Lockfile) -> bytes:
     return yaml.dump(document, Dumper=dumper, sort_keys=False, allow_unicode=True, width=1 << 30).encode()
 
 
-class Resolver:
-    def __init__(self, context: Context, scratch: Path, original: Files) -> None:
+class PnpmResolver:
+    def __init__(self, context: PnpmContext, scratch: Path, original: Files) -> None:
         self._context, self._scratch, self._original = context, scratch, original
         self._old = context.lockfile(original)
         self._has_checked_hooks = CHECKSUM not in self._old.document
@@ -91,7 +91,7 @@ class Resolver:
         return {**carried_over(files, given, left), LOCKFILE: left[LOCKFILE]}
 
     def _check_hooks(self) -> None:
-        unhooked = Lockfile.parse(self._run(self._original, [*RESOLVE_AGAIN, "--fix-lockfile"])[LOCKFILE])
+        unhooked = PnpmLockfile.parse(self._run(self._original, [*RESOLVE_AGAIN, "--fix-lockfile"])[LOCKFILE])
         if shaped := sorted(_dependencies(unhooked) ^ _dependencies(self._old)):
             message = (
                 f"This project depends on its pnpmfile (.pnpmfile.cjs), which decides {shaped[0][1]} for "
@@ -106,7 +106,7 @@ class Resolver:
 
     def _reconciled(self, data: bytes) -> bytes:
         """pnpm also rewrites what did not change, from whatever the registry says of it today."""
-        original, old, new = self._original[LOCKFILE], self._old, Lockfile.parse(data)
+        original, old, new = self._original[LOCKFILE], self._old, PnpmLockfile.parse(data)
         before, text = (decode(each, LOCKFILE).replace("\r\n", "\n") for each in (original, data))
         was, has_addresses = texts_of(before, "packages"), self._has_addresses()
         blocks = {}
@@ -140,7 +140,7 @@ def _is_same_package(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
     return not is_local and old.get("peerDependencies") == new.get("peerDependencies")
 
 
-def _dependencies(lockfile: Lockfile) -> set[tuple[str, str, str]]:
+def _dependencies(lockfile: PnpmLockfile) -> set[tuple[str, str, str]]:
     entries = (*lockfile.importers.items(), *lockfile.snapshots.items())
     return {
         (package_id(owner), alias, package_id(reference))

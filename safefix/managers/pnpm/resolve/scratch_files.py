@@ -10,7 +10,7 @@ import yaml
 
 from safefix.ecosystems.node.project.manifest import SECTIONS, Manifest, manifest_path, parse_manifest, table, text_of
 from safefix.ecosystems.node.project.npmrc import Npmrc
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.names import WORKSPACE_FILE, is_runtime
 from safefix.managers.pnpm.settings.layouts import dashed
 from safefix.managers.pnpm.yaml_text import parse_mapping, with_changes
@@ -48,7 +48,7 @@ _OF_MANIFESTS = frozenset(
 _READ_BY_PNPM = re.compile(r"\.npmrc|\.?pnpmfile\..*|pnpm-workspace\.ya?ml|package\.(yaml|json5?)", re.IGNORECASE)
 
 
-def for_scratch(context: Context, files: Files) -> dict[str, bytes]:
+def for_scratch(context: PnpmContext, files: Files) -> dict[str, bytes]:
     copy = {name: data for name, data in files.items() if not _READ_BY_PNPM.fullmatch(posixpath.basename(name))}
     importers = {manifest_path(folder): entry for folder, entry in context.lockfile(files).importers.items()}
     for name in (name for name in files if posixpath.basename(name) == "package.json"):

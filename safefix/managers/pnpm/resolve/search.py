@@ -17,7 +17,7 @@ _MAX_LESSONS = 200
 
 
 @dataclass(frozen=True)
-class _Conflict:
+class _PeerClash:
     """A peer range that a move would break."""
 
     dependent: Release
@@ -39,13 +39,13 @@ def _admits(wanted: str, version: str) -> bool:
     return parse_range(wanted) is None or satisfies(version, wanted, with_prereleases=True)
 
 
-class Search:
+class PnpmSearch:
     def __init__(self, terms: Terms, candidates: Candidates, tolerated: frozenset[tuple[str, str]]) -> None:
         self._terms, self._catalog = terms, candidates.catalog
         self._chooser = Chooser(terms.ranges.filled(terms.scope), candidates, tolerated)
         self._demands: dict[Release, list[Limit]] = {}
         self._coming: list[Release] = []
-        self._tried: set[_Conflict] = set()
+        self._tried: set[_PeerClash] = set()
         self.obstacles: dict[str, Obstacle] = {}
 
     def solve(self) -> Wiring:
@@ -62,10 +62,10 @@ class Search:
         wiring = Walk(self._terms, self._chooser, self._demands, self._coming).run()
         for pick in wiring.live:
             if pick.key is None:
-                self._chooser.flaws(pick.release)
+                self._chooser.hits(pick.release)
         return wiring
 
-    def _conflicts(self, wiring: Wiring) -> Iterator[_Conflict]:
+    def _conflicts(self, wiring: Wiring) -> Iterator[_PeerClash]:
         locked, successors = self._terms.graph.packages, wiring.successors
         for pick, old in wiring.live.items():
             ranges = table(self._catalog.manifest(pick.release) or {}, "peerDependencies") if pick.key is None else {}
@@ -78,7 +78,7 @@ class Search:
                 is_overridden = self._terms.rules.follow_into(pick.release).follow(edge.name, wanted)[1] is not None
                 if _admits(edge.spec, was.version) and not _admits(wanted, now.version) and not is_overridden:
                     follower = pick.release if pick.key else was
-                    yield _Conflict(pick.release, edge.name, wanted, now, follower, pick.key is None)
+                    yield _PeerClash(pick.release, edge.name, wanted, now, follower, pick.key is None)
 
     def _mend_peers(self, wiring: Wiring) -> bool:
         """First the other side of each conflict is asked to move along. If it cannot, the move is given up."""
@@ -92,7 +92,7 @@ class Search:
             self._give_up(conflicts[0], wiring)
         return bool(conflicts)
 
-    def _give_up(self, conflict: _Conflict, wiring: Wiring) -> None:
+    def _give_up(self, conflict: _PeerClash, wiring: Wiring) -> None:
         mover = conflict.dependent if conflict.is_dependent_new else conflict.peer
         limit, line = (
             conflict.admits_peer if conflict.is_dependent_new else conflict.is_wanted,
@@ -105,7 +105,7 @@ class Search:
             f"{mover} would clear it, but {conflict.dependent} needs {conflict.name}@{conflict.wanted} as a peer, "
             f"and {conflict.follower.name} cannot move along. Upgrade the two together."
         )
-        cleared = (flaw.name for move in wiring.moves if move.new.release == mover for flaw in move.clears)
+        cleared = (hit.name for move in wiring.moves if move.new.release == mover for hit in move.clears)
         for name in (mover.name, *cleared):
             self.obstacles.setdefault(name, Obstacle(Reason.PEER_CONFLICT, advice))
         self._demands.clear()
@@ -115,7 +115,7 @@ class Search:
         """New versions can lead to advisories through packages that the old tree never had."""
         suspects, known = self._chooser.suspects, len(self._chooser.suspects)
         new = [pick.release for pick in wiring.live if pick.key is None]
-        found = {release.name for release in new if self._chooser.flaws(release)} - suspects
+        found = {release.name for release in new if self._chooser.hits(release)} - suspects
         while found:
             suspects |= found
             below = ((release, link.pick.release) for release in new for link in wiring.links[release].values())
@@ -134,10 +134,10 @@ class Search:
         published = (pick for pick in wiring.live if pick.key is None or pick.key in self._chooser.tainted)
         packages = self._terms.graph.packages
         left = {
-            flaw
+            hit
             for pick in published
             if pick.key is None or not packages[pick.key].is_local
-            for flaw in self._chooser.flaws(pick.release)
+            for hit in self._chooser.hits(pick.release)
         }
         useless = {(move.need, move.old) for move in wiring.moves if move.clears and move.clears <= left}
         fresh = useless - self._chooser.vetoed

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from safefix.ecosystems.node.project.manifest import bundled_names, dependencies
 from safefix.ecosystems.node.project.overrides import Override
 from safefix.ecosystems.node.search.candidates import Limit, Need, need_of
-from safefix.ecosystems.node.search.chooser import Burden, Chooser, Pick, weight
+from safefix.ecosystems.node.search.chooser import Chooser, OpenAdvisories, Pick, weight
 from safefix.ecosystems.node.specs import Spec
 from safefix.ecosystems.node.versions import version_key
 from safefix.managers.pnpm.declarations.declared import REMOVED, Rules
@@ -29,11 +29,11 @@ class Link(NamedTuple):
     needs_override: bool = False
 
 
-class Move(NamedTuple):
+class LinkMove(NamedTuple):
     need: Need
     old: Release
     new: Pick
-    clears: Burden
+    clears: OpenAdvisories
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Terms:
 class Wiring:
     links: dict[Owner, dict[str, Link]] = field(default_factory=dict)
     """Of a locked owner, the dependencies that move; of a new version, all."""
-    moves: list[Move] = field(default_factory=list)
+    moves: list[LinkMove] = field(default_factory=list)
     live: dict[Pick, Package | None] = field(default_factory=dict)
     """Everything in scope, each with the locked package that it is or replaces."""
 
@@ -154,7 +154,7 @@ class Walk:
             if link := self._link(Edge(name, spec, kind, None), rules, was if is_kept else None, may_override=True):
                 links[name] = link
                 if was and not is_kept and was.name == link.pick.release.name:
-                    self._wiring.moves.append(Move(need_of(rules, name, spec), was.release, link.pick, frozenset()))
+                    self._wiring.moves.append(LinkMove(need_of(rules, name, spec), was.release, link.pick, frozenset()))
                 yield link.pick, was
 
     def _link(self, edge: Edge, rules: Override, target: Package | None, *, may_override: bool) -> Link | None:
@@ -171,20 +171,24 @@ class Walk:
         if self._terms.may_override and may_override and not rule and edge.name == pick.release.name:
             link = self._beyond_its_range(link, need) or link
         if current and link.pick.release != current.release:
-            clears = chooser.burden(current, need.context) - chooser.burden(link.pick, need.context)
-            self._wiring.moves.append(Move(need, current.release, link.pick, clears))
+            clears = chooser.open_advisories(current, need.context) - chooser.open_advisories(link.pick, need.context)
+            self._wiring.moves.append(LinkMove(need, current.release, link.pick, clears))
         return link
 
     def _shared(self, need: Need, chosen: Pick) -> Pick:
         """Several dependents would otherwise each bring their own lowest version."""
-        limits, burden = self._chooser.candidates.limits.get(chosen.release.name, ()), self._chooser.burden
+        limits, open_advisories = (
+            self._chooser.candidates.limits.get(chosen.release.name, ()),
+            self._chooser.open_advisories,
+        )
         for release in self._coming:
             if (
                 need.spec.range is not None
                 and need.spec.accepts(*release)
                 and version_key(release.version) > version_key(chosen.release.version)
                 and all(limit(self._catalog.manifest(release) or {}) for limit in limits)
-                and weight(burden(Pick(release), need.context)) <= weight(burden(chosen, need.context))
+                and weight(open_advisories(Pick(release), need.context))
+                <= weight(open_advisories(chosen, need.context))
             ):
                 return Pick(release)
         return chosen
@@ -195,18 +199,18 @@ class Walk:
 
         newer = self._chooser.candidates.newer(need.spec, chosen.release) or []
         options = [self._chooser.pick_of(r) for r in (chosen.release, *newer) if meets(r)][:_MOST_COMPARED]
-        return min(options, key=lambda pick: weight(self._chooser.burden(pick, need.context)), default=chosen)
+        return min(options, key=lambda pick: weight(self._chooser.open_advisories(pick, need.context)), default=chosen)
 
     def _beyond_its_range(self, link: Link, need: Need) -> Link | None:
         """A compatible version that the parent does not admit, for a package that has advisories of its own."""
         held = link.pick.release
-        if not self._chooser.flaws(held):
+        if not self._chooser.hits(held):
             return None
         wider = Need(Spec(held.name, _line_from(held.version)), need.context)
         better = self._chooser.choose(wider, link.pick).pick
         if better is None or need.spec.accepts(*better.release):
             return None
-        is_safer = weight(self._chooser.flaws(better.release)) < weight(self._chooser.flaws(held))
+        is_safer = weight(self._chooser.hits(better.release)) < weight(self._chooser.hits(held))
         return Link(better, link.kind, needs_override=True) if is_safer else None
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import table
-from safefix.ecosystems.node.project.npmrc import Layer
+from safefix.ecosystems.node.project.npmrc import NpmrcLayer
 from safefix.managers.pnpm.settings.routes import is_route, route_key
 from safefix.model.errors import InputError, PlanError
 from safefix.system import process
@@ -21,14 +21,14 @@ def _prefix(address: str) -> str:
     return f"{address.partition(':')[2].rstrip('/')}/:"
 
 
-def scoped(layer: Layer) -> Layer:
+def scoped(layer: NpmrcLayer) -> NpmrcLayer:
     """A credential that names no registry is for the one that its own file names."""
     address = "".join(layer.get("registry", [])[-1:])
     pinned = {_prefix(address) + key: layer[key] for key in _UNSCOPED if key in layer and address}
     return {**pinned, **layer}
 
 
-def unused(layers: Sequence[Layer]) -> list[str]:
+def unused(layers: Sequence[NpmrcLayer]) -> list[str]:
     keys = (key for layer in layers for key in layer if re.fullmatch("//.*:(ca|cafile|cert|key)", key))
     return [
         f"safefix does not use the {key.rpartition(':')[2]} that is set for {public_address(f'https:{key}')}. "
@@ -37,7 +37,7 @@ def unused(layers: Sequence[Layer]) -> list[str]:
     ]
 
 
-def from_variable(environ: Mapping[str, str], declared: Sequence[Layer], errors: list[str]) -> Layer:
+def from_variable(environ: Mapping[str, str], declared: Sequence[NpmrcLayer], errors: list[str]) -> NpmrcLayer:
     text = environ.get("pnpm_config__auth") or environ.get("PNPM_CONFIG__AUTH") or "null"
     try:
         document = json.loads(text)
@@ -46,13 +46,13 @@ def from_variable(environ: Mapping[str, str], declared: Sequence[Layer], errors:
     return from_document(document, "pnpm_config__auth", declared, errors)
 
 
-def from_document(document: object, label: str, declared: Sequence[Layer], errors: list[str]) -> Layer:
+def from_document(document: object, label: str, declared: Sequence[NpmrcLayer], errors: list[str]) -> NpmrcLayer:
     """`_auth`, which gives each scope its token and its registry at once. `declared` are the other layers."""
     if document is None:
         return {}
     entries = document if isinstance(document, dict) else {"": None}
     rows = [(address, scope) for address in entries for scope in table(entries, address) or [""]]
-    layer: Layer = {}
+    layer: NpmrcLayer = {}
     for address, scope in rows:
         token = table(table(entries, address), scope).get("authToken")
         if not address.startswith(("http://", "https://")) or not scope.startswith("@") or not isinstance(token, str):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from safefix.ecosystems.node.project.manifest import table
-from safefix.ecosystems.node.project.npmrc import Layer, Npmrc, parse_npmrc, read_npmrc
+from safefix.ecosystems.node.project.npmrc import Npmrc, NpmrcLayer, parse_npmrc, read_npmrc
 from safefix.ecosystems.node.versions import Version, version_key
 from safefix.managers.pnpm.names import WORKSPACE_FILE
 from safefix.managers.pnpm.settings import credentials
@@ -49,7 +49,7 @@ def own_folder(kind: str, environ: Mapping[str, str]) -> Path:
 @dataclass
 class PnpmSettings(Npmrc):
     major: int = 0
-    project_npmrc: Layer = field(default_factory=dict, repr=False)
+    project_npmrc: NpmrcLayer = field(default_factory=dict, repr=False)
     """As it is written, less what pnpm ignores."""
     routed: frozenset[str] = frozenset()
     """The scopes and prefixes that `registries` or `namedRegistries` gives a registry."""
@@ -135,18 +135,18 @@ def _add_layers(settings: PnpmSettings, written: Mapping[str, Any], running: Ver
     settings.layers += [default, _expanded(first, environ), _expanded(tokens, environ), *declared, last]
 
 
-def _user_npmrc(file: Path | None, settings: Npmrc) -> Layer:
+def _user_npmrc(file: Path | None, settings: Npmrc) -> NpmrcLayer:
     return credentials.scoped(_expanded(read_npmrc(file or settings.home / ".npmrc", None), settings.environ))
 
 
 def _project_layers(
     settings: PnpmSettings, written: Mapping[str, Any], running: Version, *, is_trusted: bool
-) -> list[Layer]:
+) -> list[NpmrcLayer]:
     """Its .npmrc, its routes and its other settings. `is_trusted` is for an .npmrc that the user names as their own."""
     threshold = _STOPPED_EXPANDING.get(running.major)
     expands = threshold is not None and running < version_key(threshold)
 
-    def admitted(layer: Layer, label: str) -> Layer:
+    def admitted(layer: NpmrcLayer, label: str) -> NpmrcLayer:
         kept = {}
         for key, values in layer.items():
             shown = f"//{public_address(f'http:{key}').removeprefix('http://')}/:{key.rpartition(':')[2]}"
@@ -177,11 +177,11 @@ def _expand(text: str, environ: Mapping[str, str]) -> str:
     return _VARIABLE.sub(value, text)
 
 
-def _expanded(layer: Layer, environ: Mapping[str, str]) -> Layer:
+def _expanded(layer: NpmrcLayer, environ: Mapping[str, str]) -> NpmrcLayer:
     return {_expand(key, environ): [_expand(value, environ) for value in values] for key, values in layer.items()}
 
 
-def _as_layer(written: Mapping[str, Any]) -> Layer:
+def _as_layer(written: Mapping[str, Any]) -> NpmrcLayer:
     """The settings that are no mapping, and those of the linker. Credentials do not count in a YAML file."""
     linker = table(written, "nodeLinker")
     hoist = table(linker, "hoist")

@@ -8,7 +8,7 @@ from safefix.ecosystems.node.project.npmrc import Npmrc
 from safefix.ecosystems.node.registry.advisories import BulkEndpoint
 from safefix.ecosystems.node.registry.archive_store import ArchiveStore
 from safefix.ecosystems.node.registry.client import Registry
-from safefix.managers.pnpm.commands.program import Program
+from safefix.managers.pnpm.commands.program import PnpmProgram
 from safefix.managers.pnpm.names import split_prefix
 from safefix.managers.pnpm.settings.layers import PnpmSettings
 from safefix.managers.pnpm.settings.routes import BUILT_IN, route_key
@@ -25,7 +25,7 @@ class PnpmRegistry(Registry):
     def __init__(
         self,
         settings: PnpmSettings,
-        program: Program,
+        program: PnpmProgram,
         cache: Path,
         prefixes: Mapping[str, Collection[str]],
         server_types: Mapping[str, str],

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from safefix.ecosystems.node.project.manifest import strings, table
-from safefix.ecosystems.node.project.npmrc import Layer
+from safefix.ecosystems.node.project.npmrc import NpmrcLayer
 from safefix.system.connection import public_address
 
 BUILT_IN = ("gh", "npmjs", "@jsr")
@@ -24,7 +24,7 @@ def route_key(scope_or_prefix: str) -> str:
     return "registry" if scope_or_prefix in ("@", "default") else f"{scope_or_prefix}:registry"
 
 
-def read_routes(written: Mapping[str, Any], label: str, errors: list[str], expand: Callable[[str], str]) -> Layer:
+def read_routes(written: Mapping[str, Any], label: str, errors: list[str], expand: Callable[[str], str]) -> NpmrcLayer:
     """Adds to `errors` whatever speaks of registries and is not understood."""
     unknown = [key for key in written if "registr" in key.lower() and key not in _SETTINGS and not is_route(key)]
     unknown += [key for key in _SETTINGS[1:3] if not isinstance(written.get(key), dict | None)]

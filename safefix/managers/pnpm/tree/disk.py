@@ -7,7 +7,7 @@ from pathlib import Path
 from safefix.ecosystems.node.project.manifest import bundled_names, read_installed_manifest, table
 from safefix.ecosystems.node.specs import split_name
 from safefix.ecosystems.node.versions import parse_version
-from safefix.managers.pnpm.context import Context
+from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.lockfile.graph import split_wire
 from safefix.managers.pnpm.names import CURRENT_LOCKFILE, HOISTED, MODULES, VIRTUAL_STORE
 from safefix.managers.pnpm.settings.layouts import not_supported
@@ -38,9 +38,9 @@ def hoisted_folders(root: Path, graph: Graph) -> dict[str, Release]:
     return found
 
 
-def places(context: Context, graph: Graph) -> dict[str, list[str]]:
+def places(context: PnpmContext, graph: Graph) -> dict[str, list[str]]:
     """By key, the folders that hold a package's files."""
-    if not context.layout.is_hoisted:
+    if not context.linker.is_hoisted:
         return {key: [f"{key}/{MODULES}/{p.name}"] for key, p in graph.packages.items() if not p.is_local}
     # A package from a folder is locked without its version.
     unversioned = {
@@ -73,7 +73,7 @@ def _is_as_locked(found: Release, locked: Package) -> bool:
     return locked.origin is Origin.OTHER or parse_version(found.version) == parse_version(locked.version)
 
 
-def _hoisted(context: Context, graph: Graph) -> Iterator[tuple[str, Release]]:
+def _hoisted(context: PnpmContext, graph: Graph) -> Iterator[tuple[str, Release]]:
     for key in places(context, graph):
         name, version = split_name(key) if f"{MODULES}/" not in key else (key.rpartition(f"{MODULES}/")[2], "")
         yield key, graph.packages[key].release if key in graph.packages else Release(name, version)
@@ -93,8 +93,8 @@ def misplaced(root: Path, graph: Graph, owners: Iterable[str]) -> dict[str, Rele
     return found
 
 
-def read_installed(context: Context, graph: Graph) -> Installed | None:
-    root, is_hoisted = context.root, context.layout.is_hoisted
+def read_installed(context: PnpmContext, graph: Graph) -> Installed | None:
+    root, is_hoisted = context.root, context.linker.is_hoisted
     included = table(context.read_record(), "included")
     omit = frozenset(group for group in ("dev", "optional") if included.get(f"{group}Dependencies") is False)
     if context.cannot_install:
@@ -126,7 +126,7 @@ def read_installed(context: Context, graph: Graph) -> Installed | None:
     return Installed(scope, packages | outside, links, frozenset(strays))
 
 
-def is_wired(context: Context, key: str) -> bool:
+def is_wired(context: PnpmContext, key: str) -> bool:
     path, target = split_wire(key) or ("", "")
     if not path:
         return False
@@ -134,7 +134,7 @@ def is_wired(context: Context, key: str) -> bool:
         path = f"{MODULES}/{path.rpartition(f'{MODULES}/')[2]}"
     if target.startswith("link:"):
         # The hoisted linker may put a workspace's link higher up.
-        is_above = context.layout.is_hoisted and os.path.lexists(
+        is_above = context.linker.is_hoisted and os.path.lexists(
             context.root / MODULES / path.rpartition(f"{MODULES}/")[2]
         )
         return is_above or link_target(context.root, path) is not None
@@ -146,7 +146,7 @@ def _direct(graph: Graph, folder: str, omit: frozenset[str]) -> list[Package]:
     return [wire for edge in edges if (wire := graph.packages[str(edge.target)]).fits_machine]
 
 
-def _has_links(context: Context, graph: Graph, folder: str, omit: frozenset[str]) -> bool:
+def _has_links(context: PnpmContext, graph: Graph, folder: str, omit: frozenset[str]) -> bool:
     """pnpm installs the root under any filter, and a workspace that needs nothing is as installed as it can be."""
     wires = _direct(graph, folder, omit)
     if folder == ROOT or all(is_wired(context, wire.key) for wire in wires):
@@ -155,7 +155,7 @@ def _has_links(context: Context, graph: Graph, folder: str, omit: frozenset[str]
     return is_linked or bool(misplaced(context.root, graph, [folder]))
 
 
-def _hoisted_workspaces(context: Context, graph: Graph, omit: frozenset[str], names: set[str]) -> frozenset[str]:
+def _hoisted_workspaces(context: PnpmContext, graph: Graph, omit: frozenset[str], names: set[str]) -> frozenset[str]:
     """A workspace is there if something that only it needs is, or failing such a thing, all that it needs."""
     if context.ignores_filters:
         return frozenset(graph.starts)

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import text_of
-from safefix.managers.pnpm.context import Context
-from safefix.managers.pnpm.lockfile.parse import Lockfile
+from safefix.managers.pnpm.context import PnpmContext
+from safefix.managers.pnpm.lockfile.parse import PnpmLockfile
 from safefix.managers.pnpm.names import MODULES
 from safefix.managers.pnpm.tree.links import listed, release_at, slots
 from safefix.managers.pnpm.yaml_text import parse_mapping
@@ -19,7 +19,7 @@ from safefix.system.disk import stored_path
 from safefix.system.text import read_bytes
 
 
-def read_other_tree(context: Context, graph: Graph, why: str, omit: frozenset[str]) -> Installed | None:
+def read_other_tree(context: PnpmContext, graph: Graph, why: str, omit: frozenset[str]) -> Installed | None:
     """Every workspace counts as installed, so all of the lockfile is audited, and with it whatever else is found."""
     root, name = context.root, context.settings.text("modules-dir") or MODULES
     homes = sorted({posixpath.normpath(posixpath.join(f, each)) for f in graph.starts for each in (MODULES, name)})
@@ -56,5 +56,5 @@ def _recorded(root: Path, home: str) -> Iterator[tuple[str, Release]]:
         stores.append(posixpath.normpath(posixpath.join(home, text_of(record, "virtualStoreDir"))))
     for store in stores:
         with suppress(InputError):
-            current = Lockfile.of(parse_mapping(read_bytes(root / store / "lock.yaml"), store))
+            current = PnpmLockfile.of(parse_mapping(read_bytes(root / store / "lock.yaml"), store))
             yield from ((f"{store}/{release}", release) for release in map(current.release, current.packages))

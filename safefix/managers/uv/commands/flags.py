@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 
-class Use(Enum):
+class UvFlagUse(Enum):
     MEANING = auto()
     """Read for what the command selects or does."""
     RESOLVE = auto()
@@ -26,19 +26,20 @@ REDIRECTS = {
 }  # fmt: skip
 # A name that ends in `=` takes a value.
 _TABLE = {
-    Use.MEANING: """package= all-packages extra= all-extras no-extra= group= no-group= only-group= all-groups dev no-dev
-        only-dev no-default-groups inexact exact no-install-project no-install-workspace locked frozen dry-run check
-        check-exists no-sync directory= project= optional= script= no-project isolated help""",
-    Use.RESOLVE: """upgrade upgrade-package= upgrade-group= resolution= prerelease= fork-strategy= exclude-newer=
+    UvFlagUse.MEANING: """package= all-packages extra= all-extras no-extra= group= no-group= only-group= all-groups dev
+        no-dev only-dev no-default-groups inexact exact no-install-project no-install-workspace locked frozen dry-run
+        check check-exists no-sync directory= project= optional= script= no-project isolated help""",
+    UvFlagUse.RESOLVE: """upgrade upgrade-package= upgrade-group= resolution= prerelease= fork-strategy= exclude-newer=
         exclude-newer-package= refresh refresh-package= no-build no-build-package= marker= bounds= raw""",
-    Use.INSTALL: "no-editable",
-    Use.REDIRECT: """default-index= index= index-url= extra-index-url= find-links= index-strategy= keyring-provider=
-        cache-dir= config-file= link-mode= allow-insecure-host= offline no-config no-cache system-certs native-tls""",
-    Use.COSMETIC: "quiet verbose color= no-progress no-python-downloads no-compile-bytecode",
-    Use.UNSUPPORTED: """python= python-platform= no-install-package= only-install-package= reinstall-package=
+    UvFlagUse.INSTALL: "no-editable",
+    UvFlagUse.REDIRECT: """default-index= index= index-url= extra-index-url= find-links= index-strategy=
+        keyring-provider= cache-dir= config-file= link-mode= allow-insecure-host= offline no-config no-cache
+        system-certs native-tls""",
+    UvFlagUse.COSMETIC: "quiet verbose color= no-progress no-python-downloads no-compile-bytecode",
+    UvFlagUse.UNSUPPORTED: """python= python-platform= no-install-package= only-install-package= reinstall-package=
         no-binary-package= no-build-isolation-package= config-setting= config-settings-package= output-format=
-        no-editable-package= no-sources-package= prerelease-package= requirements= constraints= rev= tag= branch=
-        with= with-editable= with-requirements= env-file= preview-features=""",
+        no-editable-package= no-sources-package= prerelease-package= requirements= constraints= rev= tag= branch= with=
+        with-editable= with-requirements= env-file= preview-features=""",
 }
 _OPTIONS = {
     f"--{name.rstrip('=')}": (use, name.endswith("=")) for use, names in _TABLE.items() for name in names.split()
@@ -51,7 +52,7 @@ _SHORT = {
 
 
 @dataclass
-class Words:
+class UvArguments:
     options: list[tuple[str, str | None]] = field(default_factory=list)
     operands: list[str] = field(default_factory=list)
     """The first is the verb."""
@@ -63,18 +64,18 @@ class Words:
     def values(self, *names: str) -> list[str]:
         return [value for name, value in self.options if name in names and value is not None]
 
-    def spelled(self, *uses: Use) -> list[str]:
+    def spelled(self, *uses: UvFlagUse) -> list[str]:
         own = ((name, value) for name, value in self.options if not uses or use_of(name) in uses)
         return [name if value is None else f"{name}={value}" for name, value in own]
 
 
-def use_of(name: str) -> Use:
-    return _OPTIONS.get(name, (Use.UNSUPPORTED, False))[0]
+def use_of(name: str) -> UvFlagUse:
+    return _OPTIONS.get(name, (UvFlagUse.UNSUPPORTED, False))[0]
 
 
-def read_words(argv: Sequence[str]) -> Words:
+def read_words(argv: Sequence[str]) -> UvArguments:
     """After `uv run`, the first operand and all that follows belong to the program that it starts."""
-    words, pending = Words(), list(reversed(argv))
+    words, pending = UvArguments(), list(reversed(argv))
     while pending:
         word = pending.pop()
         if word == "--" or (words.operands == ["run"] and (not word.startswith("-") or word in ("-m", "--module"))):
@@ -93,10 +94,10 @@ def read_words(argv: Sequence[str]) -> Words:
     return words
 
 
-def _take(words: Words, name: str, value: str | None, pending: list[str]) -> None:
-    use, takes_value = _OPTIONS.get(name, (Use.UNSUPPORTED, False))
+def _take(words: UvArguments, name: str, value: str | None, pending: list[str]) -> None:
+    use, takes_value = _OPTIONS.get(name, (UvFlagUse.UNSUPPORTED, False))
     if takes_value and value is None and pending:
         value = pending.pop()
     words.options.append((name, value))
-    if use is Use.UNSUPPORTED or takes_value != (value is not None):
+    if use is UvFlagUse.UNSUPPORTED or takes_value != (value is not None):
         words.unknown.append(name)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from safefix.ecosystems.python.project.pyproject import PYPROJECT
-from safefix.managers.uv.commands.flags import Use, Words, read_words
+from safefix.managers.uv.commands.flags import UvArguments, UvFlagUse, read_words
 from safefix.managers.uv.declarations.manifests import Manifests
 from safefix.managers.uv.lockfile.graph import OMIT_PROJECT, OMIT_WORKSPACE
 from safefix.managers.uv.parts import Part
@@ -36,7 +36,7 @@ def parse_command(
     is_elsewhere = here is None or words.has("--script", "--no-project", "--isolated", "--help")
     if argv[0] != "uv" or verb not in _VERBS or is_elsewhere or (verb == "run" and words.has("--no-sync")):
         return Command(tuple(argv), Action.OTHER, Scope(frozenset()), flags, folder=folder)
-    selection = _Selection(words, here or ROOT, project, manifests)
+    selection = _SelectedParts(words, here or ROOT, project, manifests)
     operands = words.operands[1:]
     asked = [match[1] for each in operands if verb == "add" and (match := _REQUIREMENT.fullmatch(each))]
     unknown = [each for each in operands if verb != "add" or not _REQUIREMENT.fullmatch(each)]
@@ -54,19 +54,19 @@ def parse_command(
         tuple(map(normal_name, asked)),
         lockfile_only=verb == "lock" or (verb == "add" and words.has("--no-sync")),
         dry_run=words.has("--dry-run", "--check", "--check-exists"),
-        redirects=tuple(words.spelled(Use.REDIRECT)),
+        redirects=tuple(words.spelled(UvFlagUse.REDIRECT)),
         folder=folder,
         prunes=is_exact,
     )
 
 
-def _action(verb: str, words: Words, is_exact: bool) -> Action:
+def _action(verb: str, words: UvArguments, is_exact: bool) -> Action:
     if verb != "add" and words.has("--frozen", "--locked"):
         return Action.CLEAN_INSTALL if is_exact else Action.INSTALL
     return Action.FIX if verb != "add" and words.has(*UPGRADES) else Action.INSTALL
 
 
-def member_for(words: Words, folder: str, root: Path, manifests: Manifests) -> str | None:
+def member_for(words: UvArguments, folder: str, root: Path, manifests: Manifests) -> str | None:
     """The member that a command acts on unless it names one. None if it acts on another project."""
     path = root.joinpath(
         folder, *map(os.path.expanduser, words.values("--directory")[-1:] + words.values("--project")[-1:])
@@ -77,8 +77,8 @@ def member_for(words: Words, folder: str, root: Path, manifests: Manifests) -> s
     return nearest if nearest in manifests.documents else None
 
 
-class _Selection:
-    def __init__(self, words: Words, here: str, project: Project, manifests: Manifests) -> None:
+class _SelectedParts:
+    def __init__(self, words: UvArguments, here: str, project: Project, manifests: Manifests) -> None:
         self._words, self._manifests = words, manifests
         self._known = [Part.of(workspace.folder) for workspace in project.workspaces]
         self.unknown: list[str] = []

@@ -54,7 +54,7 @@ class UvError(PlanError):
         return name in self._words
 
 
-class Program:
+class UvProgram:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._environ = {key: value for key, value in config.environ.items() if not _SET_ASIDE.fullmatch(key)}

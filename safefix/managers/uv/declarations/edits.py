@@ -12,7 +12,7 @@ from safefix.ecosystems.python.project.pyproject import PYPROJECT, at, table
 from safefix.ecosystems.python.project.ranges import admitting, loosened
 from safefix.ecosystems.python.versions import allows, crosses_major, exact_version, next_breaking
 from safefix.managers.uv.declarations.manifests import ALL_LISTS, Manifests, is_limit
-from safefix.managers.uv.lockfile.parse import Lockfile
+from safefix.managers.uv.lockfile.parse import UvLockfile
 from safefix.model.errors import InputError
 from safefix.model.plan import Break, Edit
 from safefix.model.project import Files
@@ -36,7 +36,7 @@ def rewritten(files: Files, texts: Mapping[Declaration, str]) -> Files:
     return result
 
 
-def locked_for(declaration: Declaration, lockfile: Lockfile) -> Version | None:
+def locked_for(declaration: Declaration, lockfile: UvLockfile) -> Version | None:
     versions = lockfile.versions_of(declaration.name)
     return max((each for each in versions if allows(declaration.specifiers, each)), default=None)
 
@@ -46,7 +46,7 @@ def is_pin(declaration: Declaration) -> bool:
     return is_limit(declaration) or exact_version(declaration.specifiers) is not None
 
 
-def permitted_ranges(manifests: Manifests, lockfile: Lockfile, settings: Settings) -> dict[Declaration, str]:
+def permitted_ranges(manifests: Manifests, lockfile: UvLockfile, settings: Settings) -> dict[Declaration, str]:
     """The ranges that `--bump-pins` and `--allow-major` let a search look through."""
     ranges = {}
     for each in manifests.declarations:
@@ -59,7 +59,7 @@ def permitted_ranges(manifests: Manifests, lockfile: Lockfile, settings: Setting
     return ranges
 
 
-def outgrown(manifests: Manifests, before: Lockfile, after: Lockfile) -> dict[Declaration, tuple[Version, Version]]:
+def outgrown(manifests: Manifests, before: UvLockfile, after: UvLockfile) -> dict[Declaration, tuple[Version, Version]]:
     """The declarations that the new lockfile has left behind, with the old version and the new."""
     moves = {}
     for each in manifests.declarations:
@@ -69,7 +69,7 @@ def outgrown(manifests: Manifests, before: Lockfile, after: Lockfile) -> dict[De
     return moves
 
 
-def following(manifests: Manifests, before: Lockfile, after: Lockfile) -> Files:
+def following(manifests: Manifests, before: UvLockfile, after: UvLockfile) -> Files:
     """The manifests, edited to admit the new lockfile."""
     moves = outgrown(manifests, before, after)
     return rewritten(manifests.files, {each: admitting(each.text, new) for each, (_, new) in moves.items()})
@@ -94,7 +94,7 @@ def _range(declaration: Declaration) -> str:
     return re.sub(r"^\s*[\w.-]+\s*(?:\[.*?])?", "", redact(declaration.text)).strip() or "*"
 
 
-def list_breaks(manifests: Manifests, before: Lockfile, after: Lockfile) -> tuple[Break, ...]:
+def list_breaks(manifests: Manifests, before: UvLockfile, after: UvLockfile) -> tuple[Break, ...]:
     breaks = {}
     for each, (old, new) in outgrown(manifests, before, after).items():
         source, is_major = cite(manifests.files, each.file, each.place), crosses_major(old, new) or not is_pin(each)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from safefix.ecosystems.python.tree.environment import Distribution, Environment
 from safefix.managers.protocol import Cost, Demand
-from safefix.managers.uv.context import Context
-from safefix.managers.uv.install.wheel_sources import Supply
+from safefix.managers.uv.context import UvContext
+from safefix.managers.uv.install.wheel_sources import WheelSource
 from safefix.model.estimate import Filesystem, Size
 from safefix.model.units import KB
 from safefix.system.disk import filesystem_of, occupied_by
@@ -19,10 +19,12 @@ _ROOM_FOR_SCRIPTS = 8
 _USUAL_EXPANSION, _LARGEST_EXPANSION, _USUAL_FILE_BYTES = 4, 20, 4 * KB
 
 
-def cost_of(context: Context, supplies: Collection[Supply], replaced: Iterable[Distribution], scratch: Path) -> Cost:
+def cost_of(
+    context: UvContext, sources: Collection[WheelSource], replaced: Iterable[Distribution], scratch: Path
+) -> Cost:
     config, environment = context.config, context.environment
     disk, cache_disk = filesystem_of(config.environment), filesystem_of(config.cache)
-    sizes = [(each, size) for each in supplies if (size := _size(each, disk))]
+    sizes = [(each, size) for each in sources if (size := _size(each, disk))]
     is_linked = disk.mount == cache_disk.mount and disk.has_hard_links and config.value("link-mode") != "copy"
     fresh = 0 if environment else _EMPTY_ENVIRONMENT_BYTES
     written = sum(size.disk_bytes for _, size in sizes) + fresh
@@ -34,40 +36,40 @@ def cost_of(context: Context, supplies: Collection[Supply], replaced: Iterable[D
     upper = sum(size.upper_bytes for size in own) + fresh + slack
     demands = (
         Demand(config.environment, "project", peak if is_linked else net, peak, upper, inodes),
-        _unpacking(config.cache, "cache", [each for each in supplies if not each.is_cached and not each.skips_cache]),
-        _unpacking(scratch, "temp", [each for each in supplies if each.skips_cache]),
+        _unpacking(config.cache, "cache", [each for each in sources if not each.is_cached and not each.skips_cache]),
+        _unpacking(scratch, "temp", [each for each in sources if each.skips_cache]),
     )
-    unknown = tuple(line for each in supplies if (line := _why_unknown(each)))
+    unknown = tuple(line for each in sources if (line := _why_unknown(each)))
     return Cost(
-        sum(each.download_bytes or 0 for each in supplies),
+        sum(each.download_bytes or 0 for each in sources),
         net,
         demands,
         exact=not unknown and all(size.exact for _, size in sizes),
         unknown=unknown,
-        builds=tuple(each.entry.name for each in supplies if each.runs_code),
+        builds=tuple(each.entry.name for each in sources if each.runs_code),
     )
 
 
-def _why_unknown(supply: Supply) -> str:
-    name = supply.entry.release if supply.entry.version else supply.entry.name
-    if not supply.is_wheel:
+def _why_unknown(source: WheelSource) -> str:
+    name = source.entry.release if source.entry.version else source.entry.name
+    if not source.is_wheel:
         return f"{name}: it is built from source"
-    return f"{name}: the index does not tell its size" if supply.download_bytes is None else ""
+    return f"{name}: the index does not tell its size" if source.download_bytes is None else ""
 
 
-def _size(supply: Supply, disk: Filesystem) -> Size | None:
-    download, block = supply.download_bytes or 0, disk.block_bytes
-    if supply.files is None:
+def _size(source: WheelSource, disk: Filesystem) -> Size | None:
+    download, block = source.download_bytes or 0, disk.block_bytes
+    if source.files is None:
         files = _USUAL_EXPANSION * download // _USUAL_FILE_BYTES + 8
         usual, most = (factor * download + 8 * block for factor in (_USUAL_EXPANSION, _LARGEST_EXPANSION))
         return Size(download, usual, most, files, exact=False) if download else None
-    folders = {parent for path in supply.files for parent in _parents(path)}
+    folders = {parent for path in source.files for parent in _parents(path)}
     # uv adds INSTALLER, and usually a script where there are entry points.
-    added = 1 + any(path.endswith(".dist-info/entry_points.txt") for path in supply.files)
-    blocks = sum(-(-size // block) for size in supply.files.values()) + added
+    added = 1 + any(path.endswith(".dist-info/entry_points.txt") for path in source.files)
+    blocks = sum(-(-size // block) for size in source.files.values()) + added
     size = blocks * block + len(folders) * disk.folder_bytes
     # A folder with many entries takes more than one block.
-    return Size(download, size, size + 64 * len(supply.files), len(supply.files) + len(folders) + 2, True, len(folders))
+    return Size(download, size, size + 64 * len(source.files), len(source.files) + len(folders) + 2, True, len(folders))
 
 
 def _parents(path: str) -> Iterable[str]:
@@ -82,10 +84,10 @@ def _linked(size: Size, disk: Filesystem) -> Size:
     return Size(size.download_bytes, own, 2 * own + (0 if size.exact else size.upper_bytes // 10), inodes, size.exact)
 
 
-def _unpacking(folder: Path, role: str, supplies: list[Supply]) -> Demand:
+def _unpacking(folder: Path, role: str, sources: list[WheelSource]) -> Demand:
     """uv unpacks as it downloads, and keeps no archive."""
     disk = filesystem_of(folder)
-    sizes = [size for each in supplies if (size := _size(each, disk))]
+    sizes = [size for each in sources if (size := _size(each, disk))]
     records = _CACHE_ENTRY_BLOCKS * disk.block_bytes * len(sizes)
     peak, upper = (
         sum(size.disk_bytes for size in sizes) + records,

@@ -13,7 +13,7 @@ from safefix.model.report import Damage
 from safefix.system.parallel import in_parallel
 
 
-class Inspector:
+class UvInspector:
     def __init__(
         self,
         environment: Environment | None,

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from safefix.ecosystems.python.tree.environment import Distribution, Environment
-from safefix.managers.uv.install.wheel_sources import Supply
+from safefix.managers.uv.install.wheel_sources import WheelSource
 from safefix.model.errors import InputError
 from safefix.system.disk import is_link, stored_path
 from safefix.system.snapshot import HOME_STORE
@@ -13,15 +13,15 @@ from safefix.system.transaction import Footprint
 
 
 def footprint_of(
-    root: Path, environment: Environment, supplies: Collection[Supply], replaced: Collection[Distribution]
+    root: Path, environment: Environment, sources: Collection[WheelSource], replaced: Collection[Distribution]
 ) -> Footprint:
     """Whole entries of `site-packages`, since uv also deletes what Python has compiled in them."""
     site, folder = environment.site, environment.folder
     listed = {environment.scripts, site, *(parent for parent in site.parents if parent.is_relative_to(folder))}
     owned = {file for each in replaced for file in environment.files_of(each)}
-    arriving = [path for each in supplies for path in each.files or ()]
+    arriving = [path for each in sources for path in each.files or ()]
     _check_can_be_saved(environment, replaced, {*owned, *filter(None, map(environment.path_of, arriving))})
-    is_known = all(each.files is not None for each in supplies) and all(each.record for each in replaced)
+    is_known = all(each.files is not None for each in sources) and all(each.record for each in replaced)
     # A wheel's `.data` folder can put files anywhere in the environment.
     is_contained = is_known and not any(_reaches_out(path) for path in arriving)
     is_contained &= all(file.is_relative_to(site) or file.parent == environment.scripts for file in owned)

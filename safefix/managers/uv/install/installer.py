@@ -9,11 +9,11 @@ from safefix.ecosystems.python.tree.environment import Distribution, Environment
 from safefix.ecosystems.python.versions import allows, parse_range
 from safefix.managers.protocol import Cost, Inspection
 from safefix.managers.uv.commands.parse import by_member, selection_flags
-from safefix.managers.uv.context import OWN_PYTHON, Context
+from safefix.managers.uv.context import OWN_PYTHON, UvContext
 from safefix.managers.uv.install.cost import cost_of
-from safefix.managers.uv.install.damage import Inspector
+from safefix.managers.uv.install.damage import UvInspector
 from safefix.managers.uv.install.footprint import footprint_of
-from safefix.managers.uv.install.wheel_sources import Supplier, Supply
+from safefix.managers.uv.install.wheel_sources import WheelSource, WheelSourceFinder
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.tree.outsiders import broken_ranges
 from safefix.model.errors import ApplyError, InputError
@@ -31,15 +31,15 @@ _NAMES_IN_A_CALL = 300
 
 
 class UvInstaller:
-    def __init__(self, context: Context, scratch: Path) -> None:
+    def __init__(self, context: UvContext, scratch: Path) -> None:
         self._context, self._scratch = context, scratch
-        self._supplier = Supplier(context)
-        self._used: dict[str, Supply] = {}
+        self._finder = WheelSourceFinder(context)
+        self._used: dict[str, WheelSource] = {}
 
     def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
-        supplies = self._supplier.supplies(target, installed, budget)
+        sources = self._finder.sources(target, installed, budget)
         replaced = self._replaced(target) if installed else []
-        return cost_of(self._context, supplies.values(), replaced, self._scratch)
+        return cost_of(self._context, sources.values(), replaced, self._scratch)
 
     def check(self, target: Target) -> None:
         self._context.program.require()
@@ -62,15 +62,15 @@ class UvInstaller:
             raise InputError(
                 f"{folder}: has Python {python}, and the project needs {wanted}. Make the environment again"
             )
-        supplies = self._supplier.supplies(target, installed).values()
-        return [footprint_of(context.root, environment, supplies, self._replaced(target))]
+        sources = self._finder.sources(target, installed).values()
+        return [footprint_of(context.root, environment, sources, self._replaced(target))]
 
     def install(self, target: Target, installed: Installed | None, files: Files, transaction: Transaction) -> None:
-        self._used = self._supplier.supplies(target, installed)
+        self._used = self._finder.sources(target, installed)
         environment, replaced = self._context.environment, self._replaced(target)
         before = set(environment.distributions()) if environment else set()
         shared = _shared_files(environment, replaced) if environment else set()
-        written = {supply.entry.name for supply in self._used.values()}
+        written = {source.entry.name for source in self._used.values()}
         syncs = list(self._syncs(target, files, {each.name for each in replaced}))
         if environment and syncs:
             self._check_is_kept(syncs[0])
@@ -89,9 +89,9 @@ class UvInstaller:
             raise ApplyError(f"uv changed {listed(unplanned)}, which the plan does not")
 
     def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
-        listings = {key: supply.files for key, supply in self._used.items() if fresh and supply.files}
+        listings = {key: source.files for key, source in self._used.items() if fresh and source.files}
         is_named = not self._context.config.is_on("no-installer-metadata")
-        return Inspector(self._context.environment, as_uv(graph), listings, names_installer=is_named).inspect(keys)
+        return UvInspector(self._context.environment, as_uv(graph), listings, names_installer=is_named).inspect(keys)
 
     def scripted(self, target: Target) -> list[str]:
         """Wheels have no install scripts."""
@@ -104,7 +104,7 @@ class UvInstaller:
         """The resolver has tried each new archive already, and passed over those that are withheld."""
         return {}
 
-    def afterword(self, target: Target) -> list[str]:
+    def install_notes(self, target: Target) -> list[str]:
         config, notes = self._context.config, []
         if built := sorted(each.entry.name for each in self._used.values() if each.runs_code):
             notes.append(
@@ -145,9 +145,9 @@ class UvInstaller:
             ]
             selected = graph.select(Scope(frozenset(part.folder for part in parts), target.scope.omit))
             batches: dict[tuple[str, ...], list[str]] = {}
-            for supply in [pending.pop(key) for key in sorted(selected & pending.keys())]:
-                mode = ("--no-build",) * supply.is_wheel + ("--no-cache",) * supply.skips_cache
-                batches.setdefault(mode, []).append(supply.entry.name)
+            for source in [pending.pop(key) for key in sorted(selected & pending.keys())]:
+                mode = ("--no-build",) * source.is_wheel + ("--no-cache",) * source.skips_cache
+                batches.setdefault(mode, []).append(source.entry.name)
             # Wheels first: a build without isolation needs them.
             for mode, names in sorted(batches.items(), reverse=True):
                 for start in range(0, len(names), _NAMES_IN_A_CALL):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from safefix.ecosystems.python.project.pyproject import at, strings
 from safefix.ecosystems.python.registry.wheels import Archive, WheelReader
-from safefix.managers.uv.context import Context
+from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.install.cache import WheelCache, is_spoiled, unpacked_files
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.parse import Entry
@@ -19,7 +19,7 @@ _OWN_BACKEND = re.compile(r"\s*uv[-_.]build\s*(?:[<>=!~][^@]*)?")
 
 
 @dataclass(frozen=True)
-class Supply:
+class WheelSource:
     entry: Entry
     is_wheel: bool
     download_bytes: int | None
@@ -31,17 +31,17 @@ class Supply:
     runs_code: bool = False
 
 
-class Supplier:
-    def __init__(self, context: Context) -> None:
+class WheelSourceFinder:
+    def __init__(self, context: UvContext) -> None:
         self._context = context
         self._cache, self._reader = WheelCache(context.config.cache), WheelReader(context.client)
         self._cached: dict[Archive, tuple[dict[str, int] | None, bool]] = {}
 
-    def supplies(self, target: Target, installed: Installed | None, budget: int | None = None) -> dict[str, Supply]:
+    def sources(self, target: Target, installed: Installed | None, budget: int | None = None) -> dict[str, WheelSource]:
         """Without a budget, only what is known already."""
         graph, on_disk = as_uv(target.graph), installed.packages if installed else {}
 
-        def supply(key: str) -> Supply:
+        def source(key: str) -> WheelSource:
             entry = graph.entries[key]
             wheel = wheel_for(entry, graph.machine, self._context.root)
             if wheel is None or self._context.config.builds_from_source(entry.name):
@@ -49,9 +49,9 @@ class Supplier:
             return self._as_wheel(entry, wheel, budget, is_repair=on_disk.get(key) == entry.release)
 
         keys = sorted(target.written & graph.entries.keys())
-        return dict(zip(keys, in_parallel(supply, keys), strict=True))
+        return dict(zip(keys, in_parallel(source, keys), strict=True))
 
-    def _as_wheel(self, entry: Entry, wheel: Archive, budget: int | None, *, is_repair: bool) -> Supply:
+    def _as_wheel(self, entry: Entry, wheel: Archive, budget: int | None, *, is_repair: bool) -> WheelSource:
         if wheel not in self._cached:
             is_off = self._context.config.is_on("no-cache")
             folder = None if is_off else self._cache.find(entry, wheel)
@@ -59,19 +59,19 @@ class Supplier:
             self._cached[wheel] = unpacked_files(folder) if folder and not skips else None, skips
         files, skips_cache = self._cached[wheel]
         if files is not None:
-            return Supply(entry, True, 0, files, is_cached=True)
+            return WheelSource(entry, True, 0, files, is_cached=True)
         # Behind a proxy index, the address in the lockfile is not the one to ask.
         is_unread = budget is None or bool(self._context.config.index_proxy)
         listing = self._reader.known(wheel) if is_unread else self._reader.read(wheel, budget or 0)
-        return Supply(entry, True, listing.archive_bytes, listing.files, skips_cache=skips_cache)
+        return WheelSource(entry, True, listing.archive_bytes, listing.files, skips_cache=skips_cache)
 
-    def _by_build(self, entry: Entry) -> Supply:
+    def _by_build(self, entry: Entry) -> WheelSource:
         if entry.folder:
             system = at(self._context.manifest_at(entry.folder), "build-system")
             # uv's own backend only copies files.
             is_plain = at(system, "build-backend") == "uv_build" and not at(system, "backend-path")
             is_plain &= all(map(_OWN_BACKEND.fullmatch, strings(system, "requires")))
-            return Supply(entry, False, 0, runs_code=not is_plain)
+            return WheelSource(entry, False, 0, runs_code=not is_plain)
         sdist = sdist_of(entry, self._context.root)
         is_local = sdist is not None and os.path.isfile(sdist.address)
-        return Supply(entry, False, 0 if is_local else sdist.size if sdist else None, runs_code=True)
+        return WheelSource(entry, False, 0 if is_local else sdist.size if sdist else None, runs_code=True)

@@ -8,9 +8,9 @@ nothing. A local package that gets installed has a second node, a link, under it
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from safefix.ecosystems.python.machine import Machine
+from safefix.ecosystems.python.machine import PythonMachine
 from safefix.ecosystems.python.project.pyproject import manifest_path
-from safefix.managers.uv.lockfile.parse import Dependency, Entry, Lockfile
+from safefix.managers.uv.lockfile.parse import Dependency, Entry, UvLockfile
 from safefix.managers.uv.parts import Part
 from safefix.managers.uv.workspace import LOCKFILE
 from safefix.model.errors import InputError
@@ -25,8 +25,8 @@ OMIT_PROJECT, OMIT_WORKSPACE = "project", "workspace"
 class UvGraph(Graph):
     """An edge's `spec` is its marker: the lockfile records no ranges."""
 
-    lockfile: Lockfile = field(repr=False)
-    machine: Machine
+    lockfile: UvLockfile = field(repr=False)
+    machine: PythonMachine
     entries: Mapping[str, Entry] = field(repr=False)
     """Of the nodes that are installed."""
     switches: Mapping[str, str] = field(repr=False)
@@ -69,7 +69,7 @@ def node_of(part: Part) -> str:
     return manifest_path(part.member) + part.suffix
 
 
-def build_graph(lockfile: Lockfile, project: Project, machine: Machine) -> UvGraph:
+def build_graph(lockfile: UvLockfile, project: Project, machine: PythonMachine) -> UvGraph:
     try:
         return _Builder(lockfile, project, machine).build()
     except (KeyError, ValueError) as error:
@@ -78,7 +78,7 @@ def build_graph(lockfile: Lockfile, project: Project, machine: Machine) -> UvGra
 
 
 class _Builder:
-    def __init__(self, lockfile: Lockfile, project: Project, machine: Machine) -> None:
+    def __init__(self, lockfile: UvLockfile, project: Project, machine: PythonMachine) -> None:
         self._lockfile, self._project, self._machine = lockfile, project, machine
         self._packages: dict[str, Package] = {}
         self._switches: dict[str, str] = {}

@@ -10,7 +10,7 @@ from packaging.version import Version
 from safefix.ecosystems.python.project.declarations import Declaration, cite, declare, requirement_texts
 from safefix.ecosystems.python.project.pyproject import PYPROJECT, at, manifest_path, strings, table
 from safefix.ecosystems.python.versions import allows, floor_of, parse_range, parse_version
-from safefix.managers.uv.context import Context
+from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.manifests import CONSTRAINTS, OVERRIDES, dynamic_fields, is_limit
 from safefix.managers.uv.lockfile.parse import Entry
 from safefix.managers.uv.workspace import LOCKFILE
@@ -27,13 +27,13 @@ _BASE = ""
 """The section of a member's dependencies and extras, where each other section is a group."""
 
 
-def check_in_step(context: Context, files: Files) -> None:
+def check_in_step(context: UvContext, files: Files) -> None:
     for place, problem in _Comparison(context, files).problems():
         raise InputError(f"{LOCKFILE} is out of step with {place}: {problem}. Run 'uv lock' to bring it in step")
 
 
 class _Comparison:
-    def __init__(self, context: Context, files: Files) -> None:
+    def __init__(self, context: UvContext, files: Files) -> None:
         self._context, self._files = context, files
         self._manifests, self._lockfile = context.manifests(files), context.lockfile(files)
         self._recorded = table(self._lockfile.document, "manifest")

@@ -77,7 +77,7 @@ class Entry:
 
 
 @dataclass(frozen=True, eq=False)
-class Lockfile:
+class UvLockfile:
     document: dict[str, Any] = field(repr=False)
     entries: tuple[Entry, ...]
     root_groups: Mapping[str, tuple[Dependency, ...]]
@@ -119,7 +119,7 @@ class Lockfile:
         return table(self.document, "options")
 
 
-def parse_lockfile(data: bytes) -> Lockfile:
+def parse_lockfile(data: bytes) -> UvLockfile:
     document = parse_toml(data, LOCKFILE)
     if not document:
         check_is_whole(decode(data, LOCKFILE), LOCKFILE)
@@ -131,7 +131,7 @@ def parse_lockfile(data: bytes) -> Lockfile:
         raise InputError(f"{LOCKFILE}: has the layout of an early uv. Run 'uv lock' to rewrite it")
     try:
         entries = tuple(map(_entry, document.get("package", ())))
-        lockfile = Lockfile(document, entries, _sections(table(document, "manifest", "dependency-groups")))
+        lockfile = UvLockfile(document, entries, _sections(table(document, "manifest", "dependency-groups")))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{LOCKFILE}: a package's entry is malformed ({type(error).__name__}: {error})") from error
     for entry in entries:
@@ -186,7 +186,7 @@ def _dependency(row: dict[str, Any]) -> Dependency:
     return Dependency(str(row["name"]), row.get("version"), place, extras, str(row.get("marker", "")))
 
 
-def entry_lines(data: bytes, lockfile: Lockfile) -> dict[Entry, int]:
+def entry_lines(data: bytes, lockfile: UvLockfile) -> dict[Entry, int]:
     """The line of each entry's name."""
     lines = decode(data, LOCKFILE).split("\n")
     headers = (number for number, line in enumerate(lines, 1) if line.strip() == "[[package]]")

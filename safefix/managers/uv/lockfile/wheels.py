@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from safefix.ecosystems.python.machine import Machine
+from safefix.ecosystems.python.machine import PythonMachine
 from safefix.ecosystems.python.registry.wheels import Archive
 from safefix.managers.uv.lockfile.parse import Entry
 from safefix.system.connection import without_credentials
 
 
-def wheel_for(entry: Entry, machine: Machine, root: Path) -> Archive | None:
+def wheel_for(entry: Entry, machine: PythonMachine, root: Path) -> Archive | None:
     wheels = {wheel.filename: wheel for wheel in (_archive(entry, row, root) for row in entry.wheels)}
     best = machine.best_wheel(wheels)
     return wheels[best] if best else None

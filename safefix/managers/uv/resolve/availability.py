@@ -3,17 +3,17 @@
 from collections.abc import Callable, Collection, Sequence
 
 from safefix.managers.uv.commands.program import UvError
-from safefix.managers.uv.lockfile.parse import Entry, Lockfile
+from safefix.managers.uv.lockfile.parse import Entry, UvLockfile
 from safefix.managers.uv.resolve.stand_ins import replaceable
 from safefix.managers.uv.settings.indexes import Indexes
 from safefix.model.project import Release
 from safefix.system.parallel import in_parallel
 
-Lock = Callable[[Collection[str], Sequence[str]], Lockfile]
+Lock = Callable[[Collection[str], Sequence[str]], UvLockfile]
 """Runs uv, given the locked packages that need a stand-in and some more flags."""
 
 
-def lock_around_withheld(lock: Lock, before: Lockfile, indexes: Indexes, moving: Collection[str]) -> Lockfile:
+def lock_around_withheld(lock: Lock, before: UvLockfile, indexes: Indexes, moving: Collection[str]) -> UvLockfile:
     """A locked release that cannot be had stays as it is, and any other is passed over."""
     locked = {entry.release for entry in before.entries}
     entries = replaceable(before)

@@ -9,7 +9,7 @@ from safefix.ecosystems.python.project.declarations import Declaration
 from safefix.ecosystems.python.registry.index import Published
 from safefix.ecosystems.python.versions import allows, floor_of, parse_range
 from safefix.managers.protocol import Request
-from safefix.managers.uv.context import Context
+from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.manifests import Manifests
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.parse import Entry
@@ -23,8 +23,8 @@ from safefix.system.parallel import in_parallel
 _LAST_MINOR = 30
 
 
-class Candidates:
-    def __init__(self, context: Context, request: Request, indexes: Indexes) -> None:
+class UvCandidates:
+    def __init__(self, context: UvContext, request: Request, indexes: Indexes) -> None:
         self._context, self._request, self._indexes = context, request, indexes
         self._graph = as_uv(request.graph)
 

@@ -12,13 +12,13 @@ from safefix.ecosystems.python.project.ranges import loosened
 from safefix.ecosystems.python.registry.index import Published
 from safefix.ecosystems.python.versions import allows, crosses_major
 from safefix.managers.protocol import Resolution
-from safefix.managers.uv.context import Context
+from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.edits import is_pin, locked_for, outgrown, rewritten
 from safefix.managers.uv.declarations.manifests import is_limit
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.parse import Entry
-from safefix.managers.uv.resolve.candidates import Candidates
-from safefix.managers.uv.resolve.search import Search
+from safefix.managers.uv.resolve.candidates import UvCandidates
+from safefix.managers.uv.resolve.search import UvSearch
 from safefix.managers.uv.settings.cutoff import cutoff_for
 from safefix.model.finding import Finding
 from safefix.model.plan import Reason, Remaining
@@ -32,9 +32,9 @@ def _unavailable(lead: str, problem: str) -> Answer:
     return Reason.UNAVAILABLE, f"{lead}: {problem}. Check the index's login and policy, or try again later.", None
 
 
-class Explainer:
+class UvExplainer:
     def __init__(
-        self, context: Context, resolution: Resolution, candidates: Candidates, search: Callable[[Files], Search]
+        self, context: UvContext, resolution: Resolution, candidates: UvCandidates, search: Callable[[Files], UvSearch]
     ) -> None:
         self._context, self._candidates, self._search = context, candidates, search
         self._files, self._graph = resolution.files, as_uv(resolution.graph)

@@ -4,11 +4,11 @@ import os
 import sys
 
 from safefix.ecosystems.python.versions import allows, parse_range
-from safefix.managers.uv.context import OWN_PYTHON, Context
-from safefix.managers.uv.lockfile.parse import Lockfile
+from safefix.managers.uv.context import OWN_PYTHON, UvContext
+from safefix.managers.uv.lockfile.parse import UvLockfile
 
 
-def python_for_planning(context: Context, lockfile: Lockfile) -> str | None:
+def python_for_planning(context: UvContext, lockfile: UvLockfile) -> str | None:
     """None leaves the choice to uv, whose search passes over the project."""
     is_alike = context.machine.python.release[:2] == OWN_PYTHON.release[:2]
     if is_alike and allows(parse_range(lockfile.requires_python), OWN_PYTHON):

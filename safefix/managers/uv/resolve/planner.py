@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from safefix.managers.protocol import Request, Resolution
-from safefix.managers.uv.commands.flags import Use, read_words
+from safefix.managers.uv.commands.flags import UvFlagUse, read_words
 from safefix.managers.uv.commands.parse import member_for
-from safefix.managers.uv.context import Context
+from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.edits import following, permitted_ranges, rewritten
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.lock_mismatches import check_in_step
 from safefix.managers.uv.lockfile.parse import Entry
-from safefix.managers.uv.resolve.candidates import Candidates
-from safefix.managers.uv.resolve.explain import Explainer
-from safefix.managers.uv.resolve.scratch import Resolver
-from safefix.managers.uv.resolve.search import Search
+from safefix.managers.uv.resolve.candidates import UvCandidates
+from safefix.managers.uv.resolve.explain import UvExplainer
+from safefix.managers.uv.resolve.scratch import UvResolver
+from safefix.managers.uv.resolve.search import UvSearch
 from safefix.managers.uv.settings.indexes import Indexes
 from safefix.managers.uv.settings.known import unknown_keys
 from safefix.managers.uv.workspace import LOCKFILE
@@ -32,7 +32,7 @@ _ADD_OPTIONS = ("--package", "--group", "--optional", "--dev", "--extra")
 
 
 class UvPlanner:
-    def __init__(self, context: Context, scratch: Path) -> None:
+    def __init__(self, context: UvContext, scratch: Path) -> None:
         self._context, self._scratch = context, scratch
         self._indexes = Indexes(context)
 
@@ -41,8 +41,8 @@ class UvPlanner:
         resolver = self._resolver(request, keeps_index=not any(command.redirects for command in commands))
         for command in commands:
             words = read_words(command.argv[1:])
-            flags += words.spelled(Use.INSTALL)
-            verb, passed = words.operands[0], words.spelled(Use.RESOLVE)
+            flags += words.spelled(UvFlagUse.INSTALL)
+            verb, passed = words.operands[0], words.spelled(UvFlagUse.RESOLVE)
             is_frozen = not command.flags.isdisjoint(("--frozen", "--locked"))
             if "--locked" in command.flags:
                 check_in_step(context, files)
@@ -79,20 +79,20 @@ class UvPlanner:
         return self._checked(self._resolution(result, request), request)
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
-        candidates = Candidates(self._context, request, self._indexes)
-        explainer = Explainer(self._context, resolution, candidates, lambda files: self._search(request, files))
+        candidates = UvCandidates(self._context, request, self._indexes)
+        explainer = UvExplainer(self._context, resolution, candidates, lambda files: self._search(request, files))
         try:
             return explainer.explain(list(findings))
         except RefusedError as refused:
             raise PlanError(refused.refusals[0].message.rstrip(".")) from refused
 
-    def _resolver(self, request: Request, *, keeps_index: bool = True) -> Resolver:
+    def _resolver(self, request: Request, *, keeps_index: bool = True) -> UvResolver:
         may_build = request.settings.allow_build
-        return Resolver(self._context, self._indexes, self._scratch, may_build=may_build, keeps_index=keeps_index)
+        return UvResolver(self._context, self._indexes, self._scratch, may_build=may_build, keeps_index=keeps_index)
 
-    def _search(self, request: Request, files: Files) -> Search:
-        return Search(
-            self._context, self._resolver(request), Candidates(self._context, request, self._indexes), request, files
+    def _search(self, request: Request, files: Files) -> UvSearch:
+        return UvSearch(
+            self._context, self._resolver(request), UvCandidates(self._context, request, self._indexes), request, files
         )
 
     def _is_in_step(self, files: Files) -> bool:
@@ -110,7 +110,7 @@ class UvPlanner:
         return list(dict.fromkeys(entry for f, entry in found if entry.version == f.version and entry.is_from_index))
 
     def _resolution(self, files: Files, request: Request) -> Resolution:
-        flags = tuple(read_words(request.required_flags).spelled(Use.INSTALL))
+        flags = tuple(read_words(request.required_flags).spelled(UvFlagUse.INSTALL))
         notes = self._notes()
         if files == request.files:
             return Resolution(request.files, request.graph, flags, notes=tuple(notes))

@@ -14,9 +14,9 @@ import tomlkit
 from safefix.ecosystems.python.project.declarations import cite
 from safefix.ecosystems.python.project.pyproject import PYPROJECT, at, manifest_path, table
 from safefix.managers.uv.commands.program import UvError
-from safefix.managers.uv.context import Context
+from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.manifests import MEMBER_LISTS
-from safefix.managers.uv.lockfile.parse import Lockfile
+from safefix.managers.uv.lockfile.parse import UvLockfile
 from safefix.managers.uv.resolve.availability import lock_around_withheld
 from safefix.managers.uv.resolve.interpreter import python_for_planning
 from safefix.managers.uv.resolve.scratch_settings import for_scratch
@@ -49,11 +49,11 @@ def _refusal(cause: str, *sources: Source) -> RefusedError:
     return RefusedError([Refusal(RefusalCode.RUNS_PROJECT_CODE, message, sources, override=override)])
 
 
-class Resolver:
+class UvResolver:
     """For one thread: every call reuses one copy."""
 
     def __init__(
-        self, context: Context, indexes: Indexes, scratch: Path, *, may_build: bool, keeps_index: bool = True
+        self, context: UvContext, indexes: Indexes, scratch: Path, *, may_build: bool, keeps_index: bool = True
     ) -> None:
         self._context, self._indexes, self._scratch = context, indexes, scratch
         self._may_build, self._keeps_index = may_build, keeps_index
@@ -64,7 +64,7 @@ class Resolver:
         context, result = self._context, files
         self._check_sources()
 
-        def lock(withheld: Collection[str], flags: Sequence[str]) -> Lockfile:
+        def lock(withheld: Collection[str], flags: Sequence[str]) -> UvLockfile:
             nonlocal result
             stand_ins = find_stand_ins(context, files, may_build=self._may_build, moving=moving, withheld=withheld)
             self._check_needs_no_build(files, stand_ins)

@@ -8,10 +8,10 @@ from packaging.version import Version
 from safefix.ecosystems.python.registry.index import Published
 from safefix.managers.protocol import Request
 from safefix.managers.uv.commands.program import UvError
-from safefix.managers.uv.context import Context
-from safefix.managers.uv.lockfile.parse import Entry, Lockfile
-from safefix.managers.uv.resolve.candidates import Candidates
-from safefix.managers.uv.resolve.scratch import Resolver
+from safefix.managers.uv.context import UvContext
+from safefix.managers.uv.lockfile.parse import Entry, UvLockfile
+from safefix.managers.uv.resolve.candidates import UvCandidates
+from safefix.managers.uv.resolve.scratch import UvResolver
 from safefix.model.finding import Advisory
 from safefix.model.project import Files
 
@@ -20,7 +20,7 @@ _ROUNDS = 3
 
 
 @dataclass(frozen=True)
-class Wish:
+class UpgradeOptions:
     entry: Entry
     tiers: list[list[Published]]
     """Versions that are equally safe, in rising order. The safest come first."""
@@ -28,21 +28,21 @@ class Wish:
     """Every version of that name in the entry's lockfile."""
 
 
-class Search:
+class UvSearch:
     def __init__(
-        self, context: Context, resolver: Resolver, candidates: Candidates, request: Request, files: Files
+        self, context: UvContext, resolver: UvResolver, candidates: UvCandidates, request: Request, files: Files
     ) -> None:
         self._context, self._resolver, self._candidates, self._request = context, resolver, candidates, request
         self._files, self._manifests, self._start = files, context.manifests(files), context.lockfile(files)
         self._admitted: Admitted = {}
         self._floors: set[str] = set()
-        self._wished: dict[str, Entry] = {}
+        self._upgraded: dict[str, Entry] = {}
         self.result = files
         self.failures: dict[str, UvError] = {}
         """By package, why its best version could not be had."""
 
     @property
-    def lockfile(self) -> Lockfile:
+    def lockfile(self) -> UvLockfile:
         return self._context.lockfile(self.result)
 
     @property
@@ -50,13 +50,13 @@ class Search:
         return bool(self._admitted)
 
     def can_move(self, entry: Entry, versions: list[Published]) -> bool:
-        return self._lowest_of(Wish(entry, [versions], self._start.versions_of(entry.name)), versions)
+        return self._lowest_of(UpgradeOptions(entry, [versions], self._start.versions_of(entry.name)), versions)
 
     def solve(self, entries: Sequence[Entry]) -> None:
         """What a move brings in can have advisories of its own, which the next round takes up."""
         for _ in range(_ROUNDS):
             self._candidates.prefetch(entries)
-            self._grant([wish for entry in entries if (wish := self._wish_for(entry)).tiers])
+            self._upgrade_all([options for entry in entries if (options := self._options_for(entry)).tiers])
             self.lower_bystanders()
             moved = [
                 e for e in self.lockfile.entries if e.is_from_index and e.name not in self._admitted and self._is_new(e)
@@ -74,7 +74,7 @@ class Search:
         }
         return self._resolver.run_or_refuse(files, ["lock", *self._flags(moved)], moved)
 
-    def _wish_for(self, entry: Entry) -> Wish:
+    def _options_for(self, entry: Entry) -> UpgradeOptions:
         candidates, tiers = self._candidates, dict[tuple[int, int], list[Published]]()
         now = candidates.open_advisories(entry.name, entry.version)
         for each in candidates.usable(entry, self._manifests):
@@ -84,34 +84,34 @@ class Search:
         with_wheels = (
             [e for e in tier if candidates.needs_no_build(entry, e)] or tier for _, tier in sorted(tiers.items())
         )
-        return Wish(entry, list(with_wheels), self.lockfile.versions_of(entry.name))
+        return UpgradeOptions(entry, list(with_wheels), self.lockfile.versions_of(entry.name))
 
-    def _grant(self, wishes: list[Wish]) -> None:
+    def _upgrade_all(self, upgrades: list[UpgradeOptions]) -> None:
         """All at once where that works, or else by halves, until one package is left to bargain over."""
-        if not wishes or self._try([(wish, wish.tiers[0][:1]) for wish in wishes]):
+        if not upgrades or self._try([(options, options.tiers[0][:1]) for options in upgrades]):
             return
-        if len(wishes) > 1:
-            self._grant(wishes[: len(wishes) // 2])
-            self._grant(wishes[len(wishes) // 2 :])
+        if len(upgrades) > 1:
+            self._upgrade_all(upgrades[: len(upgrades) // 2])
+            self._upgrade_all(upgrades[len(upgrades) // 2 :])
             return
-        (wish,) = wishes
-        for tier in wish.tiers:
-            if self._lowest_of(wish, tier):
+        (options,) = upgrades
+        for tier in options.tiers:
+            if self._lowest_of(options, tier):
                 return
 
-    def _lowest_of(self, wish: Wish, versions: list[Published]) -> bool:
+    def _lowest_of(self, options: UpgradeOptions, versions: list[Published]) -> bool:
         """uv takes the highest version that it may, so the lowest is found by halving what it is offered."""
         before = self._admitted
-        if not self._try([(wish, versions)], before):
+        if not self._try([(options, versions)], before):
             return False
         low = 0
         while True:
-            locked = self.lockfile.versions_of(wish.entry.name)
+            locked = self.lockfile.versions_of(options.entry.name)
             high = next((index for index, each in enumerate(versions) if each.version in locked), 0)
             if low >= high:
                 break
             middle = low if low == 0 else (low + high) // 2
-            if not self._try([(wish, versions[: middle + 1])], before):
+            if not self._try([(options, versions[: middle + 1])], before):
                 low = middle + 1
         return True
 
@@ -129,7 +129,7 @@ class Search:
                 if each.version <= new and _weight(self._candidates.open_advisories(entry.name, each.version)) <= worst
             ]
             if versions and versions[0].version < new:
-                self._lowest_of(Wish(entry, [versions], frozenset()), versions)
+                self._lowest_of(UpgradeOptions(entry, [versions], frozenset()), versions)
 
     def _bystanders(self) -> list[Entry]:
         now = self.lockfile
@@ -141,15 +141,15 @@ class Search:
     def _is_new(self, entry: Entry) -> bool:
         return entry.parsed_version not in self._start.versions_of(entry.name)
 
-    def _try(self, offers: list[tuple[Wish, list[Published]]], base: Admitted | None = None) -> bool:
+    def _try(self, offers: list[tuple[UpgradeOptions, list[Published]]], base: Admitted | None = None) -> bool:
         admitted = dict(self._admitted if base is None else base)
-        for wish, versions in offers:
-            name, old = wish.entry.name, wish.entry.parsed_version
-            others = admitted.get(name, wish.locked)
+        for options, versions in offers:
+            name, old = options.entry.name, options.entry.parsed_version
+            others = admitted.get(name, options.locked)
             admitted[name] = (
-                others - {old} | {each.version for each in versions} | self._for_older_pythons(wish, versions)
+                others - {old} | {each.version for each in versions} | self._for_older_pythons(options, versions)
             )
-            self._wished[name] = wish.entry
+            self._upgraded[name] = options.entry
         try:
             files, floors = self._without_downgrades(admitted)
         except UvError as error:
@@ -159,25 +159,25 @@ class Search:
                 self.failures.setdefault(offers[0][0].entry.name, error)
             return False
         lockfile = self._context.lockfile(files)
-        for wish, versions in offers:
-            locked = lockfile.versions_of(wish.entry.name)
-            if wish.entry.parsed_version in locked and locked.isdisjoint(each.version for each in versions):
+        for options, versions in offers:
+            locked = lockfile.versions_of(options.entry.name)
+            if options.entry.parsed_version in locked and locked.isdisjoint(each.version for each in versions):
                 return False
         self._admitted, self._floors, self.result = admitted, floors, files
         return True
 
-    def _for_older_pythons(self, wish: Wish, versions: list[Published]) -> set[Version]:
+    def _for_older_pythons(self, options: UpgradeOptions, versions: list[Published]) -> set[Version]:
         """Where the offer leaves out a Python that the project supports, the best version that does not."""
-        floor = self._candidates.oldest_python(wish.entry)
+        floor = self._candidates.oldest_python(options.entry)
         if any(each.oldest_python <= floor for each in versions):
             return set()
         lower = (
             e.version
-            for tier in wish.tiers
+            for tier in options.tiers
             for e in tier
             if e.oldest_python <= floor and e.version < versions[0].version
         )
-        return {next(lower, wish.entry.parsed_version)}
+        return {next(lower, options.entry.parsed_version)}
 
     def _without_downgrades(self, admitted: Admitted) -> tuple[Files, set[str]]:
         """uv would as soon take an older parent as a newer one to make room."""
@@ -209,7 +209,7 @@ class Search:
         low, high = min(versions), max(versions)
         if low == high:
             return f"=={low}"
-        entry = self._wished.get(name) or self.lockfile.by_name[name][0]
+        entry = self._upgraded.get(name) or self.lockfile.by_name[name][0]
         between = (each.version for each in self._candidates.published(entry) if low < each.version < high)
         return ",".join(
             [f">={low.public}", f"<={high.public}", *(f"!={each}" for each in between if each not in versions)]

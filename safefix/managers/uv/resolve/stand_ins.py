@@ -17,9 +17,9 @@ from typing import Any
 import tomlkit
 
 from safefix.ecosystems.python.project.pyproject import at, manifest_path
-from safefix.managers.uv.context import Context
+from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.manifests import dynamic_fields
-from safefix.managers.uv.lockfile.parse import Entry, Lockfile
+from safefix.managers.uv.lockfile.parse import Entry, UvLockfile
 from safefix.model.project import ROOT, Files, normal_name
 from safefix.system.text import decode
 
@@ -66,7 +66,7 @@ class StandIns:
 
 
 def find_stand_ins(
-    context: Context, files: Files, *, may_build: bool, moving: Collection[str] = (), withheld: Collection[str] = ()
+    context: UvContext, files: Files, *, may_build: bool, moving: Collection[str] = (), withheld: Collection[str] = ()
 ) -> StandIns:
     """`moving` are the packages that must be free to take another version."""
     lockfile, environment = context.lockfile(files), context.environment
@@ -100,7 +100,7 @@ def find_stand_ins(
     return StandIns(versions, requirements, needs_build)
 
 
-def replaceable(lockfile: Lockfile) -> list[Entry]:
+def replaceable(lockfile: UvLockfile) -> list[Entry]:
     """The entries that a wheel can stand in for. Several of one name must be told apart by their markers."""
     return [
         entry
@@ -110,7 +110,7 @@ def replaceable(lockfile: Lockfile) -> list[Entry]:
     ]
 
 
-def _as_locked(entry: Entry, lockfile: Lockfile) -> list[str]:
+def _as_locked(entry: Entry, lockfile: UvLockfile) -> list[str]:
     """The lockfile records no ranges, so only the locked versions are known to do."""
     requirements = []
     for extra, dependencies in {"": entry.dependencies, **entry.extras}.items():

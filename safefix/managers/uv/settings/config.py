@@ -37,7 +37,7 @@ def _comparable(address: str) -> str:
 
 
 @dataclass(frozen=True)
-class Layer:
+class SettingsFile:
     file: Path
     values: dict[str, Any]
 
@@ -65,7 +65,7 @@ class Config:
         return next((each for each in folders if os.path.lexists(each / ".git")), root)
 
     @cached_property
-    def project_layer(self) -> Layer | None:
+    def project_layer(self) -> SettingsFile | None:
         """The nearest file with settings, which may lie above the project."""
         if not self._with_project or self._has_switch("UV_NO_CONFIG") or self.environ.get("UV_CONFIG_FILE"):
             return None
@@ -73,7 +73,7 @@ class Config:
         return next(filter(None, map(self._load, files)), None)
 
     @cached_property
-    def layers(self) -> list[Layer]:
+    def layers(self) -> list[SettingsFile]:
         environ = self.environ
         if named := environ.get("UV_CONFIG_FILE"):
             return list(filter(None, [self._load(self.root / named)]))
@@ -90,13 +90,13 @@ class Config:
     def label(self, file: Path) -> str:
         return file.relative_to(self.root).as_posix() if file.is_relative_to(self.root) else str(file)
 
-    def _load(self, file: Path) -> Layer | None:
+    def _load(self, file: Path) -> SettingsFile | None:
         if not os.path.isfile(file):
             return None
         label = self.label(file)
         document = parse_toml(read_bytes(file, label), label)
         values = at(document, "tool", "uv") if file.name == PYPROJECT else document
-        return Layer(file, values) if isinstance(values, dict) else None
+        return SettingsFile(file, values) if isinstance(values, dict) else None
 
     def _has_switch(self, variable: str) -> bool:
         return self.environ.get(variable, "").lower() in _TRUE
@@ -149,7 +149,7 @@ class Config:
         return [*found, *(Index(address, is_flat=True) for address in flat)]
 
 
-def indexes_in(layer: Layer) -> list[Index]:
+def indexes_in(layer: SettingsFile) -> list[Index]:
     rows = layer.values.get("index")
     return [
         Index(row["url"], str(row.get("name", "")), row.get("format") == "flat", row, layer.file)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from safefix.ecosystems.python.project.pyproject import table
-from safefix.managers.uv.context import Context
+from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.lockfile.parse import Entry
 from safefix.model.project import normal_name
 
@@ -25,13 +25,13 @@ class Cutoff:
     """Set where the moment moves with the clock."""
 
 
-def cutoff_for(context: Context, entry: Entry) -> Cutoff | None:
+def cutoff_for(context: UvContext, entry: Entry) -> Cutoff | None:
     key, file, is_of_index, value = next(_settings(context, entry), ("", None, False, ""))
     limit = _parse(str(value).strip())
     return Cutoff(key, file, is_of_index, *limit) if limit else None
 
 
-def _settings(context: Context, entry: Entry) -> Iterator[tuple[str, Path | None, bool, Any]]:
+def _settings(context: UvContext, entry: Entry) -> Iterator[tuple[str, Path | None, bool, Any]]:
     """In uv's order: a package's own limit, then its index's, then the general one."""
     config = context.config
     # Of several definitions of one address, uv takes the first.

@@ -1,8 +1,8 @@
 """What the indexes offer and what they withhold, as far as safefix can ask them itself."""
 
-from safefix.ecosystems.python.registry.index import WITHHOLDING, Page, read_page
+from safefix.ecosystems.python.registry.index import WITHHOLDING, IndexPage, read_page
 from safefix.ecosystems.python.registry.wheels import WheelReader
-from safefix.managers.uv.context import Context
+from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.lockfile.parse import Entry, Place
 from safefix.managers.uv.lockfile.wheels import sdist_of, wheel_for
 from safefix.managers.uv.settings.access import hidden_login
@@ -11,19 +11,19 @@ from safefix.model.project import Release
 
 
 class Indexes:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: UvContext) -> None:
         self._context = context
-        self._pages: dict[tuple[str, Place], Page] = {}
+        self._pages: dict[tuple[str, Place], IndexPage] = {}
         self._probed: set[Release] = set()
         self.withheld: dict[Release, str] = {}
         """For each release that planning could not get, a clause that says why."""
 
-    def page(self, entry: Entry) -> Page:
+    def page(self, entry: Entry) -> IndexPage:
         if (entry.name, entry.place) not in self._pages:
             self._pages[entry.name, entry.place] = self._read_page(entry)
         return self._pages[entry.name, entry.place]
 
-    def _read_page(self, entry: Entry) -> Page:
+    def _read_page(self, entry: Entry) -> IndexPage:
         context, address = self._context, entry.place.address
         unlisted = f"the versions of {entry.name} cannot be listed"
         if setting := context.config.index_proxy:
@@ -41,7 +41,7 @@ class Indexes:
             if error.status == 401:
                 advice = "Give the index a login with 'uv auth login' or UV_INDEX_NAME_USERNAME and _PASSWORD"
                 raise PlanError(f"{error}; {unlisted}. {advice}") from error
-            return Page(problem=f"the index answers HTTP {error.status} for the page of {entry.name}")
+            return IndexPage(problem=f"the index answers HTTP {error.status} for the page of {entry.name}")
 
     def is_unlisted(self, entry: Entry) -> bool:
         try:

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from safefix.managers.uv.context import Context
+from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.settings.config import Index
 from safefix.model.errors import AuditError, InputError
 
@@ -10,7 +10,7 @@ from safefix.model.errors import AuditError, InputError
 class Privacy:
     """A name is public if it comes from uv's default index. A mirror cannot be told from a private index."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: UvContext) -> None:
         self._context = context
 
     def is_public(self, name: str) -> bool:
