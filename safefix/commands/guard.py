@@ -70,7 +70,7 @@ def _folders_named(argv: Sequence[str], folder: Path) -> list[Path]:
 
 
 def _projects_at(root: Path, kind: Kind) -> tuple[Project, ...]:
-    """Before a first install, the command may be the only sign of its manager."""
+    """Before the first install there is no lockfile, so the command's own manager is assumed."""
     try:
         projects = tuple(project for project in find_projects(root) if project.root == root)
     except NoProjectError:

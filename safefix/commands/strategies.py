@@ -111,7 +111,7 @@ def _by_planner(tools: Tools, strategy: str) -> Proposal:
 
 
 def _if_of_use(proposal: Proposal) -> Proposal:
-    """A tree that differs from its lockfile is only brought in line for an advisory's sake."""
+    """A tree that merely differs from its lockfile is installed only if that clears an advisory."""
     if proposal.plan.files or proposal.plan.fixed or any(change.clears for change in proposal.plan.changes):
         return proposal
     return proposal.tools.propose(proposal.plan.strategy, proposal.resolution, None)

@@ -82,7 +82,7 @@ class Updater:
     source: Source
     resets_everything: bool = False
     spares_edited_manifest: bool = False
-    """Whether it keeps a lockfile whose manifest has changed too."""
+    """Whether it keeps the lockfile if the manifest has changed too."""
 
     def undoes(self, changed: Collection[str]) -> bool:
         manifests = (posixpath.join(posixpath.dirname(self.lockfile), name) for name in MANIFESTS)

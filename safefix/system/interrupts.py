@@ -1,4 +1,4 @@
-"""Makes every polite signal act like one Ctrl-C, and holds them back while a transaction settles."""
+"""Makes SIGINT, SIGTERM and SIGHUP act like one Ctrl-C, and holds them back while a transaction settles."""
 
 import os
 import signal

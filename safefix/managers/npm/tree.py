@@ -99,7 +99,7 @@ def _store_behind(root: Path, links: Iterable[str]) -> str | None:
 
 def _strays(root: Path, graph: Graph, wanted: frozenset[str], present: set[str]) -> frozenset[str]:
     edges = ((key, edge) for key in wanted for edge in graph.packages[key].edges if edge.target in present)
-    # These stand in front of the copy that the lockfile has for a dependent.
+    # These shadow the copy that the lockfile has for a dependent.
     nearest = (resolve(present, path_of(key), edge.name) for key, edge in edges)
     strays = {found for found in nearest if found and found not in graph.packages}
     pending = [*strays, *(key for key in wanted if key in present)]

@@ -27,7 +27,7 @@ def read_manifest(root: Path, folder: str = ROOT) -> dict[str, Any]:
 
 
 def _peek(folder: Path) -> dict[str, Any]:
-    """For a manifest that may belong to another tool, whose faults are not safefix's business."""
+    """Empty if it cannot be read, since the manifest may belong to another tool."""
     try:
         return read_manifest(folder) if os.path.isfile(folder / PYPROJECT) else {}
     except InputError:

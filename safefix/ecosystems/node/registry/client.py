@@ -55,7 +55,7 @@ class Registry:
         self.client = Client(settings.connection())
         self._default = default
         self._cache = RevalidatingCache(self.client, cache)
-        # One parsed document at a time bounds the memory, and the interpreter would take turns anyway.
+        # Parsing one document at a time bounds the memory. Threads would not parse faster.
         self._parsing = threading.Lock()
         self._serves_single_versions = True
 

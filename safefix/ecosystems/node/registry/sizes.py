@@ -1,4 +1,4 @@
-"""The ladder of size estimates that docs/estimates.md describes."""
+"""Package sizes, from the best source that the budget allows. docs/estimates.md lists the sources."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -48,7 +48,7 @@ class Sizer:
         """Learns the size of each archive that is not on hand, and downloads the smallest within the budget."""
         archives = {archive_id(p): p for p in packages if p.origin is Origin.REGISTRY}
         absent = [package for package in archives.values() if not self._store.on_hand(package)]
-        # The first answer from each registry tells how to ask about the rest.
+        # One request to each registry first, to learn whether it serves byte ranges.
         in_parallel(self._probe, {self._store.registry.base_for(p.name): p for p in absent}.values())
         in_parallel(self._probe, absent)
         self._download_within(absent, budget)
@@ -135,7 +135,7 @@ class Sizer:
         dist = table(manifest or {}, "dist")
         content, files, block = dist.get("unpackedSize"), dist.get("fileCount"), self._disk.block_bytes
         if not isinstance(content, int) or not isinstance(files, int) or min(content, files) <= 0:
-            # Old versions lack sizes everywhere; a mirror that strips them is only worth asking if Range fails too.
+            # Some mirrors strip the sizes. Stop asking for them where a Range request gives the size.
             self._lists_sizes = self._lists_sizes and self._probes[archive_id(package)].tar_bytes is None
             return None
         download = self._archive_bytes(package) or round(content / _COMPRESSION)

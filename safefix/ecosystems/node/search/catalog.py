@@ -1,7 +1,7 @@
 """What is published, fetched in rounds.
 
-A question about something not yet fetched gets None, and is remembered. `settle` fetches all that was asked
-for side by side and asks again, so a search can be written as plain recursion and still batch its requests.
+A lookup of something that is not fetched yet returns None, and queues the request. `settle` sends the queued requests
+in parallel and runs its function again, so a search can be plain recursion and still batch its requests.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -56,9 +56,9 @@ class Catalog:
         self._unaudited: set[Release] = set()
         self._jobs: dict[object, Callable[[], None]] = {}
         self.misses = 0
-        """Counts the questions left open, so that a caller can tell whether an answer of its own is final."""
+        """Counts the lookups that found nothing fetched yet. A result computed while this rose is provisional."""
         self.revision = 0
-        """Counts the audits that overturned a guess."""
+        """Counts the audits whose result differed from what `hits` had guessed."""
         self.implicated: set[str] = set()
         """Names found to lead to advisories, though the tree does not show it."""
         self.unavailable: dict[str, str] = {}

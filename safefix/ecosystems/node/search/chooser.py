@@ -20,7 +20,7 @@ OpenAdvisories = frozenset[AdvisoryHit]
 CLEAN: OpenAdvisories = frozenset()
 _UNOBTAINABLE = AdvisoryHit("", "", 0, "")
 _MAX_DEPTH = 40
-# A later patch sometimes takes back a dependency that the first safe one brought in.
+# How many safe versions are compared: a later patch may drop a dependency that the first one added.
 _COMPARED = 4
 
 
@@ -60,7 +60,7 @@ class Chooser:
         self.suspects = (
             {graph.packages[key].name for key in self.tainted} | candidates.frozen | self._catalog.implicated
         )
-        """Names worth looking into below a version that is only being considered. The rest are taken to be clean."""
+        """The dependencies to look into when a candidate version is rated. All others are assumed clean."""
         self.vetoed: set[tuple[Need, Release]] = set()
         self._final: dict[object, Choice] = {}
         self._provisional: dict[object, Choice] = {}
@@ -88,7 +88,7 @@ class Chooser:
         return frozenset(f for f in hits if f[:2] not in self._tolerated) if hits and self._tolerated else hits
 
     def drives(self, kind: EdgeKind, name: str, target: str | None) -> bool:
-        """A peer follows the version that others choose, unless nobody else asks for that package."""
+        """Whether the edge decides its target's version. A peer does only if nothing else depends on that package."""
         if "peer" not in kind.groups:
             return True
         if target is None:
@@ -190,13 +190,13 @@ class Chooser:
         # `min` keeps the first of equals, so this is also the order of preference.
         options = [kept, *present]
         if not any(option.pick and not option.open_advisories for option in options):
-            # A new dependent would be handed what the tree has, so nothing older than that is on offer.
+            # The manager reuses a version that the tree has, so older ones are no candidates.
             oldest = current or (present[-1].pick if present else None)
             newer = self.candidates.newer(need.spec, oldest.release if oldest else None)
             if newer is None:
-                # Hoping for the best keeps the search from fetching the ancestors too soon.
+                # Metadata is still loading. Assume that it is clean, so that no ancestor is fetched yet.
                 return Choice(current, CLEAN)
-            # The lowest version that `*` admits is an antique, so a newcomer starts on the latest line.
+            # A package that is new to the tree starts on the latest major: `*` also admits very old versions.
             line = version_key(newer[-1].version).line if newer and not oldest else None
             latest = self._search([r for r in newer if version_key(r.version).line == line], need.context)
             options += (

@@ -1,4 +1,4 @@
-"""Why an advisory is still there, found by asking what would have to give for it to go."""
+"""Explains why an advisory is left: finds the range, override or setting that blocks its fix."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -127,7 +127,7 @@ class Explainer:
         return need_of(self._contexts.get(dependent.key, self._top), edge.name, edge.spec)
 
     def _blockers(self, finding: Finding, copies: list[Package]) -> Iterator[_BlockingEdge]:
-        """Climbs from the package until each path meets an edge that could move, or a workspace."""
+        """Walks up from the package until each path meets an edge that could move, or a workspace."""
         pending, seen = list(copies), {copy.key for copy in copies}
         while pending:
             held = pending.pop(0)
@@ -164,7 +164,7 @@ class Explainer:
         return all(hit[:2] != finding.identity and hit.name for hit in open_advisories)
 
     def _cures(self, chooser: Chooser, finding: Finding, need: Need, held: Package) -> bool:
-        """While versions are being fetched the answer is yes, which keeps the climb from going on too soon."""
+        """True while metadata is still loading, so that no ancestor is fetched yet."""
         releases = self._newer(chooser, need, held)
         if (chooser, need, held.release) not in self._ranges:
             return True

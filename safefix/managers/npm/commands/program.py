@@ -95,7 +95,7 @@ class NpmProgram:
         quiet = ["--fund=false", "--update-notifier=false", "--progress=false", "--color=false", "--json=false"]
         # On a full disk npm's logs can run to hundreds of megabytes.
         logs = ["--loglevel=warn", "--logs-max=0", f"--logs-dir={scratch / 'logs'}"]
-        # `npm ci` is only ever asked for its opinion.
+        # safefix runs `npm ci` only to learn whether it accepts the lockfile.
         plain = ["--global=false", f"--dry-run={str(words[0] == 'ci').lower()}", "--package-lock=true"]
         # The settings come last, where they hold over any of the same name in `words`.
         environ = dict(self.environ)

@@ -43,7 +43,7 @@ class NpmInspector:
         return Inspection(tuple(damage), tuple(outcome for outcome in outcomes if isinstance(outcome, str)))
 
     def _must_be_there(self, package: Package) -> bool:
-        """An optional package may have failed to build. One that is a platform's binary has no such excuse."""
+        """An optional package may be absent because its build failed. A platform's binary has no build."""
         is_binary = package.is_platform_specific and not package.has_install_script
         return self._fresh or "optional" not in package.only_for or is_binary
 

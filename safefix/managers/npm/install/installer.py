@@ -121,7 +121,7 @@ class NpmInstaller:
             self._cache.add(archive, integrity)
 
     def _clear_the_way(self, target: Target, installed: Installed | None) -> None:
-        """npm believes its own record of the tree, so it would pass over a package that is damaged or was swapped."""
+        """npm trusts its hidden lockfile, so it would skip a package that is damaged or was swapped."""
         recorded = hidden_entries(self._root) or {}
         stale = [
             key

@@ -96,7 +96,7 @@ class DraftTree:
                 del self.nodes[child]
 
     def place_for(self, dependent: str, name: str, node: TreeNode) -> str:
-        """The highest folder from which the package serves the dependent and harms no other.
+        """The highest path at which the dependent finds the package, and no other dependency breaks.
 
         Failing that it is the dependent's own `node_modules`, whatever is there.
         """
@@ -112,7 +112,7 @@ class DraftTree:
         return best
 
     def _may_replace(self, path: str, node: TreeNode) -> bool:
-        """Peers are not asked: they cannot be given a copy of their own, so they have to move along."""
+        """Peer dependents do not count: they cannot get a nested copy, so they are upgraded instead."""
         old = self.nodes[path]
         if old.is_local or old.is_sealed or not _is_upgrade(old, node):
             return False

@@ -19,7 +19,7 @@ from safefix.model.project import Release
 
 @dataclass(frozen=True)
 class Move:
-    """A step that was taken for an advisory's sake, and not because a range demanded it."""
+    """An upgrade that was made to clear an advisory, and not because a range required it."""
 
     need: Need
     old: Release
@@ -60,7 +60,7 @@ class Placer:
         self.conflicts: list[Conflict] = []
 
     def expect(self, picks: Iterable[Pick]) -> None:
-        """New versions that an earlier pass came to need, and that can serve others at no cost."""
+        """New versions that an earlier pass added. Other dependents reuse them."""
         for pick in sorted(picks, key=lambda pick: version_key(pick.release.version), reverse=True):
             self._placed.setdefault(pick.release.name, []).append(pick)
 
@@ -154,7 +154,7 @@ class Placer:
         if current:
             cleared = chooser.open_advisories(current, need.context) - choice.open_advisories
             self.moves.append(Move(need, current.release, choice.pick.release, cleared))
-        # A version that this plan brings in anyway is better than yet another.
+        # Reuse a version that this plan adds anyway.
         for other in self._placed.get(need.spec.name, ()) if choice.pick.key is None else ():
             is_later = version_key(other.release.version) >= version_key(choice.pick.release.version)
             is_usable = is_later and need.spec.accepts(other.release.name, other.release.version)

@@ -22,7 +22,7 @@ _RESOLVING_KEYS = frozenset(
 
 
 def network_flags(context: NpmContext) -> list[str]:
-    """npm's own patience with a dead registry is 85 seconds a request."""
+    """By default npm retries a dead registry for 85 seconds a request."""
     bounds = {"fetch-retry-mintimeout": 500, "fetch-retry-maxtimeout": 5000}
     return [f"--{key}={value}" for key, value in bounds.items() if not context.settings.text(key)]
 

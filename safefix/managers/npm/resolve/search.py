@@ -69,7 +69,7 @@ class NpmSearch:
         raise PlanError("the search for a consistent set of versions did not come to an end")
 
     def _lay_out(self) -> tuple[Placer, set[str]]:
-        """Twice: packages that the first pass makes unnecessary would keep new ones from their places."""
+        """Two passes: the second leaves out what the first made unnecessary, which frees those paths."""
         self._chooser.start_round()
         placer, live = self._pass(set(), ())
         dead = {path for path in self._needed - live if path in placer.draft.nodes}

@@ -63,7 +63,7 @@ class PnpmInspector:
         return Inspection(tuple(damage), tuple(outcome for outcome in outcomes if isinstance(outcome, str)))
 
     def _is_due(self, package: Package) -> bool:
-        """An optional package may have failed to build. One that is a platform's binary has no such excuse."""
+        """An optional package may be absent because its build failed. A platform's binary has no build."""
         return self._fresh or "optional" not in package.only_for or package.is_platform_specific
 
     def _check(self, package: Package) -> Damage | str | None:

@@ -41,7 +41,7 @@ def footprints(context: PnpmContext, target: Target) -> list[Footprint]:
     root, found = context.root, []
     for home in target.graph.starts.values():
         children = [path for path in links.listed(root, home) if path not in (VIRTUAL_STORE, f"{home}/{HOME_STORE}")]
-        # Shims and records are written in place. Other tools' caches are none of pnpm's business.
+        # Shims and records are written in place. pnpm leaves other tools' caches alone.
         copied = [path for path in children if path.removeprefix(f"{home}/").startswith(_PNPMS_OWN)]
         linked = [path for path in children if not path.removeprefix(f"{home}/").startswith(".")]
         listed = [home]

@@ -1,4 +1,4 @@
-"""What pnpm leaves undone around a filtered install: its records go stale, and old versions stay."""
+"""Repairs around a filtered install, after which pnpm's records are stale and old versions remain."""
 
 import json
 import os

@@ -38,7 +38,7 @@ _KEPT_OPTIONS = {
     "prerelease-mode": "--prerelease",
     "fork-strategy": "--fork-strategy",
 }
-# Above the copy, where it ends uv's search for settings and for a workspace: others can write to a temporary folder.
+# Written above the copy, to stop uv's search for settings: other users can write to a temporary folder.
 _FENCE = '[project]\nname = "scratch"\nversion = "0"\n\n[tool.uv]\n'
 _NOT_SOURCE = shutil.ignore_patterns(".git", ".venv", ".safefix", ".tox", "node_modules", "__pycache__")
 

@@ -87,7 +87,7 @@ class UvSearch:
         return UpgradeOptions(entry, list(with_wheels), self.lockfile.versions_of(entry.name))
 
     def _upgrade_all(self, upgrades: list[UpgradeOptions]) -> None:
-        """All at once where that works, or else by halves, until one package is left to bargain over."""
+        """Tries all at once, then each half. A single package that fails is tried with its less safe versions."""
         if not upgrades or self._try([(options, options.tiers[0][:1]) for options in upgrades]):
             return
         if len(upgrades) > 1:
@@ -116,7 +116,7 @@ class UvSearch:
         return True
 
     def lower_bystanders(self) -> None:
-        """A package that had to make way went to its newest version. The lowest that is no less safe will do."""
+        """uv moves a package that blocks a fix to its newest version. This takes the lowest that is as safe."""
         done = set(self._admitted)
         while entry := next((e for e in self._bystanders() if e.name not in done), None):
             done.add(entry.name)
@@ -180,7 +180,7 @@ class UvSearch:
         return {next(lower, options.entry.parsed_version)}
 
     def _without_downgrades(self, admitted: Admitted) -> tuple[Files, set[str]]:
-        """uv would as soon take an older parent as a newer one to make room."""
+        """To allow a fix uv may also downgrade a parent. Each one that it downgrades gets a lower bound."""
         floors = set(self._floors)
         while True:
             own = [
