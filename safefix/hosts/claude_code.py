@@ -12,7 +12,7 @@ from safefix.hosts.hooks import CLAUDE_TOOLS
 from safefix.hosts.launcher import safefix_argv, shell_line
 from safefix.hosts.reversal import before_install
 from safefix.model.errors import InputError
-from safefix.system.json_spans import KeyPath, span_of, with_strings
+from safefix.system.formats.json_file import KeyPath, span_of, with_strings
 from safefix.system.text import Style, decode, parse_json_object
 
 _EVENT = "PreToolUse"

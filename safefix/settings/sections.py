@@ -9,7 +9,7 @@ from typing import Any
 
 from safefix.model.errors import InputError
 from safefix.model.units import MB
-from safefix.system.json_spans import KeyPath, spans
+from safefix.system.formats.json_file import KeyPath, spans
 from safefix.system.text import check_is_whole, decode, parse_json, read_bytes
 
 _MAX_BYTES = 10 * MB
@@ -46,7 +46,7 @@ def read_section(path: Path, label: str, under: tuple[str, ...]) -> Section | No
 
 
 def _read_toml(data: bytes, label: str) -> tuple[Any, _Lines]:
-    from safefix.system.toml import parse_toml, value_lines
+    from safefix.system.formats.toml_file import parse_toml, value_lines
 
     return parse_toml(data, label), value_lines(decode(data, label))
 

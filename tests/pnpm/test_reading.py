@@ -12,10 +12,10 @@ from safefix.managers.discovery import find_projects, open_managers
 from safefix.managers.pnpm.install.msgpackr import unpack
 from safefix.managers.pnpm.lockfile.parse import PnpmLockfile
 from safefix.managers.pnpm.names import entry_name, package_id
-from safefix.managers.pnpm.yaml_text import with_entries, with_scalars
 from safefix.model.command import Action
 from safefix.model.errors import InputError
 from safefix.model.project import Scope
+from safefix.system.formats.yaml_file import with_entries, with_scalars
 from scenarios.sandbox import Sandbox
 
 LOCKFILE = """\

@@ -5,7 +5,7 @@ import os
 import pytest
 import yaml
 
-from safefix.managers.pnpm.yaml_text import parse_mapping, with_changes
+from safefix.system.formats.yaml_file import parse_yaml, with_changes
 
 
 def test_planning_runs_and_writes_nothing_that_the_project_chose(registry, sandbox, pnpm):
@@ -55,7 +55,7 @@ def test_planning_runs_and_writes_nothing_that_the_project_chose(registry, sandb
     ],
 )
 def test_what_pnpm_adds_to_a_copy_is_written_back_into_any_form_of_file(text):
-    old = parse_mapping(text.encode(), "")
+    old = parse_yaml(text.encode(), "")
     added = {"catalog": {"a": "^2.0.0", "@b/c": ">=1"}, "catalogs": {"one": {"d": "1.0.0"}}, "skip": ["@b/c@1", "a"]}
     edited = with_changes(text, old, old | added, "\n")
     assert yaml.safe_load(edited) == old | added

@@ -1,4 +1,4 @@
-from safefix.system.toml import parse_toml, value_lines
+from safefix.system.formats.toml_file import parse_toml, value_lines
 
 DOCUMENT = '''\
 note = """

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from safefix.managers.uv.resolve import interpreter
 from safefix.managers.uv.resolve.scratch_settings import for_scratch
-from safefix.system.toml import parse_toml
+from safefix.system.formats.toml_file import parse_toml
 from scenarios.osv_server import Osv
 from scenarios.uv_project import pyproject
 from scenarios.wheels import BACKEND, BUILD_SYSTEM, make_sdist, make_wheel

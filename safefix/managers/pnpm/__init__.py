@@ -21,9 +21,9 @@ _LOCKFILES_OF_ANY = (LOCKFILE, "package-lock.json", "npm-shrinkwrap.json", "yarn
 def _patterns(root: Path) -> tuple[str, Sequence[str]]:
     if not (root / WORKSPACE_FILE).is_file():
         return WORKSPACE_FILE, ()
-    from safefix.managers.pnpm.yaml_text import parse_mapping
+    from safefix.system.formats.yaml_file import parse_yaml
 
-    listed = parse_mapping(read_bytes(root / WORKSPACE_FILE), WORKSPACE_FILE).get("packages") or []
+    listed = parse_yaml(read_bytes(root / WORKSPACE_FILE), WORKSPACE_FILE).get("packages") or []
     if strings(listed) != listed:
         raise InputError(f'{WORKSPACE_FILE}: "packages" must be a list of folders')
     # Unlike in npm, a negation holds wherever it stands.

@@ -20,7 +20,7 @@ _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
 
 
 def read_manifest(root: Path, folder: str = ROOT) -> dict[str, Any]:
-    from safefix.system.toml import parse_toml
+    from safefix.system.formats.toml_file import parse_toml
 
     file = manifest_path(folder)
     return parse_toml(read_bytes(root / file, file), file)

@@ -17,7 +17,7 @@ from safefix.model.graph import Graph
 from safefix.model.plan import Break, Edit
 from safefix.model.project import Files
 from safefix.model.rule import Source
-from safefix.system.json_spans import KeyPath, spans
+from safefix.system.formats.json_file import KeyPath, spans
 from safefix.system.text import decode
 
 

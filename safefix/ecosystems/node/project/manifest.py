@@ -11,7 +11,7 @@ from safefix.model.graph import EdgeKind
 from safefix.model.project import ROOT, Files
 from safefix.model.rule import Source
 from safefix.system.disk import long_path
-from safefix.system.json_spans import KeyPath, span_of
+from safefix.system.formats.json_file import KeyPath, span_of
 from safefix.system.text import decode, parse_json_object, read_bytes
 
 Manifest = Mapping[str, Any]

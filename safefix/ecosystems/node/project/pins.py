@@ -10,7 +10,7 @@ from safefix.ecosystems.node.specs import parse_spec
 from safefix.ecosystems.node.versions import lowest_allowed, version_key
 from safefix.model.graph import Graph
 from safefix.model.project import ROOT, Files
-from safefix.system.json_spans import KeyPath, with_strings
+from safefix.system.formats.json_file import KeyPath, with_strings
 
 _SIMPLE = re.compile(r"(\^|~|=|v|)\d+\.\d+\.\d+(?:-[\w.-]+)?")
 

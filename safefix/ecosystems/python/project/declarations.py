@@ -14,9 +14,9 @@ from safefix.model.errors import InputError
 from safefix.model.project import Files
 from safefix.model.rule import Source
 from safefix.system.connection import redact
-from safefix.system.json_spans import KeyPath
+from safefix.system.formats.json_file import KeyPath
+from safefix.system.formats.toml_file import value_lines
 from safefix.system.text import decode
-from safefix.system.toml import value_lines
 
 STANDARD_LISTS = (("project", "dependencies"), ("project", "optional-dependencies"), ("dependency-groups",))
 """Each leads to a list of requirements, or to a table of such lists."""

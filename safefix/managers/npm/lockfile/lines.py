@@ -4,7 +4,7 @@ import re
 
 from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.npm.lockfile.parse import NpmLockfile
-from safefix.system.json_spans import spans
+from safefix.system.formats.json_file import spans
 from safefix.system.text import decode
 
 _ENTRY = re.compile(rf'"([^"\n]*{MODULES}/[^"\n]+)"\s*:\s*\{{')

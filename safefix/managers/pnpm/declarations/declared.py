@@ -21,12 +21,12 @@ from safefix.ecosystems.node.project.overrides import Override
 from safefix.ecosystems.node.specs import parse_spec, split_name
 from safefix.ecosystems.node.versions import parse_range
 from safefix.managers.pnpm.names import CONFIG_DEPENDENCIES, WORKSPACE_FILE
-from safefix.managers.pnpm.yaml_text import parse_mapping, spans
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind
 from safefix.model.project import ROOT, Files, Release
 from safefix.model.rule import Source
-from safefix.system.json_spans import KeyPath
+from safefix.system.formats.json_file import KeyPath
+from safefix.system.formats.yaml_file import parse_yaml, spans
 from safefix.system.text import decode
 
 REMOVED = "-"
@@ -82,9 +82,9 @@ class Declared:
         self.manifests: dict[str, Manifest] = {
             folder: parse_manifest(files[manifest_path(folder)], manifest_path(folder)) for folder in folders
         }
-        self.workspace = parse_mapping(files.get(WORKSPACE_FILE, b""), WORKSPACE_FILE)
+        self.workspace = parse_yaml(files.get(WORKSPACE_FILE, b""), WORKSPACE_FILE)
         for path, keys in includes(self.workspace).items():
-            included = parse_mapping(files.get(path, b""), path)
+            included = parse_yaml(files.get(path, b""), path)
             self.workspace |= {key: value for key, value in included.items() if keys == "*" or key in strings(keys)}
         self.reads_manifest_settings = major < 11
         in_manifest = table(self.manifests[ROOT], "pnpm") if self.reads_manifest_settings else {}

@@ -9,10 +9,10 @@ from safefix.ecosystems.node.versions import Version, lowest_allowed, version_ke
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.declarations.declared import Declared, Written, split_selector
 from safefix.managers.pnpm.names import WORKSPACE_FILE
-from safefix.managers.pnpm.yaml_text import parse_mapping
 from safefix.managers.protocol import Resolution
 from safefix.model.graph import Graph
 from safefix.model.plan import Break, Edit
+from safefix.system.formats.yaml_file import parse_yaml
 from safefix.system.text import Style
 
 
@@ -75,7 +75,7 @@ def _replaced(selector: str, written: Written, graph: Graph) -> Version:
 
 def edits_only_ranges(path: str, before: bytes, after: bytes) -> bool:
     def settings(data: bytes) -> dict[str, object]:
-        document = parse_mapping(data, path)
+        document = parse_yaml(data, path)
         return {key: value for key, value in document.items() if key not in ("catalog", "catalogs", "overrides")}
 
     def without_overrides(data: bytes) -> bytes:

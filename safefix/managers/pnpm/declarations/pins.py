@@ -9,10 +9,10 @@ from safefix.ecosystems.node.versions import version_key
 from safefix.managers.pnpm.declarations.declared import Declared, Written
 from safefix.managers.pnpm.names import WORKSPACE_FILE
 from safefix.managers.pnpm.resolve.walk import Wiring
-from safefix.managers.pnpm.yaml_text import with_entries, with_scalars
 from safefix.model.project import ROOT, Files, Scope
 from safefix.model.settings import Settings
-from safefix.system.json_spans import with_strings
+from safefix.system.formats.json_file import with_strings
+from safefix.system.formats.yaml_file import with_entries, with_scalars
 from safefix.system.text import Style, decode
 
 _MANIFEST = manifest_path(ROOT)

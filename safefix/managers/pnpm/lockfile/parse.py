@@ -12,11 +12,11 @@ from safefix.ecosystems.node.project.manifest import table, text_of
 from safefix.ecosystems.node.specs import is_package_name, split_name
 from safefix.ecosystems.node.versions import parse_version
 from safefix.managers.pnpm.names import LOCKFILE, package_id, snapshot_of, split_prefix
-from safefix.managers.pnpm.yaml_text import parse_mapping
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind
 from safefix.model.project import Release
 from safefix.system.connection import redact
+from safefix.system.formats.yaml_file import parse_yaml
 from safefix.system.text import check_is_whole, decode
 
 Entry = dict[str, Any]
@@ -42,7 +42,7 @@ class PnpmLockfile:
     @classmethod
     def parse(cls, data: bytes, label: str = LOCKFILE) -> "PnpmLockfile":
         check_is_whole(decode(data, label), label)
-        document = parse_mapping(data, label)
+        document = parse_yaml(data, label)
         major = text_of(document, "lockfileVersion").partition(".")[0]
         if not major.isdecimal() or len(major) > 4:
             raise InputError(f'{label}: has no valid "lockfileVersion"; pnpm did not write this file')

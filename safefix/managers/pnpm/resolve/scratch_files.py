@@ -13,9 +13,9 @@ from safefix.ecosystems.node.project.npmrc import Npmrc
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.names import WORKSPACE_FILE, is_runtime
 from safefix.managers.pnpm.settings.layouts import dashed
-from safefix.managers.pnpm.yaml_text import parse_mapping, with_changes
 from safefix.model.errors import PlanError
 from safefix.model.project import ROOT, Files
+from safefix.system.formats.yaml_file import parse_yaml, with_changes
 from safefix.system.text import Style, decode
 
 # What decides the versions and the text of a lockfile. None names a program, code to load, or a folder to write in.
@@ -61,7 +61,7 @@ def for_scratch(context: PnpmContext, files: Files) -> dict[str, bytes]:
     if WORKSPACE_FILE in files:
         # To pnpm a folder is a pattern.
         folders = [re.sub(r"[][{}()*!]", "?", folder) for folder in sorted(context.project.folders - {ROOT})]
-        settings = {"packages": folders, **_settings(parse_mapping(files[WORKSPACE_FILE], WORKSPACE_FILE))}
+        settings = {"packages": folders, **_settings(parse_yaml(files[WORKSPACE_FILE], WORKSPACE_FILE))}
         copy[WORKSPACE_FILE] = yaml.safe_dump(settings, sort_keys=False, width=1 << 30).encode()
     return copy
 
@@ -94,7 +94,7 @@ def carried_over(files: Files, before: Files, after: Files) -> dict[str, bytes]:
     for name in (name for name in files if before.get(name) != after.get(name)):
         style = Style.of(files[name])
         if name == WORKSPACE_FILE:
-            old, new = (parse_mapping(each[name], name) for each in (before, after))
+            old, new = (parse_yaml(each[name], name) for each in (before, after))
             text = with_changes(decode(files[name], name), old, new, style.newline)
             if text is None:
                 raise PlanError(f"{name}: pnpm changes it in a way that safefix cannot write back")

@@ -15,8 +15,8 @@ from safefix.managers.pnpm.names import WORKSPACE_FILE
 from safefix.managers.pnpm.settings import credentials
 from safefix.managers.pnpm.settings.layouts import dashed
 from safefix.managers.pnpm.settings.routes import is_route, read_routes
-from safefix.managers.pnpm.yaml_text import parse_mapping
 from safefix.system.connection import Connection, public_address
+from safefix.system.formats.yaml_file import parse_yaml
 from safefix.system.text import read_bytes
 
 _TIMEOUT_SECONDS = 60
@@ -112,7 +112,7 @@ def _add_layers(settings: PnpmSettings, written: Mapping[str, Any], running: Ver
     """From 11 on, variables begin with `pnpm_config_`, and .npmrc is for registries and credentials alone."""
     root, environ = settings.root, settings.environ
     file = own_folder("config", environ) / "config.yaml"
-    document = parse_mapping(read_bytes(file), str(file)) if os.path.isfile(file) else {}
+    document = parse_yaml(read_bytes(file), str(file)) if os.path.isfile(file) else {}
     kept = {name: v for name, v in environ.items() if re.fullmatch("(?i)npm_config_(//.*|userconfig)", name)}
     kept |= {name[1:]: value for name, value in environ.items() if name.lower().startswith("pnpm_config_")}
     variables = {k: v for k, v in Npmrc.load(root, kept).layers[0].items() if not k.endswith("tokenHelper")}

@@ -11,11 +11,11 @@ from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.lockfile.parse import PnpmLockfile
 from safefix.managers.pnpm.names import MODULES
 from safefix.managers.pnpm.tree.links import listed, release_at, slots
-from safefix.managers.pnpm.yaml_text import parse_mapping
 from safefix.model.errors import InputError
 from safefix.model.graph import Graph
 from safefix.model.project import Installed, Release, Scope
 from safefix.system.disk import stored_path
+from safefix.system.formats.yaml_file import parse_yaml
 from safefix.system.text import read_bytes
 
 
@@ -52,9 +52,9 @@ def _linked(root: Path, homes: list[str], workspaces: set[str]) -> Iterator[tupl
 def _recorded(root: Path, home: str) -> Iterator[tuple[str, Release]]:
     stores = [f"{home}/.pnpm"]
     with suppress(InputError):
-        record = parse_mapping(read_bytes(root / home / ".modules.yaml"), home)
+        record = parse_yaml(read_bytes(root / home / ".modules.yaml"), home)
         stores.append(posixpath.normpath(posixpath.join(home, text_of(record, "virtualStoreDir"))))
     for store in stores:
         with suppress(InputError):
-            current = PnpmLockfile.of(parse_mapping(read_bytes(root / store / "lock.yaml"), store))
+            current = PnpmLockfile.of(parse_yaml(read_bytes(root / store / "lock.yaml"), store))
             yield from ((f"{store}/{release}", release) for release in map(current.release, current.packages))

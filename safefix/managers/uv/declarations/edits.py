@@ -18,8 +18,8 @@ from safefix.model.plan import Break, Edit
 from safefix.model.project import Files
 from safefix.model.settings import Settings
 from safefix.system.connection import redact
+from safefix.system.formats.toml_file import parse_toml
 from safefix.system.text import Style, decode
-from safefix.system.toml import parse_toml
 
 
 def rewritten(files: Files, texts: Mapping[Declaration, str]) -> Files:

@@ -15,7 +15,7 @@ from safefix.ecosystems.python.project.pyproject import at, manifest_path, strin
 from safefix.managers.uv.parts import Part
 from safefix.managers.uv.workspace import groups_of
 from safefix.model.project import ROOT, Files, Project, normal_name
-from safefix.system.toml import parse_toml
+from safefix.system.formats.toml_file import parse_toml
 
 OVERRIDES, CONSTRAINTS = ("tool", "uv", "override-dependencies"), ("tool", "uv", "constraint-dependencies")
 MEMBER_LISTS = (*STANDARD_LISTS, ("tool", "uv", "dev-dependencies"))

@@ -17,7 +17,7 @@ from safefix.managers.uv.workspace import LOCKFILE
 from safefix.model.errors import InputError
 from safefix.model.project import ROOT, Files, normal_name
 from safefix.system.connection import redact
-from safefix.system.toml import parse_toml
+from safefix.system.formats.toml_file import parse_toml
 
 Row = dict[str, Any]
 Problems = Iterator[tuple[str, str]]

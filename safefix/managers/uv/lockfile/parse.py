@@ -14,8 +14,8 @@ from safefix.ecosystems.python.versions import parse_version, version_key
 from safefix.managers.uv.workspace import LOCKFILE
 from safefix.model.errors import InputError
 from safefix.model.project import Release
+from safefix.system.formats.toml_file import parse_toml
 from safefix.system.text import check_is_whole, decode
-from safefix.system.toml import parse_toml
 
 FORMAT = 1
 _FOLDER_KINDS = ("editable", "directory", "virtual")

@@ -10,8 +10,8 @@ from safefix.ecosystems.python.project.pyproject import PYPROJECT, at, table
 from safefix.managers.uv.settings.known import NO_BACKEND, known_settings, settings_in
 from safefix.managers.uv.workspace import SETTINGS_FILE
 from safefix.model.project import ROOT
+from safefix.system.formats.toml_file import parse_toml
 from safefix.system.text import decode
-from safefix.system.toml import parse_toml
 
 
 @lru_cache(maxsize=1024)

@@ -16,8 +16,8 @@ from safefix.ecosystems.python.project.pyproject import at
 from safefix.managers.uv.settings.config import Config, Index
 from safefix.model.errors import InputError
 from safefix.system.connection import Access, Connection
+from safefix.system.formats.toml_file import parse_toml
 from safefix.system.text import read_bytes
-from safefix.system.toml import parse_toml
 
 _TIMEOUTS = ("UV_HTTP_TIMEOUT", "UV_REQUEST_TIMEOUT", "HTTP_TIMEOUT")
 _CLOUDS = ("UV_S3_ENDPOINT_URL", "UV_GCS_ENDPOINT_URL", "UV_AZURE_ENDPOINT_URL")

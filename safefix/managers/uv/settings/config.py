@@ -12,8 +12,8 @@ from safefix.ecosystems.python.project.pyproject import PYPROJECT, at, strings
 from safefix.managers.uv.workspace import SETTINGS_FILE
 from safefix.model.project import normal_name
 from safefix.system.connection import without_credentials
+from safefix.system.formats.toml_file import parse_toml
 from safefix.system.text import read_bytes
-from safefix.system.toml import parse_toml
 
 _TRUE = ("1", "true", "yes", "on", "y", "t")
 

@@ -8,7 +8,7 @@ from typing import Any
 import tomli
 
 from safefix.model.errors import InputError
-from safefix.system.json_spans import KeyPath
+from safefix.system.formats.json_file import KeyPath
 from safefix.system.text import check_is_whole, decode
 
 _STRING = r""""(?:[^"\\]|\\.)*+"|'[^']*'"""

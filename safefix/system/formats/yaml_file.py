@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from safefix.model.errors import InputError
-from safefix.system.json_spans import KeyPath, Span
+from safefix.system.formats.json_file import KeyPath, Span
 from safefix.system.text import check_is_whole, decode
 
 MAX_NESTING = 50
@@ -42,7 +42,7 @@ class _Open:
             self.value[self.key], self.key = value, _NO_KEY
 
 
-def parse_mapping(data: bytes, label: str) -> dict[str, Any]:
+def parse_yaml(data: bytes, label: str) -> dict[str, Any]:
     """The last document of a file: from pnpm 11, a lockfile may begin with one for pnpm's own packages."""
     text = decode(data, label)
     try:
