@@ -1,5 +1,6 @@
 """Which format goes where."""
 
+import argparse
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,16 +44,12 @@ def read_destinations(formats: Sequence[str], output: str | None) -> tuple[Desti
     return destinations
 
 
-def option_values(words: Sequence[str], option: str) -> list[str]:
-    """An option's values in a command line that may not parse. Words after `--` are another program's."""
-    own = list(words[: words.index("--")] if "--" in words else words)
-    values = []
-    for word, following in zip(own, [*own[1:], None], strict=False):
-        if word.startswith(f"{option}="):
-            values.append(word.partition("=")[2])
-        elif word == option and following is not None and not following.startswith("--"):
-            values.append(following)
-    return values
+def output_options(words: Sequence[str]) -> argparse.Namespace:
+    """`format` and `output`, from a command line that may not parse otherwise."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--format", action="append", nargs="?", default=[])
+    parser.add_argument("--output", nargs="?")
+    return parser.parse_known_args(words)[0]
 
 
 def check_writable(path: Path) -> None:

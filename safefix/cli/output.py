@@ -13,7 +13,7 @@ from safefix.cli.destinations import (
     FORMATS,
     Destination,
     check_writable,
-    option_values,
+    output_options,
     read_destinations,
     repository_prefix,
 )
@@ -101,10 +101,11 @@ def emit_failure(words: Sequence[str], message: str, exit_code: Exit) -> None:
     status = {Exit.NOT_PLANNED: Status.INCOMPLETE, Exit.REFUSED: Status.REFUSED, Exit.ROLLED_BACK: Status.ROLLED_BACK}
     command = words[0] if words and not words[0].startswith("-") else ""
     report = Report(status.get(exit_code, Status.ERROR), Exit(exit_code), command=command, error=message)
-    formats = option_values(words, "--format")
+    options = output_options(words)
+    formats = list(filter(None, options.format))
     # An earlier run's file must not pass for this one's. The first error stays the one that is told.
     with suppress(InputError):
-        for destination in read_destinations(formats, next(reversed(option_values(words, "--output")), None)):
+        for destination in read_destinations(formats, options.output):
             _write_files(report, destination)
             wanted = ("github",) if exit_code == Exit.BAD_INPUT else ("github", "markdown", "sarif")
             if destination.path is None and destination.format in wanted:

@@ -8,7 +8,8 @@ from typing import Any
 
 from safefix.model.errors import InputError
 from safefix.model.units import GB, format_size
-from safefix.system.text import MAX_FILE_BYTES, parse_json, read_bytes
+from safefix.system.formats.json_file import parse_json
+from safefix.system.text import MAX_FILE_BYTES, decode, read_bytes
 
 MAX_ZIP_EXPANSION = 4 * GB
 
@@ -18,7 +19,7 @@ def documents(path: Path) -> Iterator[tuple[str, Any]]:
     found = False
     for label, data in _contents(path):
         found = True
-        yield label, parse_json(data, label)
+        yield label, parse_json(decode(data), label)
     if not found:
         raise InputError(f"{path}: holds no .json file of advisories")
 

@@ -9,9 +9,9 @@ from safefix.model.errors import AuditError, InputError, NetworkError
 from safefix.model.project import Release
 from safefix.model.units import MB
 from safefix.system.connection import public_address
+from safefix.system.formats.json_file import parse_json_object
 from safefix.system.http import Client
 from safefix.system.parallel import in_parallel
-from safefix.system.text import parse_json_object
 
 _BATCH = 1000
 _MOST_PAGES = 100

@@ -12,8 +12,9 @@ from safefix.hosts.hooks import CLAUDE_TOOLS
 from safefix.hosts.launcher import safefix_argv, shell_line
 from safefix.hosts.reversal import before_install
 from safefix.model.errors import InputError
-from safefix.system.formats.json_file import KeyPath, span_of, with_strings
-from safefix.system.text import Style, decode, parse_json_object
+from safefix.model.project import KeyPath
+from safefix.system.formats.json_file import parse_json_object, span_of, with_strings
+from safefix.system.text import Style, decode
 
 _EVENT = "PreToolUse"
 _OURS = re.compile(r"""(?:.*[\s/\\"'])?safefix(?:\.exe)?["']? guard\s*""")
@@ -32,7 +33,7 @@ def settings_file(project: Path | None) -> Path:
 def install(path: Path) -> Setup:
     before = content_of(path)
     data = before if before and before.strip() else _EMPTY
-    settings, text, style = _parse(data, path), decode(data, str(path)), Style.of(data)
+    settings, text, style = _parse(data, path), decode(data), Style.of(data)
     command = _command()
     places = _places(settings)
     changes: dict[KeyPath, str] = {("hooks", _EVENT, group, "hooks", at, "command"): command for group, at in places}
@@ -92,7 +93,7 @@ def _matches(group: dict[str, Any], tool: str) -> bool:
 
 
 def _parse(data: bytes, path: Path) -> dict[str, Any]:
-    settings = parse_json_object(data, str(path))
+    settings = parse_json_object(decode(data), str(path))
     hooks = settings.get("hooks", {})
     if not isinstance(hooks, dict) or not isinstance(hooks.get(_EVENT, []), list):
         raise InputError(f'{path}: "hooks" must be an object, with a list in "{_EVENT}"')

@@ -35,7 +35,7 @@ class FileEdit:
         """The changed lines alone, and in them only safefix's own words: any other may be a key."""
         yield f"{'create' if self.before is None else 'delete' if self.after is None else 'change'} {self.path}"
         if self.is_users:
-            old, new = (decode(data or b"", str(self.path)).splitlines() for data in (self.before, self.after))
+            old, new = (decode(data or b"").splitlines() for data in (self.before, self.after))
             lines = [line for line in list(unified_diff(old, new, n=0))[2:] if not line.startswith("@@")]
             yield from (f"  {line[0]} {self._elided(line[1:])}" for line in lines)
 

@@ -37,10 +37,7 @@ def answer(request: bytes) -> tuple[str, str]:
 
 def _parse(request: bytes) -> dict[str, object]:
     try:
-        try:
-            event = json.loads(request)
-        except UnicodeDecodeError:
-            event = json.loads(request.decode("cp1252", errors="replace"))
+        event = json.loads(request.decode(json.detect_encoding(request), errors="replace"))
     except ValueError:
         event = None
     if not isinstance(event, dict):

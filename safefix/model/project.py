@@ -84,3 +84,7 @@ def without_suffix(folder: str) -> str:
 
 def workspace_label(folder: str) -> str:
     return "the root" if folder == ROOT else folder
+
+
+KeyPath = tuple[str | int, ...]
+"""The keys and indexes that lead to a value in a JSON, YAML or TOML document."""

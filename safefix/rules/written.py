@@ -81,7 +81,7 @@ def _contents(root: Path, file: str) -> str:
     """Empty for a file that cannot be read, or that lies outside the project."""
     path = Path(os.path.realpath(root / file))
     try:
-        return decode(read_bytes(path), file) if path.is_relative_to(root) and path.is_file() else ""
+        return decode(read_bytes(path)) if path.is_relative_to(root) and path.is_file() else ""
     except InputError:
         return ""
 

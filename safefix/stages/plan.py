@@ -1,17 +1,20 @@
 """Turns a resolved lockfile into the tree to install, and the changes to show."""
 
+import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from safefix.managers.discovery import kinds
 from safefix.managers.protocol import Manager, Planner, Request, Resolution
 from safefix.model.errors import SafefixError
 from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Graph, Origin, Package
 from safefix.model.plan import Change, FileChange, Plan, Reason, Remaining, Target
-from safefix.model.project import Installed, Release, Scope, normal_name
+from safefix.model.project import Files, Installed, Release, Scope, normal_name
 from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleKind, Source
+from safefix.system.text import decode
 
 
 def is_selected(finding: Finding, only: Collection[str]) -> bool:
@@ -34,7 +37,7 @@ def make_request(
         for kind in (RuleKind.REQUIRE_FLAG, RuleKind.FORBID_FLAG)
     )
     return Request(
-        state.files,
+        in_utf8(state.files),
         state.graph,
         state.scope,
         wanted,
@@ -45,6 +48,13 @@ def make_request(
         required,
         forbidden,
     )
+
+
+def in_utf8(files: Files) -> Files:
+    """No manager reads a manifest or a lockfile in UTF-16, so a plan saves those as UTF-8."""
+    names = {name for kind in kinds().values() for name in (*kind.manifests, *kind.lockfiles)}
+    wide = (path for path, data in files.items() if posixpath.basename(path) in names and b"\0" in data[:4])
+    return {**files, **converted} if (converted := {path: decode(files[path]).encode() for path in wide}) else files
 
 
 def make_target(

@@ -46,7 +46,7 @@ def active_profile(environ: Mapping[str, str] = os.environ) -> Profile:
         return Profile(home.name, home)
     default = default_profile(environ)
     try:
-        name = decode(read_bytes(default.home / "active_profile", limit=1024), "active_profile").strip().lower()
+        name = decode(read_bytes(default.home / "active_profile", limit=1024)).strip().lower()
     except InputError:
         return default
     return _profile(default.home, name) or default

@@ -1,6 +1,5 @@
 """HTTP with bounded retries, waits and replies. Credentials are chosen anew for each address."""
 
-import email.utils
 import io
 import ssl
 import time
@@ -33,9 +32,9 @@ class _TooLargeError(NetworkError):
 
 
 class _TransientError(NetworkError):
-    def __init__(self, message: str, status: int | None = None, *, wait: float | None = None, cost: int = 1) -> None:
-        super().__init__(message, status)
-        self.wait, self.cost = wait, cost
+    def __init__(self, message: str, response: requests.Response | None = None) -> None:
+        super().__init__(message, None if response is None else response.status_code)
+        self.response = None if response is None else response.raw
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,8 @@ class Client:
         # Without this, each of hundreds of queued requests would wait out its own retries.
         if failure and time.monotonic() - since < _GIVEN_UP_SECONDS:
             raise failure
-        spent = 0
+        # Applied here and not by the adapter, which would not retry a body that is cut short.
+        retry = urllib3.Retry(self._connection.retries, backoff_factor=0.5)
         while True:
             try:
                 return self._attempt(method, url, headers or {}, body, limit, into)
@@ -83,13 +83,12 @@ class Client:
                     return error.reply
                 raise
             except _TransientError as error:
-                spent += error.cost
-                wait = 0.25 * 2**spent if error.wait is None else error.wait
-                if spent > self._connection.retries or wait > _MAX_RETRY_AFTER_SECONDS:
+                try:
+                    retry = _wait(retry, error)
+                except urllib3.exceptions.HTTPError:
                     if error.status is None:
                         self._unreachable[host] = time.monotonic(), error
-                    raise
-                time.sleep(wait)
+                    raise error from error.__cause__
 
     def _attempt(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, limit: int, into: IO[bytes] | None
@@ -105,12 +104,12 @@ class Client:
         except requests.exceptions.SSLError as error:
             raise NetworkError(f"{shown}: the TLS connection failed; check the certificate settings") from error
         except requests.ConnectTimeout as error:
-            raise _TransientError(f"{shown}: the connection timed out", cost=2) from error
+            raise _TransientError(f"{shown}: the connection timed out") from error
         except requests.exceptions.ProxyError as error:
             raise _TransientError(f"{shown}: the proxy failed; check the proxy settings") from error
         except (requests.Timeout, urllib3.exceptions.TimeoutError) as error:
             seconds = self._connection.timeout_seconds
-            raise _TransientError(f"{shown}: no answer within {seconds:g} seconds", cost=2) from error
+            raise _TransientError(f"{shown}: no answer within {seconds:g} seconds") from error
         except (requests.ConnectionError, urllib3.exceptions.ProtocolError) as error:
             raise _TransientError(f"{shown}: the connection failed or was cut") from error
         except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
@@ -163,21 +162,20 @@ class Client:
 def _check_status(response: requests.Response, shown: str) -> None:
     status = response.status_code
     if status in _RETRIED_STATUSES:
-        raise _TransientError(f"{shown}: HTTP {status}", status, wait=_retry_after(response))
+        raise _TransientError(f"{shown}: HTTP {status}", response)
     if not 200 <= status < 300:
         raise NetworkError(f"{shown}: HTTP {status}", status)
 
 
-def _retry_after(response: requests.Response) -> float | None:
-    value = response.headers.get("Retry-After", "").strip()
-    try:
-        return (
-            int(value)
-            if value.isdecimal()
-            else max(0, email.utils.parsedate_to_datetime(value).timestamp() - time.time())
-        )
-    except (ValueError, OverflowError):
-        return None
+def _wait(retry: urllib3.Retry, error: _TransientError) -> urllib3.Retry:
+    """Raises urllib3's HTTPError where no further attempt is due."""
+    timed_out = isinstance(error.__cause__, requests.Timeout | urllib3.exceptions.TimeoutError)
+    # A timeout has already taken long, so it counts twice.
+    retry = retry.increment().increment() if timed_out else retry.increment()
+    if error.response is not None and (retry.get_retry_after(error.response) or 0) > _MAX_RETRY_AFTER_SECONDS:
+        raise urllib3.exceptions.HTTPError
+    retry.sleep(error.response)
+    return retry
 
 
 class _TlsAdapter(HTTPAdapter):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from safefix.model.errors import PlanError
 from safefix.model.units import MB
-from safefix.system import interrupts, lock, watchdog
+from safefix.system import interrupts, watchdog
 
 _KEPT_OUTPUT_BYTES = 16 * MB
 # A shell that is told the child's process group, and then blocks on its pipe from safefix. However safefix dies, the
@@ -103,9 +103,9 @@ def _start(
         return start_in_job(
             argv, cwd, {**(os.environ if env is None else env), "NoDefaultCurrentDirectoryInExePath": "1"}
         )
-    pipe, nothing, held = subprocess.PIPE, subprocess.DEVNULL, lock.held_descriptors
+    pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
     tether = subprocess.Popen(
-        ["/bin/sh", "-c", _TETHER], stdin=pipe, stdout=nothing, stderr=nothing, start_new_session=True, pass_fds=held
+        ["/bin/sh", "-c", _TETHER], stdin=pipe, stdout=nothing, stderr=nothing, start_new_session=True
     )
     assert tether.stdin is not None
     to_tether = tether.stdin.fileno()
@@ -118,7 +118,6 @@ def _start(
             stdout=pipe,
             stderr=pipe,
             start_new_session=True,
-            pass_fds=held,
             # The child tells the tether itself, since safefix may be killed right after starting it.
             # This takes no lock, so it is safe beside threads.
             preexec_fn=lambda: os.write(to_tether, b"%d\n" % os.getpid()),

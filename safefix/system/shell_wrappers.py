@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from safefix.model.errors import InputError
-from safefix.system.text import parse_json_object, read_bytes
+from safefix.system.formats.json_file import parse_json_object
+from safefix.system.text import decode, read_bytes
 
 Scripts = Callable[[str], Mapping[str, str]]
 """The package.json scripts that apply in a folder."""
@@ -66,7 +67,9 @@ def read_scripts(folder: Path) -> dict[str, str]:
     """Those of the package.json in a folder. There are none if it cannot be read."""
     file = folder / "package.json"
     try:
-        scripts = parse_json_object(read_bytes(file), str(file)).get("scripts") if os.path.isfile(file) else None
+        scripts = (
+            parse_json_object(decode(read_bytes(file)), str(file)).get("scripts") if os.path.isfile(file) else None
+        )
     except InputError:
         return {}
     return {name: text for name, text in scripts.items() if isinstance(text, str)} if isinstance(scripts, dict) else {}

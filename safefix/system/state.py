@@ -7,7 +7,8 @@ from typing import Any
 
 from safefix.model.errors import InputError
 from safefix.system.disk import is_link
-from safefix.system.text import parse_json_object, read_bytes
+from safefix.system.formats.json_file import parse_json_object
+from safefix.system.text import read_bytes
 
 STATE_FOLDER = ".safefix"
 UNDO_RECORD = f"{STATE_FOLDER}/undo.json"

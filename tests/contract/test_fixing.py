@@ -63,3 +63,13 @@ def test_damage_is_found_and_repaired(case):
     assert [damage["name"] for damage in case.expect(1, "verify")["damage"]] == ["vul"]
     case.expect(0, "verify", "--repair")
     assert (case.file_of_vul().read_bytes(), case.installed()) == (whole, {"vul": "1.0.0"})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_lockfile_as_windows_saves_it_gets_the_same_fix(case, encoding):
+    lockfile, clean = case.sandbox.root / case.lockfile, case.expect(1, "audit")
+    lockfile.write_bytes(lockfile.read_text("utf-8").replace("\n", "\r\n").encode(encoding))
+    report = case.expect(0, "audit", "--yes")
+    assert (report["findings"], report["plan"]["changes"]) == (clean["findings"], clean["plan"]["changes"])
+    assert case.installed() == {"vul": "1.0.1"}
+    assert lockfile.read_bytes().count(b"\n") == lockfile.read_bytes().count(b"\r\n")

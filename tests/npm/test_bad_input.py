@@ -53,7 +53,6 @@ def audit(world, monkeypatch, capsys):
         ({"package-lock.json": TEXT.replace("\n", "\n<<<<<<< HEAD\n", 1)}, "package-lock.json:2: unresolved merge"),
         ({"package-lock.json": LOCKFILE | {"lockfileVersion": 5}}, "lockfileVersion 5 is newer"),
         ({"package-lock.json": "[" * 200_000}, "nested too deeply"),
-        ({"package-lock.json": TEXT.encode("utf-16")}, "package-lock.json: is saved as UTF-16"),
         ({"package-lock.json": {**LOCKFILE, "packages": {"node_modules/../../x": {}}}}, "not a valid place"),
         ({"package-lock.json": {**LOCKFILE, "packages": {"node_modules/a/" * 101 + "x": {}}}}, "100 levels"),
         ({"package.json": {"dependencies": {"a": "^2.0.0"}}}, "out of step with package.json:3: a@^2.0.0 is locked at"),

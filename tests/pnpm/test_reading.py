@@ -15,7 +15,7 @@ from safefix.managers.pnpm.names import entry_name, package_id
 from safefix.model.command import Action
 from safefix.model.errors import InputError
 from safefix.model.project import Scope
-from safefix.system.formats.yaml_file import with_entries, with_scalars
+from safefix.system.formats.yaml_file import with_entries, with_strings
 from scenarios.sandbox import Sandbox
 
 LOCKFILE = """\
@@ -144,7 +144,6 @@ def test_a_filter_installs_its_own_packages_for_this_machine(opened, text):
         ("pnpm-lock.yaml", LOCKFILE.replace("'9.0'", "'6.0'"), "from pnpm 8"),
         ("pnpm-lock.yaml", LOCKFILE.replace("  ui:", "  ../ui:"), "outside the project"),
         ("pnpm-lock.yaml", LOCKFILE.replace("      big:", "      ../big:"), "not a package name"),
-        ("pnpm-lock.yaml", LOCKFILE.encode("utf-16"), "save it as UTF-8"),
         ("pnpm-lock.yaml", "a: " + "[" * 100_000, "nest"),
         (
             "pnpm-workspace.yaml",
@@ -228,7 +227,7 @@ def test_an_override_is_added_to_any_form_of_file(text):
 
 def test_a_value_keeps_its_quotes_and_its_anchor():
     text = 'é: &v "1.0.0" # é\nb: *v\nc: 1.0.0\n'
-    assert with_scalars(text, {("b",): "1.0.1", ("c",): ">=2"}) == 'é: &v "1.0.1" # é\nb: *v\nc: ">=2"\n'
+    assert with_strings(text, {("b",): "1.0.1", ("c",): ">=2"}) == 'é: &v "1.0.1" # é\nb: *v\nc: ">=2"\n'
 
 
 def test_store_rows():

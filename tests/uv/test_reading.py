@@ -92,7 +92,6 @@ def test_another_tool_s_broken_manifest_does_not_stop_a_node_project(tmp_path):
         ("uv.lock", LOCK.rpartition("[[package]]")[0], "truncated"),
         ("uv.lock", LOCK.replace("version = 1\n", "version = 2\n"), "format version 2"),
         ("uv.lock", LOCK.replace("os_name !=", "os_name !"), "marker"),
-        ("uv.lock", LOCK.encode("utf-16"), "UTF-16"),
         ("pyproject.toml", pyproject("app", ["vul>=2"]), "out of step with pyproject.toml:5"),
         ("pyproject.toml", "", "pyproject.toml: has no [project] table"),
         ("pyproject.toml", pyproject("app"), "vul is no longer asked for"),

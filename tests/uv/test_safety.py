@@ -56,7 +56,7 @@ def test_a_rollback_restores_shared_folders_scripts_and_compiled_files(box, safe
         assert box.installed().keys() == {"vul", "other"}
         raise ApplyError("at the last moment")
 
-    monkeypatch.setattr(installer.UvInstaller, "afterword", fail)
+    monkeypatch.setattr(installer.UvInstaller, "install_notes", fail)
     for fixed in ("1.1", "1.2"):
         box.osv.advise("vul", f"<{fixed}")
         result = safefix("audit", "--yes")

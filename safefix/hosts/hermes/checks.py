@@ -9,7 +9,7 @@ from safefix.model.check import Check, Health, Topic
 from safefix.model.errors import InputError
 from safefix.model.units import listed
 from safefix.system.hermes_home import DEFAULT_PROFILE, Profile, all_profiles
-from safefix.system.text import decode, read_bytes
+from safefix.system.text import read_bytes
 
 if TYPE_CHECKING:
     from safefix.hosts.hermes.config import Key, Values
@@ -90,7 +90,7 @@ def _full_stores(profile: Profile, values: "Values", at_root: "Values") -> Itera
         if not os.path.isfile(path) or values.get(("memory", switch)) is False:
             continue
         try:
-            used = _characters(decode(read_bytes(path), str(path)))
+            used = _characters(read_bytes(path).decode("utf-8-sig", errors="replace"))
             limit = int(values.get(key, _BUILT_IN[(setting,)]))
         except (InputError, TypeError, ValueError, OverflowError) as error:
             cause = error if isinstance(error, InputError) else f"memory.{setting} is not a number"

@@ -5,44 +5,32 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from safefix.model.errors import InputError
+from safefix.system.formats.yaml_file import parse_yaml
 from safefix.system.hermes_home import Profile
-from safefix.system.text import check_is_whole, read_bytes
+from safefix.system.text import read_bytes
 
 Key = tuple[str, ...]
 Values = dict[Key, Any]
 """A document's leaves, by their paths."""
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
-
-def config_text(data: bytes, path: Path) -> str:
+def parse_config(data: bytes, path: Path) -> dict[Any, Any]:
     try:
-        return data.decode("utf-8-sig")
+        # As Hermes reads it.
+        return parse_yaml(data.decode("utf-8-sig").encode(), str(path), typed=True)
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8, so Hermes cannot read it") from error
-
-
-def parse_config(text: str, path: Path) -> dict[Any, Any]:
-    try:
-        document = yaml.load(text, _LOADER)
-    except (yaml.YAMLError, ValueError) as error:
-        check_is_whole(text, str(path))
-        # The library's own message quotes the line, which may hold a key.
-        line = f":{mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-        raise InputError(f"{path}{line}: not valid YAML") from error
-    if not isinstance(document, dict | None):
-        raise InputError(f"{path}: expected a mapping of settings")
-    return document or {}
+    except InputError as error:
+        # The cause can quote the line, which may hold a key.
+        raise InputError("".join(str(error).partition("not valid YAML")[:2])) from error
 
 
 def read_values(path: Path) -> Values:
     if not os.path.exists(path):
         return {}
     try:
-        return dict(_leaves(parse_config(config_text(read_bytes(path), path), path), ()))
+        return dict(_leaves(parse_config(read_bytes(path), path), ()))
     except RecursionError as error:
         raise InputError(f"{path}: nested too deeply") from error
 

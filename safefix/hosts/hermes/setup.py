@@ -1,6 +1,5 @@
 """The edits that turn the plugin on or off in every profile."""
 
-import codecs
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -10,14 +9,15 @@ import yaml
 
 from safefix.hosts import hermes_plugin
 from safefix.hosts.edits import FileEdit, Setup, content_of
-from safefix.hosts.hermes.config import config_text, managed_config, parse_config, read_values
+from safefix.hosts.hermes.config import managed_config, parse_config, read_values
 from safefix.hosts.hermes.presence import NAME, hermes_has_safefix, plugin_folder
-from safefix.hosts.hermes.yaml_lists import with_item, without_item
 from safefix.hosts.hermes_plugin.host import LAUNCHER_FILE, LAUNCHER_FORMAT
 from safefix.hosts.launcher import safefix_argv
 from safefix.hosts.reversal import before_install
 from safefix.model.errors import InputError
+from safefix.system.formats.yaml_file import with_entries, without_item
 from safefix.system.hermes_home import Profile, all_profiles, hermes_root
+from safefix.system.text import Style, decode
 
 _ENABLED, _DISABLED = ("plugins", "enabled"), ("plugins", "disabled")
 _OWN_TEXT = " ".join((*_ENABLED, *_DISABLED, "-", NAME))
@@ -87,23 +87,23 @@ def _disabling(path: Path) -> FileEdit:
 
 
 def _with_plugin(data: bytes | None, path: Path, *, is_on: bool) -> bytes | None:
-    text = config_text(data or b"", path)
-    others, enabled, disabled = _split(parse_config(text, path), path)
+    others, enabled, disabled = _split(parse_config(data or b"", path), path)
     wanted_off = [name for name in disabled if name != NAME or not is_on]
     wanted_on = [name for name in enabled if name != NAME or is_on]
     wanted_on = [NAME, *wanted_on] if is_on and NAME not in enabled else wanted_on
     if (wanted_on, wanted_off) == (enabled, disabled):
         return data
+    style = Style.of(data or b"")
     try:
-        edited = without_item(text, _DISABLED if is_on else _ENABLED, NAME)
-        edited = with_item(edited, _ENABLED, NAME) if is_on and NAME not in enabled else edited
-        is_right = _split(parse_config(edited, path), path) == (others, wanted_on, wanted_off)
+        edited = without_item(decode(data or b""), _DISABLED if is_on else _ENABLED, NAME)
+        edited = with_entries(edited, _ENABLED, [NAME], style.newline) if is_on and NAME not in enabled else edited
+        is_right = _split(parse_config(style.encode(edited), path), path) == (others, wanted_on, wanted_off)
     except (InputError, yaml.YAMLError, ValueError):
         is_right = False
     if not is_right:
         verb = "enable" if is_on else "disable"
         raise InputError(f"{path}: cannot be edited without changing more; run 'hermes plugins {verb} {NAME}' there")
-    return (codecs.BOM_UTF8 if (data or b"").startswith(codecs.BOM_UTF8) else b"") + edited.encode()
+    return style.encode(edited)
 
 
 def _split(document: dict[Any, Any], path: Path) -> tuple[str, list[Any], list[Any]]:

@@ -12,6 +12,7 @@ from safefix.rules.formats.shell import ELSEWHERE, commands, denied
 from safefix.rules.passage import File, Passage, Voice
 from safefix.rules.scan.origins import is_upkeep
 from safefix.rules.tools import DENY_KEY
+from safefix.system.formats.yaml_file import parse_nodes
 
 _SHELL_KEYS = frozenset(
     {"run", "script", "before_script", "after_script", "command", "commands", "cmd", "cmds", "entry", "bash", "pwsh"}
@@ -33,10 +34,7 @@ def workflow(file: File) -> Iterator[Passage]:
     # An action's steps run in the repositories that use it, and other YAML is data.
     if file.path in ("action.yml", "action.yaml") or not (is_upkeep(file.path) or _RUNS_THINGS.search(file.path)):
         return
-    try:
-        # The loader in Python raises on deep nesting, where libyaml's would crash the interpreter.
-        documents = list(yaml.compose_all(file.text, yaml.BaseLoader))
-    except (yaml.YAMLError, RecursionError):
+    if (documents := parse_nodes(file.text)) is None:
         file.note_invalid("YAML")
         return
     seen: set[int] = set()

@@ -1,6 +1,7 @@
 """Walks a project for the files that may state a rule, and reads them as UTF-8."""
 
 import errno
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -8,11 +9,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from safefix.model.project import ROOT
 from safefix.model.units import MB, format_size
 from safefix.rules.scan.origins import is_for_end_users, is_silent_file, is_silent_folder
 from safefix.system.gitignore import Pattern, is_ignored, is_tracked, parse_ignore
-from safefix.system.text import MAX_FILE_BYTES, as_utf8
+from safefix.system.text import MAX_FILE_BYTES
+
+_STRAY_NULS = 2
 
 MAX_BYTES = 2 * MB
 _OTHER_PROJECT = frozenset({".git", "pyvenv.cfg", "CACHEDIR.TAG"})
@@ -124,3 +129,16 @@ def _is_wanted(name: str) -> bool:
     if suffix == "json":
         return bool(_READ_JSON.match(name))
     return suffix not in _DATA_SUFFIXES and not _NOT_PROSE.search(name) and not is_silent_file(name)
+
+
+def as_utf8(data: bytes) -> bytes:
+    """With `\\n` for every line end. Empty for a binary."""
+    encoding = json.detect_encoding(data)
+    if encoding == "utf-8" and data.count(b"\0", 0, 4096) > _STRAY_NULS:
+        return b""
+    try:
+        # Asked about any encoding at all, the library takes 2 in 100 UTF-8 files for something else.
+        data = data.decode(encoding).encode()
+    except UnicodeDecodeError:
+        data = match.output() if (match := from_bytes(data).best()) else data
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

@@ -1,13 +1,16 @@
-"""Finds where values stand in JSON text, to cite them or to edit them in place."""
+"""JSON: loads a document, finds the place of a value, and edits it there."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
+
+from safefix.model.errors import InputError
+from safefix.model.project import KeyPath
+from safefix.system.text import check_is_whole, decode
 
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\],\n]|[^\s{}\[\],:"]+')
-
-KeyPath = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,30 @@ class Span:
     start: int
     end: int
     """For an object or an array, the span covers the opening bracket alone."""
+
+
+def parse_json(data: bytes | str, label: str) -> Any:
+    """A file that people edit can be in Windows-1252, so it is passed as `decode` gives it."""
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        check_is_whole(error.doc, label)
+        cut_short = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
+        cause = "the file ends too early (truncated?)" if cut_short else f"{error.msg} (column {error.colno})"
+        raise InputError(f"{label}:{error.lineno}: not valid JSON: {cause}") from error
+    except MemoryError as error:
+        raise InputError(f"{label}: too large for the memory that is available") from error
+    except RecursionError as error:
+        raise InputError(f"{label}: JSON nested too deeply") from error
+    except ValueError as error:
+        raise InputError(f"{label}: not valid JSON: {error}") from error
+
+
+def parse_json_object(data: bytes | str, label: str) -> dict[str, Any]:
+    document = parse_json(data, label)
+    if not isinstance(document, dict):
+        raise InputError(f"{label}: expected a JSON object")
+    return document
 
 
 def spans(text: str) -> Iterator[tuple[KeyPath, Span]]:
@@ -43,6 +70,10 @@ def spans(text: str) -> Iterator[tuple[KeyPath, Span]]:
                 path.append("" if expects_key else 0)
 
 
+def value_lines(text: str) -> dict[KeyPath, int]:
+    return {path: span.line for path, span in spans(text)}
+
+
 def span_of(text: str, path: KeyPath) -> Span | None:
     return dict(spans(text)).get(path)
 
@@ -53,3 +84,7 @@ def with_strings(text: str, values: Mapping[KeyPath, str]) -> str:
         if path in values:
             text = text[: span.start] + json.dumps(values[path], ensure_ascii=False) + text[span.end :]
     return text
+
+
+def load(data: bytes, label: str) -> object:
+    return parse_json(decode(data), label)

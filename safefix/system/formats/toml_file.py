@@ -1,27 +1,20 @@
-"""TOML files as people save them, and the lines on which their values stand."""
+"""TOML: tomli loads it. tomlkit keeps the layout but is far slower, so it only finds lines and edits."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Mapping
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import tomli
 
 from safefix.model.errors import InputError
-from safefix.system.formats.json_file import KeyPath
+from safefix.model.project import KeyPath
 from safefix.system.text import check_is_whole, decode
-
-_STRING = r""""(?:[^"\\]|\\.)*+"|'[^']*'"""
-_KEY_PART = re.compile(rf"{_STRING}|[\w-]+")
-_KEY = rf"""(?:{_STRING}|[^"'=\]])++"""
-_GAP = re.compile(r"(?:[\s,]|#[^\n]*)*+")
-_HEADER = re.compile(rf"\[(\[?)({_KEY})\]+")
-_ASSIGNMENT = re.compile(rf"({_KEY})=[ \t]*")
-_VALUE = re.compile(rf'"""(?:[^\\]|\\.)*?"{{3,5}}|\'\'\'.*?\'{{3,5}}|{_STRING}|[\[{{]|[^,\]}}\n#]+', re.DOTALL)
 
 
 def parse_toml(data: bytes, label: str) -> dict[str, Any]:
-    text = decode(data, label)
+    text = decode(data)
     try:
         return tomli.loads(text)
     except RecursionError as error:
@@ -34,60 +27,56 @@ def parse_toml(data: bytes, label: str) -> dict[str, Any]:
 
 
 def value_lines(text: str) -> dict[KeyPath, int]:
-    """The line of every value and table of a valid TOML document, which tomli does not keep."""
+    """tomlkit keeps no positions, so each value gets a numbered mark, which is then found in its output."""
+    document, paths = parse_layout(text), list[KeyPath]()
+    _mark(document, (), paths)
     lines: dict[KeyPath, int] = {}
-    line, counted_to = 1, 0
-    for path, offset in _values(text):
-        line, counted_to = line + text.count("\n", counted_to, offset), offset
-        while path and path not in lines:
-            lines[path], path = line, path[:-1]
+    for number, line in enumerate(document.as_string().split("\n"), 1):
+        for path in (paths[int(index)] for index in re.findall(r"\0(\d+)\0", line)):
+            lines = {path[: depth + 1]: number for depth in range(len(path))} | lines
     return lines
 
 
-def _values(text: str) -> Iterator[tuple[KeyPath, int]]:
-    lengths: Counter[KeyPath] = Counter()
-    table: KeyPath = ()
-    opened: list[tuple[KeyPath, str]] = []
-    at = 0
-    while (at := _match(_GAP, text, at).end()) < len(text):
-        parent, bracket = opened[-1] if opened else (table, "")
-        if text[at] in "]}":
-            opened.pop()
-            at += 1
-        elif text[at] == "[" and not opened:
-            header = _match(_HEADER, text, at)
-            table = _table(_parts(header[2]), bool(header[1]), lengths)
-            yield table, at
-            at = header.end()
-        else:
-            if bracket == "[":
-                path = (*parent, lengths[parent])
-                lengths[parent] += 1
+def _mark(item: Any, path: KeyPath, paths: list[KeyPath]) -> None:
+    from tomlkit import items
+
+    def mark(marked: KeyPath) -> str:
+        paths.append(marked)
+        return f"\0{len(paths) - 1}\0"
+
+    if isinstance(item, list):
+        for index, child in enumerate(list(item)):
+            if isinstance(child, items.Table):
+                child.trivia.indent += mark((*path, index))
+            if isinstance(item, items.AoT) or (child and isinstance(child, list | dict)):
+                _mark(child, (*path, index), paths)
             else:
-                assignment = _match(_ASSIGNMENT, text, at)
-                path, at = (*parent, *_parts(assignment[1])), assignment.end()
-            yield path, at
-            value = _match(_VALUE, text, at)
-            if value[0] in ("[", "{"):
-                opened.append((path, value[0]))
-            at = value.end()
+                written = mark((*path, index)) + items.item(child).as_string()
+                item[index] = items.String(items.StringType.SLL, "", written, items.Trivia())
+    elif isinstance(item, dict):
+        container: Any = item.value if isinstance(item, items.AbstractTable) else item
+        for key, child in container.body:
+            if key is not None:
+                child.trivia.indent += mark((*path, key.key))
+                _mark(child, (*path, key.key), paths)
 
 
-def _table(parts: list[str], is_array: bool, lengths: Counter[KeyPath]) -> KeyPath:
-    path: KeyPath = ()
-    for depth, part in enumerate(parts, 1):
-        path += (part,)
-        lengths[path] += is_array and depth == len(parts)
-        if lengths[path]:
-            path += (lengths[path] - 1,)
-    return path
+def with_strings(text: str, values: Mapping[KeyPath, str]) -> str:
+    """In the quotes that they had."""
+    import tomlkit
+
+    document = parse_layout(text)
+    for (*parents, key), value in values.items():
+        holder = reduce(getitem, parents, document)
+        holder[key] = tomlkit.string(value, literal=holder[key].as_string().startswith("'") and "'" not in value)
+    return str(document.as_string())
 
 
-def _parts(key: str) -> list[str]:
-    return [tomli.loads(f"key = {part}")["key"] if part[0] in "\"'" else part for part in _KEY_PART.findall(key)]
+def parse_layout(text: str) -> Any:
+    """A document that can be edited, and keeps its comments and layout."""
+    import tomlkit
+
+    return tomlkit.parse(text)
 
 
-def _match(pattern: re.Pattern[str], text: str, at: int) -> re.Match[str]:
-    match = pattern.match(text, at)
-    assert match, "the document has been parsed already"
-    return match
+load = parse_toml

@@ -3,21 +3,15 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from safefix.ecosystems.node.project.manifest import (
-    SECTIONS,
-    cite,
-    dependencies,
-    manifest_path,
-    parse_manifest,
-    section_of,
-)
+from safefix.ecosystems.node.project.manifest import SECTIONS, dependencies, manifest_path, parse_manifest, section_of
 from safefix.ecosystems.node.specs import parse_spec, split_name
 from safefix.ecosystems.node.versions import Version, lowest_allowed, version_key
 from safefix.model.graph import Graph
 from safefix.model.plan import Break, Edit
-from safefix.model.project import Files
+from safefix.model.project import Files, KeyPath
 from safefix.model.rule import Source
-from safefix.system.formats.json_file import KeyPath, spans
+from safefix.system.formats import cite
+from safefix.system.formats.json_file import spans
 from safefix.system.text import decode
 
 
@@ -91,7 +85,7 @@ def _override_edits(before: Files, after: Files) -> Iterator[Edit]:
 
 
 def _override_values(data: bytes) -> Mapping[KeyPath, str]:
-    text = decode(data, "package.json")
+    text = decode(data)
     values = ((place, text[span.start : span.end]) for place, span in spans(text) if place[:1] == ("overrides",))
     return {place: value[1:-1] for place, value in values if value.startswith('"')}
 

@@ -8,11 +8,10 @@ from typing import Any
 
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind
-from safefix.model.project import ROOT, Files
-from safefix.model.rule import Source
+from safefix.model.project import ROOT
 from safefix.system.disk import long_path
-from safefix.system.formats.json_file import KeyPath, span_of
-from safefix.system.text import decode, parse_json_object, read_bytes
+from safefix.system.formats.json_file import parse_json_object
+from safefix.system.text import decode, read_bytes
 
 Manifest = Mapping[str, Any]
 
@@ -48,7 +47,7 @@ def strings(value: object) -> list[str]:
 
 def parse_manifest(data: bytes, label: str) -> dict[str, Any]:
     """One of the project's own, where a mistake is worth an error."""
-    manifest = parse_json_object(data, label)
+    manifest = parse_json_object(decode(data), label)
     for section in SECTIONS:
         if manifest.get(section) and not isinstance(manifest[section], dict):
             raise InputError(f'{label}: "{section}" must be an object')
@@ -60,7 +59,9 @@ def parse_manifest(data: bytes, label: str) -> dict[str, Any]:
 
 def read_installed_manifest(folder: Path) -> dict[str, Any] | None:
     try:
-        return parse_json_object(read_bytes(long_path(folder / "package.json")), "package.json")
+        # As Node reads it.
+        text = read_bytes(long_path(folder / "package.json")).decode("utf-8-sig", errors="replace")
+        return parse_json_object(text, "package.json")
     except InputError:
         return None
 
@@ -101,13 +102,6 @@ def programs(manifest: Manifest) -> dict[str, str]:
 
 def section_of(kind: EdgeKind) -> str:
     return next((section for section, own in SECTIONS.items() if own is kind), "peerDependencies")
-
-
-def cite(files: Files, file: str, place: KeyPath) -> Source:
-    """The line of a manifest on which a value stands."""
-    text = decode(files[file], file)
-    span = span_of(text, place)
-    return Source(file, span.line, text.split("\n")[span.line - 1].strip()[:200]) if span else Source(file, 1)
 
 
 def integrity_of(manifest: Manifest) -> str | None:

@@ -60,7 +60,7 @@ def parse_npmrc(text: str, environ: Mapping[str, str] | None) -> NpmrcLayer:
 
 
 def read_npmrc(file: Path | None, environ: Mapping[str, str] | None) -> NpmrcLayer:
-    return parse_npmrc(decode(read_bytes(file), str(file)), environ) if file and os.path.isfile(file) else {}
+    return parse_npmrc(decode(read_bytes(file)), environ) if file and os.path.isfile(file) else {}
 
 
 def _unquote(raw: str) -> str:

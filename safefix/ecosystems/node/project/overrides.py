@@ -10,7 +10,7 @@ from safefix.ecosystems.node.specs import parse_spec, split_name
 from safefix.ecosystems.node.versions import parse_range
 from safefix.model.errors import InputError
 from safefix.model.graph import Graph
-from safefix.system.formats.json_file import KeyPath
+from safefix.model.project import KeyPath
 
 _MAX_DEPTH = 50
 

@@ -9,8 +9,8 @@ from safefix.ecosystems.node.project.overrides import contexts_of, read_override
 from safefix.ecosystems.node.specs import parse_spec
 from safefix.ecosystems.node.versions import lowest_allowed, version_key
 from safefix.model.graph import Graph
-from safefix.model.project import ROOT, Files
-from safefix.system.formats.json_file import KeyPath, with_strings
+from safefix.model.project import ROOT, Files, KeyPath
+from safefix.system.formats.json_file import with_strings
 
 _SIMPLE = re.compile(r"(\^|~|=|v|)\d+\.\d+\.\d+(?:-[\w.-]+)?")
 

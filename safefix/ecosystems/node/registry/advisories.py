@@ -14,7 +14,7 @@ from safefix.model.errors import AuditError, InputError, NetworkError
 from safefix.model.finding import Advisory
 from safefix.model.project import Release
 from safefix.system.connection import public_address
-from safefix.system.text import parse_json
+from safefix.system.formats.json_file import parse_json
 
 Known = dict[str, list[Advisory]]
 _GHSA = re.compile(r"GHSA(?:-[0-9A-Za-z]+)+")

@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -20,9 +19,8 @@ from safefix.ecosystems.node.versions import parse_version, version_key
 from safefix.model.errors import InputError, NetworkError
 from safefix.model.project import Release
 from safefix.system.connection import public_address
+from safefix.system.formats.json_file import parse_json_object
 from safefix.system.http import MAX_REPLY_BYTES, Client
-from safefix.system.http_cache import RevalidatingCache
-from safefix.system.text import parse_json_object
 
 _ABBREVIATED = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*"
 _KEPT_FIELDS = frozenset(
@@ -49,12 +47,11 @@ class Packument:
 
 
 class Registry:
-    def __init__(self, settings: Npmrc, default: Callable[[], str], cache: Path) -> None:
+    def __init__(self, settings: Npmrc, default: Callable[[], str]) -> None:
         """`default` asks the package manager, where no setting names a registry."""
         self.settings = settings
         self.client = Client(settings.connection())
         self._default = default
-        self._cache = RevalidatingCache(self.client, cache)
         # Parsing one document at a time bounds the memory. Threads would not parse faster.
         self._parsing = threading.Lock()
         self._serves_single_versions = True
@@ -76,7 +73,9 @@ class Registry:
         """None if the registry does not have the package."""
         try:
             url = self._address(name)
-            body = self._cache.get(url, "application/json" if full else _ABBREVIATED)
+            body = self.client.request(
+                "GET", url, headers={"Accept": "application/json" if full else _ABBREVIATED}
+            ).body
         except NetworkError as error:
             if error.status == 404:
                 return None

@@ -20,8 +20,8 @@ from safefix.model.finding import Advisory, AdvisorySource
 from safefix.model.graph import Package
 from safefix.model.project import Release
 from safefix.model.units import MB
+from safefix.system.formats.json_file import parse_json_object
 from safefix.system.parallel import in_parallel
-from safefix.system.text import parse_json_object
 
 Answer = TypeVar("Answer")
 _MAX_ROUNDS = 200

@@ -11,12 +11,8 @@ from packaging.utils import canonicalize_name
 
 from safefix.ecosystems.python.project.pyproject import at
 from safefix.model.errors import InputError
-from safefix.model.project import Files
-from safefix.model.rule import Source
-from safefix.system.connection import redact
-from safefix.system.formats.json_file import KeyPath
-from safefix.system.formats.toml_file import value_lines
-from safefix.system.text import decode
+from safefix.model.project import Files, KeyPath
+from safefix.system.formats import cite
 
 STANDARD_LISTS = (("project", "dependencies"), ("project", "optional-dependencies"), ("dependency-groups",))
 """Each leads to a list of requirements, or to a table of such lists."""
@@ -54,9 +50,3 @@ def declare(files: Files, file: str, place: KeyPath, text: str) -> Declaration:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{cite(files, file, place)}: not a valid requirement: {cause}") from error
     return Declaration(file, place, text, canonicalize_name(requirement.name), requirement.specifier)
-
-
-def cite(files: Files, file: str, place: KeyPath) -> Source:
-    text = decode(files[file], file)
-    line = value_lines(text).get(place, 1)
-    return Source(file, line, redact(text.split("\n")[line - 1].strip()))

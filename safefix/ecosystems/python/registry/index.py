@@ -15,8 +15,9 @@ from packaging.version import Version
 from safefix.ecosystems.python.versions import floor_of, parse_range, parse_version
 from safefix.model.errors import InputError, NetworkError
 from safefix.system.connection import public_address
+from safefix.system.formats.json_file import parse_json_object
 from safefix.system.http import Client
-from safefix.system.text import parse_json_object, read_bytes
+from safefix.system.text import read_bytes
 
 WITHHOLDING = (403, 404, 410, 451)
 """The statuses with which an index keeps back one package or archive."""

@@ -6,8 +6,8 @@ from safefix.ecosystems.node.project.arguments import FlagUse, OptionGrammar
 _VOCABULARY = {
     FlagUse.READ: "workspace= workspaces include-workspace-root prefix= omit= include= production only= also= dev "
     "optional package-lock-only dry-run ignore-scripts audit-level= global location= usage version",
-    FlagUse.RESOLVE: "before= min-release-age= min-release-age-exclude= tag= prefer-dedupe prefer-online prefer-offline "
-    "save save-exact save-dev save-prod save-optional save-peer save-bundle save-prefix= package-lock",
+    FlagUse.RESOLVE: "before= min-release-age= min-release-age-exclude= tag= prefer-dedupe prefer-online "
+    "prefer-offline save save-exact save-dev save-prod save-optional save-peer save-bundle save-prefix= package-lock",
     FlagUse.RESOLVE_AND_INSTALL: "force legacy-peer-deps strict-peer-deps install-strategy= legacy-bundling "
     "global-style install-links engine-strict bin-links offline allow-git= allow-remote= allow-file= allow-directory=",
     FlagUse.REDIRECT: "registry= cache= userconfig= globalconfig= cafile= strict-ssl proxy= https-proxy= noproxy= "

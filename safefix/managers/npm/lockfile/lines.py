@@ -11,7 +11,7 @@ _ENTRY = re.compile(rf'"([^"\n]*{MODULES}/[^"\n]+)"\s*:\s*\{{')
 
 
 def entry_lines(data: bytes, lockfile: NpmLockfile) -> dict[str, int]:
-    text = decode(data, lockfile.label)
+    text = decode(data)
     lines: dict[str, int] = {}
     if lockfile.version == 1:
         for place, span in spans(text):

@@ -11,7 +11,8 @@ from safefix.ecosystems.node.specs import is_package_name, split_name
 from safefix.ecosystems.node.tree.paths import slot, split_slot
 from safefix.ecosystems.node.versions import parse_version
 from safefix.model.errors import InputError
-from safefix.system.text import parse_json_object
+from safefix.system.formats.json_file import parse_json_object
+from safefix.system.text import decode
 
 Entry = dict[str, Any]
 Entries = Mapping[str, Entry]
@@ -34,7 +35,7 @@ class NpmLockfile:
 
     @classmethod
     def parse(cls, data: bytes, label: str) -> "NpmLockfile":
-        document = parse_json_object(data, label)
+        document = parse_json_object(decode(data), label)
         version = document.get("lockfileVersion", 1 if "dependencies" in document else None)
         if type(version) is not int or version < 1:
             raise InputError(f'{label}: has no valid "lockfileVersion"; npm did not write this file')

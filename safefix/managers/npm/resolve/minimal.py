@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from safefix.ecosystems.node.project.manifest import cite, manifest_path, section_of, table, text_of
+from safefix.ecosystems.node.project.manifest import manifest_path, section_of, table, text_of
 from safefix.ecosystems.node.project.overrides import read_overrides
 from safefix.ecosystems.node.project.pins import find_pins, outgrown, rewritten
 from safefix.ecosystems.node.registry.archive_store import ArchiveStore
@@ -31,6 +31,7 @@ from safefix.managers.protocol import Request, Resolution
 from safefix.model.finding import Finding
 from safefix.model.plan import Remaining
 from safefix.model.project import ROOT, Files, Scope
+from safefix.system.formats import cite
 from safefix.system.parallel import meanwhile
 
 

@@ -15,8 +15,8 @@ from safefix.managers.pnpm.settings.routes import is_route, read_routes
 from safefix.model.errors import InputError, PlanError
 from safefix.system import process
 from safefix.system.connection import redact
+from safefix.system.formats.json_file import parse_json_object
 from safefix.system.scratch import temp_root
-from safefix.system.text import parse_json_object
 
 OLDEST_MAJOR = 10
 _USERS_FILE = re.compile(r"p?npm_config_(userconfig|npmrc_auth_file)", re.IGNORECASE).fullmatch

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from safefix.ecosystems.node.project.manifest import (
     Manifest,
-    cite,
     dependencies,
     manifest_path,
     parse_manifest,
@@ -23,11 +22,10 @@ from safefix.ecosystems.node.versions import parse_range
 from safefix.managers.pnpm.names import CONFIG_DEPENDENCIES, WORKSPACE_FILE
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind
-from safefix.model.project import ROOT, Files, Release
+from safefix.model.project import ROOT, Files, KeyPath, Release
 from safefix.model.rule import Source
-from safefix.system.formats.json_file import KeyPath
-from safefix.system.formats.yaml_file import parse_yaml, spans
-from safefix.system.text import decode
+from safefix.system.formats import cite
+from safefix.system.formats.yaml_file import parse_yaml
 
 REMOVED = "-"
 _MANIFEST = manifest_path(ROOT)
@@ -199,16 +197,7 @@ class Declared:
         }
 
     def cite(self, written: Written) -> Source:
-        if written.file != WORKSPACE_FILE:
-            return cite(self.files, written.file, written.place)
-        lines, places = self._workspace_text
-        line = places.get(written.place, 1)
-        return Source(WORKSPACE_FILE, line, "".join(lines[line - 1 : line]).strip()[:200])
-
-    @cached_property
-    def _workspace_text(self) -> tuple[list[str], dict[KeyPath, int]]:
-        text = decode(self.files[WORKSPACE_FILE], WORKSPACE_FILE)
-        return text.splitlines(), {place: span.line for place, span in spans(text).items()}
+        return cite(self.files, written.file, written.place)
 
 
 def includes(workspace: Manifest) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from safefix.managers.pnpm.names import WORKSPACE_FILE
 from safefix.managers.pnpm.resolve.walk import Wiring
 from safefix.model.project import ROOT, Files, Scope
 from safefix.model.settings import Settings
-from safefix.system.formats.json_file import with_strings
-from safefix.system.formats.yaml_file import with_entries, with_scalars
+from safefix.system.formats import edited
+from safefix.system.formats.yaml_file import with_entries
 from safefix.system.text import Style, decode
 
 _MANIFEST = manifest_path(ROOT)
@@ -35,12 +35,11 @@ def find_pins(declared: Declared, scope: Scope, settings: Settings) -> dict[Writ
 
 def rewritten(files: Files, specs: Mapping[Written, str]) -> Files:
     """Every other byte of each file stays as it is."""
-    edited = dict(files)
+    result = dict(files)
     for file in {written.file for written in specs}:
         values = {written.place: spec for written, spec in specs.items() if written.file == file}
-        replace = with_scalars if file == WORKSPACE_FILE else with_strings
-        edited[file] = Style.of(files[file]).encode(replace(decode(files[file], file), values))
-    return edited
+        result[file] = edited(file, files[file], values)
+    return result
 
 
 def outgrown(pins: Mapping[Written, Pin], declared: Declared, wiring: Wiring) -> dict[Written, str]:
@@ -72,7 +71,7 @@ def with_new_overrides(files: Files, declared: Declared, wiring: Wiring) -> File
         return files
     is_in_manifest = declared.overrides and not table(declared.workspace, "overrides")
     if WORKSPACE_FILE in files and not is_in_manifest:
-        style, text = Style.of(files[WORKSPACE_FILE]), decode(files[WORKSPACE_FILE], WORKSPACE_FILE)
+        style, text = Style.of(files[WORKSPACE_FILE]), decode(files[WORKSPACE_FILE])
         place = declared.grouped("overrides", "rules")[0]
         return {**files, WORKSPACE_FILE: style.encode(with_entries(text, place, overrides, style.newline))}
     manifest = parse_manifest(files[_MANIFEST], _MANIFEST)

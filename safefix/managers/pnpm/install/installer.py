@@ -83,7 +83,7 @@ class PnpmInstaller:
     def install(self, target: Target, installed: Installed | None, files: Files, transaction: Transaction) -> None:
         context, root, self._transaction = self._context, self._root, transaction
         self._fetch(target)
-        planned = decode(files[LOCKFILE], LOCKFILE).replace("\r\n", "\n")
+        planned = decode(files[LOCKFILE]).replace("\r\n", "\n")
         moving = set() if context.linker.is_hoisted else relinked(root, target)
         keys = context.linker.keys(context.lockfile(files))
         snapshots = [snapshot for snapshot, key in keys.items() if key in moving]

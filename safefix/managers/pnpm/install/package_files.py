@@ -15,7 +15,8 @@ from safefix.model.errors import InputError
 from safefix.model.graph import Package
 from safefix.model.units import MB
 from safefix.system.disk import filesystem_of
-from safefix.system.text import parse_json_object, read_bytes
+from safefix.system.formats.json_file import parse_json_object
+from safefix.system.text import read_bytes
 
 _MANIFEST = "package.json"
 

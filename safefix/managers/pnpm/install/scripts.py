@@ -16,8 +16,9 @@ from safefix.managers.pnpm.tree import disk
 from safefix.model.graph import Package
 from safefix.model.plan import Target
 from safefix.model.units import listed
+from safefix.system.formats.json_file import parse_json
 from safefix.system.globs import matches
-from safefix.system.text import parse_json, read_bytes
+from safefix.system.text import read_bytes
 
 SCRIPT_SECONDS = 3600
 

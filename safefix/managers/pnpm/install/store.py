@@ -14,7 +14,8 @@ from safefix.ecosystems.node.registry.archive import Integrity, reading
 from safefix.managers.pnpm.install.msgpackr import unpack
 from safefix.model.errors import InputError
 from safefix.model.graph import Origin, Package
-from safefix.system.text import parse_json, read_bytes
+from safefix.system.formats.json_file import parse_json
+from safefix.system.text import read_bytes
 
 _ALGORITHM = "sha512"
 # pnpm takes a file that has not been written since it was checked to be sound, with this much leeway.

@@ -41,7 +41,7 @@ class PnpmLockfile:
 
     @classmethod
     def parse(cls, data: bytes, label: str = LOCKFILE) -> "PnpmLockfile":
-        check_is_whole(decode(data, label), label)
+        check_is_whole(decode(data), label)
         document = parse_yaml(data, label)
         major = text_of(document, "lockfileVersion").partition(".")[0]
         if not major.isdecimal() or len(major) > 4:

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from safefix.ecosystems.node.project.manifest import table, text_of
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.lockfile.blocks import main_document_start, texts_of, with_blocks
@@ -17,6 +15,7 @@ from safefix.managers.pnpm.resolve.scratch_files import carried_over, for_scratc
 from safefix.model.errors import SafefixError
 from safefix.model.project import Files
 from safefix.model.verdict import Refusal, RefusalCode, RefusedError
+from safefix.system.formats.yaml_file import dump_yaml
 from safefix.system.scratch import copy_into
 from safefix.system.text import Style, decode
 
@@ -30,15 +29,13 @@ _ADDRESS = re.compile(r", tarball: [^,}]+")
 
 def without_checksum(data: bytes) -> bytes:
     """pnpm rejects a lockfile that was made with hooks once it is told not to run them."""
-    return _CHECKSUM_LINE.sub("", decode(data, LOCKFILE)).encode()
+    return _CHECKSUM_LINE.sub("", decode(data)).encode()
 
 
 def dump(lockfile: PnpmLockfile) -> bytes:
     settings = table(lockfile.document, "settings")
     numbers = {key: int(value) for key, value in settings.items() if isinstance(value, str) and value.isdecimal()}
-    document: dict[str, Any] = {**lockfile.document, "settings": settings | numbers}
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    return yaml.dump(document, Dumper=dumper, sort_keys=False, allow_unicode=True, width=1 << 30).encode()
+    return dump_yaml({**lockfile.document, "settings": settings | numbers})
 
 
 class PnpmResolver:
@@ -107,7 +104,7 @@ class PnpmResolver:
     def _reconciled(self, data: bytes) -> bytes:
         """pnpm also rewrites what did not change, from whatever the registry says of it today."""
         original, old, new = self._original[LOCKFILE], self._old, PnpmLockfile.parse(data)
-        before, text = (decode(each, LOCKFILE).replace("\r\n", "\n") for each in (original, data))
+        before, text = (decode(each).replace("\r\n", "\n") for each in (original, data))
         was, has_addresses = texts_of(before, "packages"), self._has_addresses()
         blocks = {}
         for identifier, block in texts_of(text, "packages").items():
@@ -122,7 +119,7 @@ class PnpmResolver:
             following = line[1] if line[1] and f"\n{line[1]}:" in text else "importers"
             at = text.rindex(f"\n{following}:") + 1
             text = text[:at] + line[0] + text[at:]
-        reconciled = _in_style_of(original, text.encode())
+        reconciled = Style.of(original).with_newlines(text)
         return original if self._context.lockfile({LOCKFILE: reconciled}).document == old.document else reconciled
 
     def _has_addresses(self) -> bool:
@@ -147,10 +144,3 @@ def _dependencies(lockfile: PnpmLockfile) -> set[tuple[str, str, str]]:
         for owner, entry in entries
         for alias, reference, _ in references(entry)
     }
-
-
-def _in_style_of(original: bytes, data: bytes) -> bytes:
-    if data == original:
-        return data
-    style = Style.of(original)
-    return style.encode(decode(data, LOCKFILE).replace("\r\n", "\n").replace("\n", style.newline))

@@ -6,8 +6,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-import yaml
-
 from safefix.ecosystems.node.project.manifest import SECTIONS, Manifest, manifest_path, parse_manifest, table, text_of
 from safefix.ecosystems.node.project.npmrc import Npmrc
 from safefix.managers.pnpm.context import PnpmContext
@@ -15,7 +13,7 @@ from safefix.managers.pnpm.names import WORKSPACE_FILE, is_runtime
 from safefix.managers.pnpm.settings.layouts import dashed
 from safefix.model.errors import PlanError
 from safefix.model.project import ROOT, Files
-from safefix.system.formats.yaml_file import parse_yaml, with_changes
+from safefix.system.formats.yaml_file import dump_yaml, parse_yaml, with_changes
 from safefix.system.text import Style, decode
 
 # What decides the versions and the text of a lockfile. None names a program, code to load, or a folder to write in.
@@ -62,7 +60,7 @@ def for_scratch(context: PnpmContext, files: Files) -> dict[str, bytes]:
         # To pnpm a folder is a pattern.
         folders = [re.sub(r"[][{}()*!]", "?", folder) for folder in sorted(context.project.folders - {ROOT})]
         settings = {"packages": folders, **_settings(parse_yaml(files[WORKSPACE_FILE], WORKSPACE_FILE))}
-        copy[WORKSPACE_FILE] = yaml.safe_dump(settings, sort_keys=False, width=1 << 30).encode()
+        copy[WORKSPACE_FILE] = dump_yaml(settings)
     return copy
 
 
@@ -95,7 +93,7 @@ def carried_over(files: Files, before: Files, after: Files) -> dict[str, bytes]:
         style = Style.of(files[name])
         if name == WORKSPACE_FILE:
             old, new = (parse_yaml(each[name], name) for each in (before, after))
-            text = with_changes(decode(files[name], name), old, new, style.newline)
+            text = with_changes(decode(files[name]), old, new, style.newline)
             if text is None:
                 raise PlanError(f"{name}: pnpm changes it in a way that safefix cannot write back")
             edited[name] = style.encode(text)

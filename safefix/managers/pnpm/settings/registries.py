@@ -26,15 +26,14 @@ class PnpmRegistry(Registry):
         self,
         settings: PnpmSettings,
         program: PnpmProgram,
-        cache: Path,
         prefixes: Mapping[str, Collection[str]],
         server_types: Mapping[str, str],
     ) -> None:
         """`prefixes` are by package name, as the lockfile has them. An empty one stands for a plain version."""
         if settings.errors:
             raise InputError(settings.errors[0])
-        super().__init__(settings, program.default_registry, cache)
-        self.pnpm_settings, self.cache_folder, self.prefixes = settings, cache, prefixes
+        super().__init__(settings, program.default_registry)
+        self.pnpm_settings, self.prefixes = settings, prefixes
         self._program, self._server_types = program, server_types
 
     def route(self, scope_or_prefix: str) -> str | None:
@@ -125,7 +124,7 @@ class RoutedAudit:
 
     def _ask(self, address: str, releases: list[Release]) -> Mapping[Release, tuple[Advisory, ...]]:
         settings = self._settings
-        other = Registry(Npmrc(settings.root, settings.environ, []), lambda: address, self._registry.cache_folder)
+        other = Registry(Npmrc(settings.root, settings.environ, []), lambda: address)
         other.client = self._registry.client
         try:
             return BulkEndpoint(other).lookup(releases)

@@ -1,8 +1,11 @@
 """uv's options, and what safefix does with each."""
 
+import argparse
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cache
+from typing import Any
 
 
 class UvFlagUse(Enum):
@@ -73,31 +76,38 @@ def use_of(name: str) -> UvFlagUse:
     return _OPTIONS.get(name, (UvFlagUse.UNSUPPORTED, False))[0]
 
 
+class _Record(argparse.Action):
+    def __call__(self, _parser: object, namespace: Any, value: Any, _option: str | None = None) -> None:
+        name = self.option_strings[0]
+        namespace.words.options.append((name, value if isinstance(value, str) else None))
+        if use_of(name) is UvFlagUse.UNSUPPORTED or value is None:
+            namespace.words.unknown.append(name)
+
+
+@cache
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    for name, (_, takes_value) in _OPTIONS.items():
+        short = (f"-{letter}" for letter, long in _SHORT.items() if long == name)
+        parser.add_argument(name, *short, action=_Record, nargs="?" if takes_value else 0)
+    parser.add_argument("rest", nargs=argparse.REMAINDER)
+    return parser
+
+
 def read_words(argv: Sequence[str]) -> UvArguments:
     """After `uv run`, the first operand and all that follows belong to the program that it starts."""
-    words, pending = UvArguments(), list(reversed(argv))
-    while pending:
-        word = pending.pop()
-        if word == "--" or (words.operands == ["run"] and (not word.startswith("-") or word in ("-m", "--module"))):
-            words.operands += [*([] if word == "--" else [word]), *reversed(pending)]
-            break
-        if word.startswith("--"):
-            name, equals, attached = word.partition("=")
-            _take(words, name, attached if equals else None, pending)
-        elif word.startswith("-") and len(word) > 1:
-            name = _SHORT.get(word[1], word)
-            is_cluster = name in _OPTIONS and not _OPTIONS[name][1] and len(word) > 2
-            pending += [f"-{word[2:]}"] if is_cluster else []
-            _take(words, name, None if is_cluster or name == word else word[2:].removeprefix("=") or None, pending)
-        else:
-            words.operands.append(word)
+    words, rest = UvArguments(), list(argv)
+    while rest:
+        try:
+            # Reads the options up to the next operand.
+            parsed, unknown = _parser().parse_known_args(rest, argparse.Namespace(words=words))
+        except argparse.ArgumentError as error:
+            words.unknown.append(str(error.argument_name).partition("/")[0])
+            return words
+        words.unknown += (word.partition("=")[0] for word in unknown)
+        words.options += ((name, value or None) for name, _, value in (word.partition("=") for word in unknown))
+        rest = parsed.rest
+        taken = len(rest) if words.operands == ["run"] or rest[:1] == ["--"] else 1
+        words.operands += rest[rest[:1] == ["--"] : taken]
+        rest = rest[taken:]
     return words
-
-
-def _take(words: UvArguments, name: str, value: str | None, pending: list[str]) -> None:
-    use, takes_value = _OPTIONS.get(name, (UvFlagUse.UNSUPPORTED, False))
-    if takes_value and value is None and pending:
-        value = pending.pop()
-    words.options.append((name, value))
-    if use is UvFlagUse.UNSUPPORTED or takes_value != (value is not None):
-        words.unknown.append(name)

@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-import tomlkit
 from packaging.version import Version
 
-from safefix.ecosystems.python.project.declarations import Declaration, cite
+from safefix.ecosystems.python.project.declarations import Declaration
 from safefix.ecosystems.python.project.pyproject import PYPROJECT, at, table
 from safefix.ecosystems.python.project.ranges import admitting, loosened
 from safefix.ecosystems.python.versions import allows, crosses_major, exact_version, next_breaking
@@ -18,21 +17,17 @@ from safefix.model.plan import Break, Edit
 from safefix.model.project import Files
 from safefix.model.settings import Settings
 from safefix.system.connection import redact
+from safefix.system.formats import cite, edited
 from safefix.system.formats.toml_file import parse_toml
-from safefix.system.text import Style, decode
 
 
 def rewritten(files: Files, texts: Mapping[Declaration, str]) -> Files:
     """Keeps comments, quotes and layout."""
     result = dict(files)
     for file in {declaration.file for declaration in texts}:
-        document = tomlkit.parse(decode(files[file], file))
-        for declaration, text in texts.items():
-            if declaration.file == file:
-                items, index = at(document, *declaration.place[:-1]), declaration.place[-1]
-                is_literal = items[index].as_string().startswith("'") and "'" not in text
-                items[index] = tomlkit.string(text, literal=is_literal)
-        result[file] = Style.of(files[file]).encode(document.as_string())
+        result[file] = edited(
+            file, files[file], {each.place: text for each, text in texts.items() if each.file == file}
+        )
     return result
 
 

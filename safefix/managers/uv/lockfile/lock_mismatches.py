@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from safefix.ecosystems.python.project.declarations import Declaration, cite, declare, requirement_texts
+from safefix.ecosystems.python.project.declarations import Declaration, declare, requirement_texts
 from safefix.ecosystems.python.project.pyproject import PYPROJECT, at, manifest_path, strings, table
 from safefix.ecosystems.python.versions import allows, floor_of, parse_range, parse_version
 from safefix.managers.uv.context import UvContext
@@ -17,6 +17,7 @@ from safefix.managers.uv.workspace import LOCKFILE
 from safefix.model.errors import InputError
 from safefix.model.project import ROOT, Files, normal_name
 from safefix.system.connection import redact
+from safefix.system.formats import cite
 from safefix.system.formats.toml_file import parse_toml
 
 Row = dict[str, Any]

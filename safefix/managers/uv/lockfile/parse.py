@@ -122,7 +122,7 @@ class UvLockfile:
 def parse_lockfile(data: bytes) -> UvLockfile:
     document = parse_toml(data, LOCKFILE)
     if not document:
-        check_is_whole(decode(data, LOCKFILE), LOCKFILE)
+        check_is_whole(decode(data), LOCKFILE)
     if type(document.get("version")) is not int:
         raise InputError(f"{LOCKFILE}: has no format version, so it is not a lockfile of uv's")
     if document["version"] != FORMAT:
@@ -188,6 +188,6 @@ def _dependency(row: dict[str, Any]) -> Dependency:
 
 def entry_lines(data: bytes, lockfile: UvLockfile) -> dict[Entry, int]:
     """The line of each entry's name."""
-    lines = decode(data, LOCKFILE).split("\n")
+    lines = decode(data).split("\n")
     headers = (number for number, line in enumerate(lines, 1) if line.strip() == "[[package]]")
     return {entry: header + 1 for entry, header in zip(lockfile.entries, headers, strict=False)}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from safefix.ecosystems.python.project.declarations import Declaration, cite
+from safefix.ecosystems.python.project.declarations import Declaration
 from safefix.ecosystems.python.project.pyproject import PYPROJECT
 from safefix.ecosystems.python.project.ranges import loosened
 from safefix.ecosystems.python.registry.index import Published
@@ -24,6 +24,7 @@ from safefix.model.finding import Finding
 from safefix.model.plan import Reason, Remaining
 from safefix.model.project import Files
 from safefix.model.rule import Source
+from safefix.system.formats import cite
 
 Answer = tuple[Reason, str, Source | None]
 

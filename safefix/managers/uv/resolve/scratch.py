@@ -11,7 +11,6 @@ from typing import Any
 
 import tomlkit
 
-from safefix.ecosystems.python.project.declarations import cite
 from safefix.ecosystems.python.project.pyproject import PYPROJECT, at, manifest_path, table
 from safefix.managers.uv.commands.program import UvError
 from safefix.managers.uv.context import UvContext
@@ -29,6 +28,8 @@ from safefix.model.project import ROOT, Files, workspace_label
 from safefix.model.rule import Source
 from safefix.model.units import listed
 from safefix.model.verdict import Refusal, RefusalCode, RefusedError
+from safefix.system.formats import cite
+from safefix.system.formats.toml_file import parse_layout
 from safefix.system.scratch import copy_into
 from safefix.system.text import Style, decode
 
@@ -92,9 +93,8 @@ class UvResolver:
         for name in context.manifests(files).files.keys() & context.own_manifests.files.keys():
             if (edited := (copy / name).read_bytes()) != written[name]:
                 result[name] = _with_requirements_of(edited, files[name], name)
-        style = Style.of(files[LOCKFILE])
-        text = stand_ins.take_out(decode((copy / LOCKFILE).read_bytes(), LOCKFILE).replace("\r\n", "\n"))
-        return {**result, LOCKFILE: style.encode(text.replace("\n", style.newline))}
+        text = stand_ins.take_out(decode((copy / LOCKFILE).read_bytes()).replace("\r\n", "\n"))
+        return {**result, LOCKFILE: Style.of(files[LOCKFILE]).with_newlines(text)}
 
     @cached_property
     def _folder(self) -> Path:
@@ -199,7 +199,7 @@ def _substance(document: dict[str, Any]) -> dict[str, Any]:
 
 def _with_requirements_of(edited: bytes, original: bytes, name: str) -> bytes:
     """Takes over what `uv add` was asked for, without the stand-ins and the indexes that it wrote beside that."""
-    new, document = (tomlkit.parse(decode(data, name)) for data in (edited, original))
+    new, document = (parse_layout(decode(data)) for data in (edited, original))
     sources = [("tool", "uv", "sources", each) for each in table(new, "tool", "uv", "sources")]
     for *parents, key in (*MEMBER_LISTS, *sources):
         value = at(new, *parents, key)
@@ -208,5 +208,4 @@ def _with_requirements_of(edited: bytes, original: bytes, name: str) -> bytes:
             for parent in parents:
                 holder = holder.setdefault(parent, tomlkit.table(is_super_table=parent != parents[-1]))
             holder[key] = value
-    style = Style.of(original)
-    return style.encode(document.as_string().replace("\r\n", "\n").replace("\n", style.newline))
+    return Style.of(original).with_newlines(document.as_string())

@@ -10,7 +10,7 @@ from safefix.ecosystems.python.project.pyproject import PYPROJECT, at, table
 from safefix.managers.uv.settings.known import NO_BACKEND, known_settings, settings_in
 from safefix.managers.uv.workspace import SETTINGS_FILE
 from safefix.model.project import ROOT
-from safefix.system.formats.toml_file import parse_toml
+from safefix.system.formats.toml_file import parse_layout, parse_toml
 from safefix.system.text import decode
 
 
@@ -25,7 +25,7 @@ def for_scratch(file: str, data: bytes, *, may_build: bool, members: tuple[str, 
     if file.endswith(SETTINGS_FILE):
         return tomlkit.dumps(settings).encode()
     # `uv add` edits the lists of requirements, so those keep their layout.
-    manifest = tomlkit.parse(decode(data, file))
+    manifest = parse_layout(decode(data))
     if "dev-dependencies" in settings:
         settings["dev-dependencies"] = at(manifest, "tool", "uv", "dev-dependencies")
     rest: dict[str, Any] = {"tool": {**table(document, "tool")} if may_build else {}}

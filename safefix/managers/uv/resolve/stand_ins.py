@@ -14,13 +14,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
 from safefix.ecosystems.python.project.pyproject import at, manifest_path
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.manifests import dynamic_fields
 from safefix.managers.uv.lockfile.parse import Entry, UvLockfile
 from safefix.model.project import ROOT, Files, normal_name
+from safefix.system.formats.toml_file import parse_layout
 from safefix.system.text import decode
 
 _TAG = "-py3-none-any.whl"
@@ -47,7 +46,7 @@ class StandIns:
     def put_in(self, files: Files) -> dict[str, bytes]:
         result = dict(files)
         for file, (_, version) in self.versions.items():
-            document: Any = tomlkit.parse(decode(result[file], file))
+            document: Any = parse_layout(decode(result[file]))
             document["project"]["dynamic"].remove("version")
             document["project"]["version"] = version
             result[file] = document.as_string().encode()
