@@ -12,11 +12,12 @@ from safefix.commands.saved_plan import SavedPart, load_plan, tree_digest
 from safefix.commands.session import Job, Session, conduct, refuse
 from safefix.commands.strategies import judged
 from safefix.managers.discovery import open_managers
-from safefix.managers.protocol import Manager, Resolution
+from safefix.managers.roles import Manager
 from safefix.model.command import Action, Command
 from safefix.model.errors import InputError
 from safefix.model.project_state import ProjectState
 from safefix.model.report import Report
+from safefix.model.resolution import Resolution
 from safefix.model.units import listed
 from safefix.model.verdict import Refusal, RefusalCode
 from safefix.stages.judge.rules import judge_ban, judge_flags

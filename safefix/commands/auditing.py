@@ -7,7 +7,7 @@ from safefix.commands.documented import weigh_documented, weigh_generic
 from safefix.commands.gates import exit_for
 from safefix.commands.session import Session
 from safefix.commands.survey import Audited, run_audit
-from safefix.managers.protocol import Manager
+from safefix.managers.roles import Manager
 from safefix.model.errors import AuditError, InputError
 from safefix.model.project import workspace_label
 from safefix.model.project_state import ProjectState

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from safefix.commands.proposal import Tools
-from safefix.managers.protocol import Request, Resolution
 from safefix.model.errors import PlanError
 from safefix.model.plan import Obstacle, Reason
 from safefix.model.project import Release
+from safefix.model.resolution import Request, Resolution
 from safefix.model.verdict import Refusal, RefusalCode
 from safefix.stages.check import Violation, check_plan
 

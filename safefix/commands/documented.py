@@ -4,7 +4,7 @@ import posixpath
 import shlex
 from dataclasses import dataclass
 
-from safefix.managers.protocol import Manager
+from safefix.managers.roles import Manager
 from safefix.model.command import Action, Command
 from safefix.model.finding import Finding
 from safefix.model.project import ROOT, workspace_label

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from safefix.commands.survey import ProjectRoot, rules_for, state_of, survey
 from safefix.managers.discovery import NoProjectError, find_projects, kinds, open_managers
 from safefix.managers.kind import Kind
-from safefix.managers.protocol import Manager
+from safefix.managers.roles import Manager
 from safefix.model.command import Action, Command
 from safefix.model.errors import InputError
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from safefix.commands.session import refuse
 from safefix.commands.survey import Audited, located
-from safefix.managers.protocol import Installer, LaxPlanner, Manager, Planner, Request, Resolution
+from safefix.managers.roles import Installer, LaxPlanner, Manager, Planner
 from safefix.model.command import Command
 from safefix.model.estimate import Estimate
 from safefix.model.finding import Finding
 from safefix.model.plan import Plan, Target
 from safefix.model.project import Installed, Scope
 from safefix.model.project_state import ProjectState
+from safefix.model.resolution import Request, Resolution
 from safefix.model.rule import RuleKind, Source
 from safefix.model.verdict import Refusal
 from safefix.stages.audit import audit

@@ -5,7 +5,7 @@ from dataclasses import replace
 from safefix.commands.gates import conclude, price
 from safefix.commands.proposal import Proposal, Tools
 from safefix.commands.session import Job, Session, conduct, refuse
-from safefix.managers.protocol import Manager
+from safefix.managers.roles import Manager
 from safefix.model.errors import Exit, PlanError, RollbackError, SafefixError
 from safefix.model.plan import Target
 from safefix.model.project import ROOT, Installed, Scope

@@ -12,7 +12,7 @@ from safefix.commands.checking import checked, judge_plan
 from safefix.commands.gates import conclude, price
 from safefix.commands.proposal import Tools
 from safefix.commands.session import Job, Session, conduct, refuse
-from safefix.managers.protocol import Manager
+from safefix.managers.roles import Manager
 from safefix.model.command import Action, Command
 from safefix.model.errors import AuditError, InputError, PlanError
 from safefix.model.project_state import ProjectState

@@ -9,7 +9,7 @@ from typing import Any
 
 from safefix.commands.survey import ProjectRoot, survey
 from safefix.managers.discovery import kinds
-from safefix.managers.protocol import Manager
+from safefix.managers.roles import Manager
 from safefix.model.errors import BusyError, Exit, InputError, LowDiskError, RollbackError, SafefixError
 from safefix.model.invocation import Invocation
 from safefix.model.progress import Progress, no_progress

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from safefix.managers.discovery import kinds
-from safefix.managers.protocol import Manager
+from safefix.managers.roles import Manager
 from safefix.model.finding import Advisory, AdvisorySource, ChosenSource, PartialSource, merge_answers
 from safefix.model.project import Release
 from safefix.model.settings import Settings

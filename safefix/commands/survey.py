@@ -8,7 +8,7 @@ from pathlib import Path
 from safefix.commands.sources import open_index
 from safefix.commands.updater import UpdaterSearch
 from safefix.managers.discovery import find_projects, open_managers
-from safefix.managers.protocol import Manager
+from safefix.managers.roles import Manager
 from safefix.model.errors import InputError
 from safefix.model.finding import Finding
 from safefix.model.graph import Graph

@@ -8,10 +8,10 @@ from safefix.commands.proposal import Proposal, Tools
 from safefix.commands.session import Job, Session, conduct, refuse
 from safefix.commands.undo_record import UndoStep, load_undo_record
 from safefix.managers.discovery import open_managers
-from safefix.managers.protocol import Resolution
 from safefix.model.errors import Exit, InputError
 from safefix.model.project import Scope
 from safefix.model.report import Report, Status
+from safefix.model.resolution import Resolution
 from safefix.model.rule import RuleSet
 from safefix.model.units import listed
 from safefix.model.verdict import Refusal, RefusalCode

@@ -4,9 +4,9 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from safefix.managers.protocol import Resolution
 from safefix.model.errors import PlanError
 from safefix.model.plan import Obstacle, Reason
+from safefix.model.resolution import Resolution
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from safefix.model.errors import InputError
 from safefix.model.project import Project
 
 if TYPE_CHECKING:
-    from safefix.managers.protocol import Manager
+    from safefix.managers.roles import Manager
 
 
 class NoProjectError(InputError):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from safefix.model.project import Project
 
 if TYPE_CHECKING:
-    from safefix.managers.protocol import Manager
+    from safefix.managers.roles import Manager
 
 
 @dataclass(frozen=True)

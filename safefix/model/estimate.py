@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -129,3 +130,28 @@ def merge_estimates(estimates: Iterable[Estimate]) -> Estimate:
         hypothetical=any(part.hypothetical for part in parts),
         builds=tuple(name for part in parts for name in part.builds),
     )
+
+
+@dataclass(frozen=True)
+class Demand:
+    """Space needed under one folder."""
+
+    folder: Path
+    role: str
+    """`project`, `cache` or `temp`."""
+    net_bytes: int
+    peak_bytes: int
+    upper_bytes: int
+    inodes: int
+
+
+@dataclass(frozen=True)
+class Cost:
+    download_bytes: int
+    net_bytes: int
+    demands: tuple[Demand, ...]
+    exact: bool
+    unknown: tuple[str, ...] = ()
+    script_downloads: tuple[ScriptDownload, ...] = ()
+    builds: tuple[str, ...] = ()
+    """Names of the packages that cannot be installed without running their build code."""

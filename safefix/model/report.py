@@ -96,3 +96,11 @@ class Report:
     def all_warnings(self) -> tuple[str, ...]:
         """The run's own and those about its rules, each once."""
         return tuple(dict.fromkeys(self.warnings + self.rules.warnings))
+
+
+@dataclass(frozen=True)
+class Inspection:
+    damage: tuple[Damage, ...]
+    """`path` is a graph key where reinstalling that package is the cure, or else a leftover to delete."""
+    unchecked: tuple[str, ...] = ()
+    """A sentence for each package whose archive could not be had."""

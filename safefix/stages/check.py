@@ -6,10 +6,11 @@ It reads the two lockfiles and nothing else, so that a mistake in a search, safe
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from safefix.managers.protocol import Manager, Resolution
+from safefix.managers.roles import Manager
 from safefix.model.errors import InputError
 from safefix.model.graph import Edge, EdgeKind, Graph, Package
 from safefix.model.project import Scope
+from safefix.model.resolution import Resolution
 
 _REQUIRED = (EdgeKind.PROD, EdgeKind.DEV)
 

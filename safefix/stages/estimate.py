@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from safefix.managers.protocol import Demand, Installer
-from safefix.model.estimate import Estimate, Usage, merge_usages
+from safefix.managers.roles import Installer
+from safefix.model.estimate import Demand, Estimate, Usage, merge_usages
 from safefix.model.plan import FileChange, Target
 from safefix.model.project import Installed
 from safefix.model.settings import Settings

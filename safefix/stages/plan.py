@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from safefix.managers.discovery import kinds
-from safefix.managers.protocol import Manager, Planner, Request, Resolution
+from safefix.managers.roles import Manager, Planner
 from safefix.model.errors import SafefixError
 from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Graph, Origin, Package
 from safefix.model.plan import Change, FileChange, Plan, Reason, Remaining, Target
 from safefix.model.project import Files, Installed, Release, Scope, normal_name
 from safefix.model.project_state import ProjectState
+from safefix.model.resolution import Request, Resolution
 from safefix.model.rule import RuleKind, Source
 from safefix.system.text import decode
 

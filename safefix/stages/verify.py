@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from safefix.managers.protocol import Installer, Manager
+from safefix.managers.roles import Installer, Manager
 from safefix.model.errors import ApplyError
 from safefix.model.plan import Target
 from safefix.model.project import Files, Installed, Release, Scope

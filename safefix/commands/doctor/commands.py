@@ -6,7 +6,7 @@ from pathlib import Path
 from safefix.commands.doctor.remedies import safefix_command
 from safefix.commands.documented import split_documented
 from safefix.commands.guard import rule_refusals
-from safefix.managers.protocol import Manager
+from safefix.managers.roles import Manager
 from safefix.model.check import Check, Health, Topic
 from safefix.model.command import Action, Command
 from safefix.model.project import ROOT

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from safefix.commands.doctor.remedies import command_in, safefix_command
-from safefix.managers.protocol import Demand, Manager
+from safefix.managers.roles import Manager
 from safefix.model.check import Check, Health, Topic
 from safefix.model.command import Action
 from safefix.model.errors import InputError
+from safefix.model.estimate import Demand
 from safefix.model.project import ROOT, Scope, without_suffix, workspace_label
 from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleKind

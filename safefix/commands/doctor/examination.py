@@ -13,7 +13,7 @@ from safefix.commands.doctor.commands import command_checks, rule_checks
 from safefix.commands.doctor.disk import excluded_checks, interruption_check, lockfile_checks, space_checks
 from safefix.commands.sources import open_index
 from safefix.commands.survey import Audited, ProjectRoot, rules_for, run_audit, survey
-from safefix.managers.protocol import Manager
+from safefix.managers.roles import Manager
 from safefix.model.check import Check, Diagnosis, Health, Topic
 from safefix.model.errors import InputError, SafefixError
 from safefix.model.project_state import ProjectState

@@ -8,7 +8,7 @@ from safefix.managers.kind import Kind
 from safefix.model.project import Project
 
 if TYPE_CHECKING:
-    from safefix.managers.protocol import Manager
+    from safefix.managers.roles import Manager
 
 _LOCKFILES = SHRINKWRAP, PACKAGE_LOCK = "npm-shrinkwrap.json", "package-lock.json"
 

@@ -3,19 +3,17 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import dependencies, read_installed_manifest, text_of
+from safefix.ecosystems.node.tree.folders import list_tree
 from safefix.ecosystems.node.tree.isolated import linked_releases
-from safefix.ecosystems.node.tree.paths import MODULES, name_in, resolve, search_path, slot
+from safefix.ecosystems.node.tree.paths import MODULES, name_in, path_of, resolve, search_path
 from safefix.ecosystems.node.versions import parse_version
-from safefix.managers.npm.lockfile.graph import path_of
 from safefix.managers.npm.lockfile.parse import Entries, NpmLockfile, is_outside
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind, Graph, Origin
 from safefix.model.project import ROOT, Installed, Release, Scope
-from safefix.system.disk import is_link, long_path
 from safefix.system.text import read_bytes
 
 HIDDEN_LOCKFILE = f"{MODULES}/.package-lock.json"
@@ -23,46 +21,10 @@ _STORE = re.compile(rf"/({MODULES}/\.[^/]+)/")
 Select = Callable[[Graph, Scope], frozenset[str]]
 
 
-@dataclass
-class TreeListing:
-    packages: dict[str, int] = field(default_factory=dict)
-    """Each package folder's inode, by path."""
-    links: set[str] = field(default_factory=set)
-    containers: list[str] = field(default_factory=list)
-    """Every `node_modules` and scope folder."""
-    hidden: list[str] = field(default_factory=list)
-    """The dot-names in those."""
-
-
 def local_folders(graph: Graph) -> list[str]:
     """The project's own folders, and those between them and the root, in whose `node_modules` Node looks too."""
     own = (path_of(key) for key, p in graph.packages.items() if p.origin is Origin.WORKSPACE and not is_outside(key))
     return list(dict.fromkeys(folder for path in own for folder in search_path(path)))
-
-
-def list_tree(root: Path, owners: Iterable[str]) -> TreeListing:
-    listing = TreeListing()
-    pending = [slot(owner, "")[:-1] for owner in owners]
-    while pending:
-        container = pending.pop()
-        try:
-            children = list(os.scandir(long_path(root / container)))
-        except OSError:
-            continue
-        listing.containers.append(container)
-        for child in children:
-            path = f"{container}/{child.name}"
-            if child.name.startswith("."):
-                listing.hidden.append(path)
-            elif child.name.startswith("@") and container.endswith(MODULES):
-                pending.append(path)
-            elif is_link(child):
-                listing.links.add(path)
-            elif child.is_dir():
-                listing.packages[path] = child.inode()
-                if os.path.isdir(nested := os.path.join(child.path, MODULES)) and not is_link(nested):
-                    pending.append(f"{path}/{MODULES}")
-    return listing
 
 
 def hidden_entries(root: Path) -> Entries | None:

@@ -13,7 +13,7 @@ from safefix.model.project import Project
 from safefix.system.text import read_bytes
 
 if TYPE_CHECKING:
-    from safefix.managers.protocol import Manager
+    from safefix.managers.roles import Manager
 
 _LOCKFILES_OF_ANY = (LOCKFILE, "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "bun.lock", "bun.lockb")
 

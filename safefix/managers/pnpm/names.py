@@ -4,11 +4,11 @@ import hashlib
 import os
 import re
 
+from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.model.project import ROOT
 
 LOCKFILE = "pnpm-lock.yaml"
 WORKSPACE_FILE = "pnpm-workspace.yaml"
-MODULES = "node_modules"
 VIRTUAL_STORE = f"{MODULES}/.pnpm"
 HOISTED = f"{VIRTUAL_STORE}/{MODULES}"
 MODULES_RECORD = f"{MODULES}/.modules.yaml"

@@ -8,7 +8,7 @@ from safefix.managers.uv.workspace import LOCKFILE, describe, find_root, is_decl
 from safefix.model.project import Project
 
 if TYPE_CHECKING:
-    from safefix.managers.protocol import Manager
+    from safefix.managers.roles import Manager
 
 
 def _open(project: Project, environ: Mapping[str, str]) -> "Manager":

@@ -10,9 +10,11 @@ from safefix.ecosystems.node.specs import parse_spec, split_name
 from safefix.ecosystems.node.versions import parse_range
 from safefix.model.errors import InputError
 from safefix.model.graph import Graph
-from safefix.model.project import KeyPath
+from safefix.model.project import KeyPath, Release
 
 _MAX_DEPTH = 50
+REMOVED = "-"
+"""The value of an override that takes a dependency away."""
 
 
 @dataclass(eq=False)
@@ -95,3 +97,31 @@ def contexts_of(graph: Graph, top: Override) -> dict[str, Override]:
                 contexts[edge.target] = below
                 queue.append(edge.target)
     return contexts
+
+
+@dataclass(eq=False)
+class ParentOverrides(Override):
+    """pnpm's overrides reach one level down from a parent, and no further."""
+
+    below: list["ParentOverrides"] = field(default_factory=list)
+    """At the top: one for each parent that a rule names."""
+
+    def follow(self, name: str, spec: str) -> tuple[Override, Override | None]:
+        top = self.parent if isinstance(self.parent, ParentOverrides) else self
+        rules = (rule for context in (self, top) for rule in context.children.get(name, ()))
+        rule = next((rule for rule in rules if _overlaps(rule, spec)), None)
+        spec = rule.value if rule else spec
+        return next((each for each in top.below if each.name == name and _overlaps(each, spec)), top), rule
+
+    def follow_into(self, release: Release) -> Override:
+        """The rules for the dependencies of one version."""
+        parents = (each for each in self.below if each.name == release.name)
+        return next((each for each in parents if _overlaps(each, release.version)), self)
+
+
+def _overlaps(rule: Override, spec: str) -> bool:
+    if not rule.matching or rule.matching == spec:
+        return True
+    key, asked = parse_range(rule.matching), parse_spec(rule.name, spec).range
+    wanted = None if asked is None else parse_range(asked)
+    return key is not None and wanted is not None and key.intersects(wanted)

@@ -3,6 +3,8 @@
 from collections.abc import Container
 from functools import lru_cache
 
+from safefix.model.project import ROOT
+
 MODULES = "node_modules"
 _CACHED_PATHS = 1 << 16
 
@@ -53,3 +55,7 @@ def home_of(path: str) -> str:
     return (
         f"/{path}".partition(f"/{MODULES}/")[0][1:] + f"/{MODULES}" if not path.startswith(f"{MODULES}/") else MODULES
     )
+
+
+def path_of(key: str) -> str:
+    return "" if key == ROOT else key

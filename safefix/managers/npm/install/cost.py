@@ -9,8 +9,7 @@ from safefix.ecosystems.node.registry.sizes import Sizer, why_unsized
 from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.tree import HIDDEN_LOCKFILE
-from safefix.managers.protocol import Cost, Demand
-from safefix.model.estimate import ScriptDownload, Size
+from safefix.model.estimate import Cost, Demand, ScriptDownload, Size
 from safefix.model.graph import Package
 from safefix.model.plan import Target
 from safefix.model.units import KB

@@ -8,13 +8,13 @@ from safefix.ecosystems.node.project.patches import declared_patches, find_patch
 from safefix.ecosystems.node.registry.archive_store import ArchiveStore
 from safefix.ecosystems.node.registry.sizes import Sizer
 from safefix.ecosystems.node.tree.contents import Difference, FileFault, compare, describe
+from safefix.ecosystems.node.tree.folders import list_tree
 from safefix.ecosystems.node.tree.paths import MODULES, name_in, split_slot
 from safefix.managers.npm.context import NpmContext
-from safefix.managers.npm.tree import list_tree, local_folders
-from safefix.managers.protocol import Inspection
+from safefix.managers.npm.tree import local_folders
 from safefix.model.errors import NetworkError
 from safefix.model.graph import Graph, Origin, Package
-from safefix.model.report import Damage
+from safefix.model.report import Damage, Inspection
 from safefix.system.disk import is_link, long_path
 from safefix.system.parallel import in_parallel
 from safefix.system.temporary_files import RETIRED

@@ -5,9 +5,10 @@ import posixpath
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import programs
+from safefix.ecosystems.node.tree.folders import TreeListing
 from safefix.ecosystems.node.tree.paths import MODULES, home_of, slot, split_slot
 from safefix.managers.npm.lockfile.parse import Entry
-from safefix.managers.npm.tree import HIDDEN_LOCKFILE, TreeListing, hidden_entries, local_folders
+from safefix.managers.npm.tree import HIDDEN_LOCKFILE, hidden_entries, local_folders
 from safefix.model.plan import Target
 from safefix.system.disk import long_path
 from safefix.system.transaction import Footprint

@@ -12,6 +12,7 @@ from safefix.ecosystems.node.project.manifest import Manifest, manifest_path, re
 from safefix.ecosystems.node.registry.archive import Integrity
 from safefix.ecosystems.node.registry.archive_store import ArchiveStore, archive_id
 from safefix.ecosystems.node.registry.sizes import Sizer
+from safefix.ecosystems.node.tree.folders import TreeListing, list_tree
 from safefix.ecosystems.node.tree.paths import MODULES, split_slot
 from safefix.managers.npm.commands.parse import scope_flags
 from safefix.managers.npm.context import NpmContext
@@ -24,12 +25,13 @@ from safefix.managers.npm.install.unpack import empty_package, unpack_target
 from safefix.managers.npm.lockfile.graph import overlooked_trees
 from safefix.managers.npm.lockfile.parse import legacy_entries
 from safefix.managers.npm.resolve.scratch import network_flags
-from safefix.managers.npm.tree import HIDDEN_LOCKFILE, TreeListing, hidden_entries, list_tree, local_folders
-from safefix.managers.protocol import Cost, Inspection
+from safefix.managers.npm.tree import HIDDEN_LOCKFILE, hidden_entries, local_folders
 from safefix.model.errors import ApplyError
+from safefix.model.estimate import Cost
 from safefix.model.graph import Graph, Origin, Package
 from safefix.model.plan import Target
 from safefix.model.project import ROOT, Files, Installed, Release
+from safefix.model.report import Inspection
 from safefix.model.verdict import Refusal, RefusalCode, RefusedError
 from safefix.system.disk import filesystem_of, is_link
 from safefix.system.files import remove

@@ -12,11 +12,11 @@ from safefix.ecosystems.node.project.manifest import (
     table,
     text_of,
 )
+from safefix.ecosystems.node.search.by_path.draft import TreeNode
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.tree.paths import name_in, split_slot
 from safefix.managers.npm.lockfile.extensions import APPLIED
 from safefix.managers.npm.lockfile.parse import FLAGS, Entries, Entry
-from safefix.managers.npm.resolve.draft import TreeNode
 from safefix.model.graph import Graph, Origin
 from safefix.model.project import Release
 

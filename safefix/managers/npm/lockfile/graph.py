@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from safefix.ecosystems.node.project.manifest import Manifest, dependencies, text_of
 from safefix.ecosystems.node.specs import parse_spec
-from safefix.ecosystems.node.tree.paths import name_in, resolve, search_path, slot, split_slot
+from safefix.ecosystems.node.tree.paths import name_in, path_of, resolve, search_path, slot, split_slot
 from safefix.ecosystems.node.versions import parse_version
 from safefix.managers.npm.lockfile.parse import FLAGS, Entries, Entry, is_outside
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
@@ -13,10 +13,6 @@ from safefix.model.project import ROOT, Project, Scope
 
 Fits = Callable[[str, Entry], bool]
 _PEERS = (EdgeKind.PEER, EdgeKind.OPTIONAL_PEER)
-
-
-def path_of(key: str) -> str:
-    return "" if key == ROOT else key
 
 
 def declared_by(path: str, entry: Manifest) -> Iterator[tuple[str, str, EdgeKind]]:

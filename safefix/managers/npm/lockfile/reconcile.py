@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from safefix.ecosystems.node.project.manifest import SECTIONS, table, text_of
-from safefix.ecosystems.node.tree.paths import name_in, split_slot
+from safefix.ecosystems.node.tree.paths import name_in, path_of, split_slot
 from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.lockfile.dropped import dropped_optionals, dropped_peers
-from safefix.managers.npm.lockfile.graph import flags_of, path_of
+from safefix.managers.npm.lockfile.graph import flags_of
 from safefix.managers.npm.lockfile.parse import (
     FLAGS,
     Entries,
@@ -18,10 +18,10 @@ from safefix.managers.npm.lockfile.parse import (
     in_lockfile_order,
     legacy_entries,
 )
-from safefix.managers.protocol import Resolution
 from safefix.model.errors import PlanError
 from safefix.model.graph import Graph
 from safefix.model.project import Files
+from safefix.model.resolution import Resolution
 from safefix.system.text import Style
 
 

@@ -8,9 +8,9 @@ import json
 from contextlib import AbstractContextManager
 
 from safefix.ecosystems.node.registry.client import Registry
-from safefix.managers.protocol import Request
 from safefix.model.finding import Severity
 from safefix.model.project import Release
+from safefix.model.resolution import Request
 from safefix.system.loopback import Asked, serving
 
 

@@ -8,9 +8,9 @@ from safefix.managers.npm.commands.parse import LEGACY_PEERS
 from safefix.managers.npm.commands.program import NpmError
 from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.resolve.scratch import resolve_in_copy
-from safefix.managers.protocol import Resolution
 from safefix.model.errors import SafefixError
 from safefix.model.project import ROOT
+from safefix.model.resolution import Resolution
 
 _ACCEPT_CONFLICTS = "`npm config set legacy-peer-deps=true --location=project` accepts them"
 

@@ -11,9 +11,11 @@ from safefix.ecosystems.node.project.overrides import read_overrides
 from safefix.ecosystems.node.project.pins import find_pins, outgrown, rewritten
 from safefix.ecosystems.node.registry.archive_store import ArchiveStore
 from safefix.ecosystems.node.registry.release_age import release_age
+from safefix.ecosystems.node.search.by_path.layout import NpmSearch, Problem, Solution
 from safefix.ecosystems.node.search.candidates import Candidates
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.search.explain import Citations, Explainer
+from safefix.ecosystems.node.tree.paths import path_of
 from safefix.managers.confirming import Confirmation
 from safefix.managers.npm.commands.parse import LEGACY_PEERS, install_flags, scope_flags
 from safefix.managers.npm.commands.program import NpmError
@@ -21,16 +23,15 @@ from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.install.cache import ContentCache
 from safefix.managers.npm.lockfile.entries import completed, entries_for, with_flags, with_needs_of
 from safefix.managers.npm.lockfile.extensions import extended
-from safefix.managers.npm.lockfile.graph import flags_of, path_of
+from safefix.managers.npm.lockfile.graph import flags_of
 from safefix.managers.npm.lockfile.parse import Entries
 from safefix.managers.npm.lockfile.reconcile import reconcile
 from safefix.managers.npm.resolve.scratch import resolve_in_copy
-from safefix.managers.npm.resolve.search import NpmSearch, Problem, Solution
 from safefix.managers.npm.resolve.settled import is_settled
-from safefix.managers.protocol import Request, Resolution
 from safefix.model.finding import Finding
 from safefix.model.plan import Remaining
 from safefix.model.project import ROOT, Files, Scope
+from safefix.model.resolution import Request, Resolution
 from safefix.system.formats import cite
 from safefix.system.parallel import meanwhile
 

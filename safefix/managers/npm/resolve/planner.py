@@ -12,10 +12,10 @@ from safefix.managers.npm.lockfile.reconcile import reconcile
 from safefix.managers.npm.resolve.clean_install import clean_install_problem
 from safefix.managers.npm.resolve.minimal import MinimalPlanner, own_flags
 from safefix.managers.npm.resolve.scratch import resolve_in_copy
-from safefix.managers.protocol import Request, Resolution
 from safefix.model.command import Action, Command
 from safefix.model.finding import Finding
 from safefix.model.plan import Remaining
+from safefix.model.resolution import Request, Resolution
 
 
 class NpmPlanner:

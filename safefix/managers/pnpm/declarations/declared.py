@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,18 +15,16 @@ from safefix.ecosystems.node.project.manifest import (
     strings,
     table,
 )
-from safefix.ecosystems.node.project.overrides import Override
-from safefix.ecosystems.node.specs import parse_spec, split_name
-from safefix.ecosystems.node.versions import parse_range
+from safefix.ecosystems.node.project.overrides import Override, ParentOverrides
+from safefix.ecosystems.node.specs import split_name
 from safefix.managers.pnpm.names import CONFIG_DEPENDENCIES, WORKSPACE_FILE
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind
-from safefix.model.project import ROOT, Files, KeyPath, Release
+from safefix.model.project import ROOT, Files, KeyPath
 from safefix.model.rule import Source
 from safefix.system.formats import cite
 from safefix.system.formats.yaml_file import parse_yaml
 
-REMOVED = "-"
 _MANIFEST = manifest_path(ROOT)
 
 
@@ -40,41 +37,13 @@ class Written(NamedTuple):
     spec: str
 
 
-@dataclass(eq=False)
-class Rules(Override):
-    """pnpm's overrides reach one level down from a parent, and no further."""
-
-    below: list["Rules"] = field(default_factory=list)
-    """At the top: one for each parent that a rule names."""
-
-    def follow(self, name: str, spec: str) -> tuple[Override, Override | None]:
-        top = self.parent if isinstance(self.parent, Rules) else self
-        rules = (rule for context in (self, top) for rule in context.children.get(name, ()))
-        rule = next((rule for rule in rules if _overlaps(rule, spec)), None)
-        spec = rule.value if rule else spec
-        return next((each for each in top.below if each.name == name and _overlaps(each, spec)), top), rule
-
-    def follow_into(self, release: Release) -> Override:
-        """The rules for the dependencies of one version."""
-        parents = (each for each in self.below if each.name == release.name)
-        return next((each for each in parents if _overlaps(each, release.version)), self)
-
-
-def _overlaps(rule: Override, spec: str) -> bool:
-    if not rule.matching or rule.matching == spec:
-        return True
-    key, asked = parse_range(rule.matching), parse_spec(rule.name, spec).range
-    wanted = None if asked is None else parse_range(asked)
-    return key is not None and wanted is not None and key.intersects(wanted)
-
-
 def split_selector(selector: str) -> tuple[str, str]:
     """`parent@1>name@<2` as its parent, which may be empty, and its target."""
     cut = re.search(r"[^ |@]>", selector)
     return (selector[: cut.start() + 1], selector[cut.end() :]) if cut else ("", selector)
 
 
-class Declared:
+class PnpmDeclared:
     def __init__(self, files: Files, folders: Iterable[str], major: int) -> None:
         self.files = files
         self.manifests: dict[str, Manifest] = {
@@ -163,14 +132,14 @@ class Declared:
         return self.ranges[ROOT, written.spec[1:]]
 
     @cached_property
-    def rules(self) -> Rules:
+    def rules(self) -> ParentOverrides:
         """The overrides as the version search takes them. A rule's place is its selector."""
-        top, parents = Rules(), dict[str, Rules]()
+        top, parents = ParentOverrides(), dict[str, ParentOverrides]()
         # The more specific rule holds.
         for selector in sorted(self.overrides, key=lambda each: not split_name(split_selector(each)[1])[1]):
             parent, target = split_selector(selector)
             if parent and parent not in parents:
-                parents[parent] = Rules(*split_name(parent), parent=top)
+                parents[parent] = ParentOverrides(*split_name(parent), parent=top)
                 top.children.setdefault(parents[parent].name, [])
             owner = parents.get(parent, top)
             rule = Override(*split_name(target), self.overrides[selector].spec, (selector,), owner)

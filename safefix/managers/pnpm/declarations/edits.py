@@ -7,11 +7,11 @@ from safefix.ecosystems.node.project.manifest import parse_manifest, table
 from safefix.ecosystems.node.specs import parse_spec, split_name
 from safefix.ecosystems.node.versions import Version, lowest_allowed, version_key
 from safefix.managers.pnpm.context import PnpmContext
-from safefix.managers.pnpm.declarations.declared import Declared, Written, split_selector
+from safefix.managers.pnpm.declarations.declared import PnpmDeclared, Written, split_selector
 from safefix.managers.pnpm.names import WORKSPACE_FILE
-from safefix.managers.protocol import Resolution
 from safefix.model.graph import Graph
 from safefix.model.plan import Break, Edit
+from safefix.model.resolution import Resolution
 from safefix.system.formats.yaml_file import parse_yaml
 from safefix.system.text import Style
 
@@ -30,7 +30,7 @@ def _floor(written: Written) -> Version:
     return lowest_allowed(parse_spec(written.name, written.spec).range or "")
 
 
-def _catalog_edits(old: Declared, new: Declared, graph: Graph) -> Iterator[tuple[Edit, Break | None]]:
+def _catalog_edits(old: PnpmDeclared, new: PnpmDeclared, graph: Graph) -> Iterator[tuple[Edit, Break | None]]:
     for key in dict.fromkeys([*old.catalogs, *new.catalogs]):
         was, now = old.catalogs.get(key), new.catalogs.get(key)
         if was == now:
@@ -48,7 +48,7 @@ def _catalog_edits(old: Declared, new: Declared, graph: Graph) -> Iterator[tuple
             yield edit, None
 
 
-def _override_edits(old: Declared, new: Declared, before: Graph) -> Iterator[tuple[Edit, Break]]:
+def _override_edits(old: PnpmDeclared, new: PnpmDeclared, before: Graph) -> Iterator[tuple[Edit, Break]]:
     for selector in dict.fromkeys([*old.overrides, *new.overrides]):
         was, now = old.overrides.get(selector), new.overrides.get(selector)
         if was and now and was.spec != now.spec:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from safefix.ecosystems.node.project.manifest import manifest_path, parse_manifest, table
 from safefix.ecosystems.node.project.pins import Pin, pin_of
+from safefix.ecosystems.node.search.by_owner.walk import OwnerTree
 from safefix.ecosystems.node.specs import parse_spec
 from safefix.ecosystems.node.versions import version_key
-from safefix.managers.pnpm.declarations.declared import Declared, Written
+from safefix.managers.pnpm.declarations.declared import PnpmDeclared, Written
 from safefix.managers.pnpm.names import WORKSPACE_FILE
-from safefix.managers.pnpm.resolve.walk import Wiring
 from safefix.model.project import ROOT, Files, Scope
 from safefix.model.settings import Settings
 from safefix.system.formats import edited
@@ -18,7 +18,7 @@ from safefix.system.text import Style, decode
 _MANIFEST = manifest_path(ROOT)
 
 
-def find_pins(declared: Declared, scope: Scope, settings: Settings) -> dict[Written, Pin]:
+def find_pins(declared: PnpmDeclared, scope: Scope, settings: Settings) -> dict[Written, Pin]:
     """A package that is named can be held by a workspace out of scope, if it comes in as a peer."""
     in_scope = (
         written
@@ -42,10 +42,10 @@ def rewritten(files: Files, specs: Mapping[Written, str]) -> Files:
     return result
 
 
-def outgrown(pins: Mapping[Written, Pin], declared: Declared, wiring: Wiring) -> dict[Written, str]:
+def outgrown(pins: Mapping[Written, Pin], declared: PnpmDeclared, tree: OwnerTree) -> dict[Written, str]:
     """The new range of each pin that does not admit what the loosened search chose."""
     versions: dict[Written, list[str]] = {}
-    for owner, links in wiring.links.items():
+    for owner, links in tree.links.items():
         for alias, link in links.items():
             own = declared.ranges.get((owner, alias)) if isinstance(owner, str) else None
             for written in (own, declared.written_for(link.rule) if link.rule else None):
@@ -54,16 +54,16 @@ def outgrown(pins: Mapping[Written, Pin], declared: Declared, wiring: Wiring) ->
     return {written: pins[written].moved_to(max(found, key=version_key)) for written, found in versions.items()}
 
 
-def can_override(declared: Declared) -> bool:
+def can_override(declared: PnpmDeclared) -> bool:
     """From pnpm 11 overrides stand in the workspace file alone, and a fix makes no new files."""
     return declared.reads_manifest_settings or WORKSPACE_FILE in declared.files
 
 
-def with_new_overrides(files: Files, declared: Declared, wiring: Wiring) -> Files:
+def with_new_overrides(files: Files, declared: PnpmDeclared, tree: OwnerTree) -> Files:
     """Each is exact, and for one version of one parent, so it lapses when that parent moves on."""
     overrides = {
         f"{owner}>{alias}": link.pick.release.version
-        for owner, links in sorted(wiring.links.items(), key=lambda item: str(item[0]))
+        for owner, links in sorted(tree.links.items(), key=lambda item: str(item[0]))
         for alias, link in links.items()
         if link.needs_override
     }

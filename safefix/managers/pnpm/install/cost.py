@@ -11,15 +11,15 @@ from safefix.ecosystems.node.registry.archive_store import archive_id
 from safefix.ecosystems.node.registry.script_downloads import script_costs
 from safefix.ecosystems.node.registry.sizes import why_unsized
 from safefix.ecosystems.node.specs import split_name
+from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.install.footprint import footprints
 from safefix.managers.pnpm.install.growth import Growth, Occupancy, files_under
 from safefix.managers.pnpm.install.package_files import PackageFiles
 from safefix.managers.pnpm.install.scripts import needs_building
-from safefix.managers.pnpm.names import CURRENT_LOCKFILE, LOCKFILE, MODULES, MODULES_RECORD
+from safefix.managers.pnpm.names import CURRENT_LOCKFILE, LOCKFILE, MODULES_RECORD
 from safefix.managers.pnpm.tree import disk
-from safefix.managers.protocol import Cost, Demand
-from safefix.model.estimate import ScriptDownload, Size
+from safefix.model.estimate import Cost, Demand, ScriptDownload, Size
 from safefix.model.graph import Origin, Package
 from safefix.model.plan import Target
 from safefix.model.project import Installed

@@ -9,16 +9,16 @@ from collections.abc import Collection
 from safefix.ecosystems.node.project.manifest import read_installed_manifest
 from safefix.ecosystems.node.project.patches import find_patches, script_text
 from safefix.ecosystems.node.tree.contents import Difference, FileFault, compare, describe
+from safefix.ecosystems.node.tree.folders import slots
+from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.install.package_files import PackageFiles
 from safefix.managers.pnpm.install.scripts import needs_building
 from safefix.managers.pnpm.install.store import Contents, StoredFile
 from safefix.managers.pnpm.lockfile.graph import split_wire
-from safefix.managers.pnpm.names import MODULES
-from safefix.managers.pnpm.tree import disk, links
-from safefix.managers.protocol import Inspection
+from safefix.managers.pnpm.tree import disk
 from safefix.model.graph import Graph, Origin, Package
-from safefix.model.report import Damage
+from safefix.model.report import Damage, Inspection
 from safefix.model.units import MB, listed
 from safefix.system.parallel import in_parallel
 from safefix.system.temporary_files import STAGED
@@ -95,7 +95,7 @@ class PnpmInspector:
             return None
         if names := disk.miswired(self._root, self._graph, package):
             return f"its link to {listed(names, 3)} is missing, or leads elsewhere"
-        staged = (path for path in links.slots(self._root, f"{package.key}/{MODULES}") if STAGED.fullmatch(path))
+        staged = (path for path in slots(self._root, f"{package.key}/{MODULES}") if STAGED.fullmatch(path))
         return next((f"{path.rpartition('/')[2]} is left from an install that never finished" for path in staged), None)
 
     def _compare(self, contents: Contents, folder: str) -> list[Difference]:

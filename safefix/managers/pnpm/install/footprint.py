@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from safefix.ecosystems.node.tree.folders import entries_of
+from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.context import PnpmContext
-from safefix.managers.pnpm.names import CURRENT_LOCKFILE, HOISTED, MODULES, VIRTUAL_STORE
-from safefix.managers.pnpm.tree import disk, links
+from safefix.managers.pnpm.names import CURRENT_LOCKFILE, HOISTED, VIRTUAL_STORE
+from safefix.managers.pnpm.tree import disk
 from safefix.model.graph import Origin
 from safefix.model.plan import Target
 from safefix.system.snapshot import HOME_STORE
@@ -40,7 +42,7 @@ def _inner_shims(root: Path, target: Target) -> list[str]:
 def footprints(context: PnpmContext, target: Target) -> list[Footprint]:
     root, found = context.root, []
     for home in target.graph.starts.values():
-        children = [path for path in links.listed(root, home) if path not in (VIRTUAL_STORE, f"{home}/{HOME_STORE}")]
+        children = [path for path in entries_of(root, home) if path not in (VIRTUAL_STORE, f"{home}/{HOME_STORE}")]
         # Shims and records are written in place. pnpm leaves other tools' caches alone.
         copied = [path for path in children if path.removeprefix(f"{home}/").startswith(_PNPMS_OWN)]
         linked = [path for path in children if not path.removeprefix(f"{home}/").startswith(".")]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.install.store import Contents, Store
-from safefix.managers.pnpm.names import MODULES
 from safefix.model.estimate import Filesystem, Size
 from safefix.model.graph import Package
 from safefix.system.disk import allocated, is_link

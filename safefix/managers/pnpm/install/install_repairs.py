@@ -8,8 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import programs, read_installed_manifest
+from safefix.ecosystems.node.tree.folders import slots
+from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.lockfile.blocks import texts_of, with_blocks
-from safefix.managers.pnpm.names import CURRENT_LOCKFILE, HOISTED, LINKED_SKILLS, MODULES, MODULES_RECORD
+from safefix.managers.pnpm.names import CURRENT_LOCKFILE, HOISTED, LINKED_SKILLS, MODULES_RECORD
 from safefix.managers.pnpm.tree import links
 from safefix.model.plan import Target
 from safefix.model.project import Scope
@@ -69,7 +71,7 @@ def record_as_installed(root: Path, planned: str, snapshots: Collection[str]) ->
 
 def hoisted_links(root: Path) -> dict[str, str]:
     """By path, the folder of the virtual store that each link in the two shared folders leads to."""
-    paths = (path for folder in (HOISTED, MODULES) for path in links.slots(root, folder))
+    paths = (path for folder in (HOISTED, MODULES) for path in slots(root, folder))
     return {path: key for path in paths if (key := links.entry_behind(root, path))}
 
 

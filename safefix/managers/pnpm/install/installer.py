@@ -8,6 +8,7 @@ from pathlib import Path
 from safefix.ecosystems.node.project.engines import refuse_engines
 from safefix.ecosystems.node.project.manifest import strings
 from safefix.ecosystems.node.registry.archive_store import archive_id
+from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.commands.parse import scope_flags
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.install import install_repairs
@@ -19,15 +20,16 @@ from safefix.managers.pnpm.install.handover import hand_over
 from safefix.managers.pnpm.install.package_files import PackageFiles
 from safefix.managers.pnpm.install.scripts import PnpmScripts
 from safefix.managers.pnpm.lockfile.graph import split_wire
-from safefix.managers.pnpm.names import DEFAULT_NAME_LENGTH, LINKED_SKILLS, LOCKFILE, MODULES, MODULES_RECORD
+from safefix.managers.pnpm.names import DEFAULT_NAME_LENGTH, LINKED_SKILLS, LOCKFILE, MODULES_RECORD
 from safefix.managers.pnpm.resolve.scratch import CHECKSUM, without_checksum
 from safefix.managers.pnpm.settings.layouts import refuse_layout
 from safefix.managers.pnpm.tree import disk, links
-from safefix.managers.protocol import Cost, Inspection
 from safefix.model.errors import ApplyError, PlanError
+from safefix.model.estimate import Cost
 from safefix.model.graph import Graph, Origin, Package
 from safefix.model.plan import Target
 from safefix.model.project import Files, Installed, Release, Scope
+from safefix.model.report import Inspection
 from safefix.model.units import listed
 from safefix.system.files import remove
 from safefix.system.parallel import in_parallel

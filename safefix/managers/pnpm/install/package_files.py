@@ -7,9 +7,9 @@ from safefix.ecosystems.node.project.manifest import has_install_script
 from safefix.ecosystems.node.registry.archive import reading
 from safefix.ecosystems.node.registry.archive_store import archive_id
 from safefix.ecosystems.node.registry.sizes import Sizer
+from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.install.store import Contents, Store, contents_of_archive
-from safefix.managers.pnpm.names import MODULES
 from safefix.managers.pnpm.settings.registries import Archives
 from safefix.model.errors import InputError
 from safefix.model.graph import Package

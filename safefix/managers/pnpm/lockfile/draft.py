@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from safefix.ecosystems.node.project.manifest import Manifest, integrity_of, table, text_of
+from safefix.ecosystems.node.search.by_owner.walk import Link, OwnerTree
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.search.chooser import Pick
 from safefix.ecosystems.node.specs import split_name
-from safefix.managers.pnpm.declarations.declared import Declared, catalog_of
+from safefix.managers.pnpm.declarations.declared import PnpmDeclared, catalog_of
 from safefix.managers.pnpm.lockfile.graph import Linker
 from safefix.managers.pnpm.lockfile.parse import SECTIONS, Entry, PnpmLockfile, references
 from safefix.managers.pnpm.names import package_id, snapshot_of, split_prefix
-from safefix.managers.pnpm.resolve.walk import Link, Wiring
 from safefix.model.graph import EdgeKind, Package
 from safefix.model.project import Release
 
@@ -21,23 +21,23 @@ _COPIED = ("engines", "cpu", "os", "libc", "deprecated", "peerDependencies", "pe
 
 class DraftLockfile:
     def __init__(
-        self, old: PnpmLockfile, linker: Linker, wiring: Wiring, catalog: Catalog, prefix_for: Callable[[str], str]
+        self, old: PnpmLockfile, linker: Linker, tree: OwnerTree, catalog: Catalog, prefix_for: Callable[[str], str]
     ) -> None:
-        self._old, self._wiring, self._catalog, self._prefix_for = old, wiring, catalog, prefix_for
+        self._old, self._tree, self._catalog, self._prefix_for = old, tree, catalog, prefix_for
         self._snapshots_by_key = {key: snapshot for snapshot, key in linker.keys(old).items()}
-        live = {pick.release for pick in wiring.live}
-        self._replaced = {release: pick for release, pick in wiring.successors.items() if release not in live}
+        live = {pick.release for pick in tree.live}
+        self._replaced = {release: pick for release, pick in tree.successors.items() if release not in live}
         self._new = PnpmLockfile.of(copy.deepcopy(dict(old.document)))
 
-    def lockfile(self, before: Declared, after: Declared) -> PnpmLockfile:
+    def lockfile(self, before: PnpmDeclared, after: PnpmDeclared) -> PnpmLockfile:
         """`after` has the pins as they will be."""
         packages, snapshots = dict(self._new.packages), dict(self._new.snapshots)
-        in_scope = {pick.release for pick in self._wiring.live}
+        in_scope = {pick.release for pick in self._tree.live}
         for snapshot, entry in snapshots.items():
             if (release := self._old.release(snapshot)) in in_scope:
                 self._rewire(entry, release, table(packages[package_id(snapshot)], "peerDependencies"))
         required = self._required()
-        for pick, predecessor in self._wiring.live.items():
+        for pick, predecessor in self._tree.live.items():
             if pick.key is None:
                 manifest = self._catalog.complete_manifest(pick.release) or self._catalog.manifest(pick.release) or {}
                 packages[self._identifier(pick.release)] = _published(pick.release, manifest)
@@ -65,7 +65,7 @@ class DraftLockfile:
         return self._reference(alias, successor) if successor else reference
 
     def _rewire(self, entry: Entry, release: Release, peers: Mapping[str, Any]) -> None:
-        links = self._wiring.links.get(release, {})
+        links = self._tree.links.get(release, {})
         for section in (table(entry, name) for name in SECTIONS):
             for alias, reference in section.items():
                 if alias in links:
@@ -75,19 +75,19 @@ class DraftLockfile:
 
     def _required(self) -> set[Release]:
         """The new versions that no optional dependency stands above."""
-        snapshots = (self._snapshots_by_key[p.key] for p in self._wiring.live if p.key in self._snapshots_by_key)
+        snapshots = (self._snapshots_by_key[p.key] for p in self._tree.live if p.key in self._snapshots_by_key)
         pending: list[str | Release] = [*self._old.importers]
         pending += (self._old.release(each) for each in snapshots if not self._old.snapshots[each].get("optional"))
         found: set[Release] = set()
         while pending:
-            links = self._wiring.links.get(pending.pop(), {}).values()
+            links = self._tree.links.get(pending.pop(), {}).values()
             fresh = {link.pick.release for link in links if link.kind is not EdgeKind.OPTIONAL} - found
             found |= fresh
             pending += fresh
         return found
 
     def _snapshot(self, release: Release, manifest: Manifest, predecessor: Package | None, is_required: bool) -> Entry:
-        found = [(a, self._reference(a, link.pick), link.kind) for a, link in self._wiring.links[release].items()]
+        found = [(a, self._reference(a, link.pick), link.kind) for a, link in self._tree.links[release].items()]
         was = self._old.snapshots.get(self._snapshots_by_key.get(predecessor.key, ""), {}) if predecessor else {}
         peers = table(manifest, "peerDependencies")
         found += [(a, self._peer_reference(a, reference), kind) for a, reference, kind in references(was) if a in peers]
@@ -98,12 +98,12 @@ class DraftLockfile:
             )
         return entry
 
-    def _move_direct_dependencies(self, before: Declared, after: Declared) -> None:
+    def _move_direct_dependencies(self, before: PnpmDeclared, after: PnpmDeclared) -> None:
         """A catalog has one version for all the workspaces that use it."""
         links: dict[object, Link] = {
             before.ranges[folder, alias]: link
             for folder in before.manifests
-            for alias, link in self._wiring.links.get(folder, {}).items()
+            for alias, link in self._tree.links.get(folder, {}).items()
             if (folder, alias) in before.ranges
         }
         for (folder, alias), written in before.ranges.items():

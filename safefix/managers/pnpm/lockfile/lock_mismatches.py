@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from safefix.ecosystems.node.project.manifest import manifest_path, strings, table
 from safefix.ecosystems.node.project.npmrc import Npmrc
-from safefix.managers.pnpm.declarations.declared import REMOVED, Declared, Written, catalog_of
+from safefix.ecosystems.node.project.overrides import REMOVED
+from safefix.managers.pnpm.declarations.declared import PnpmDeclared, Written, catalog_of
 from safefix.managers.pnpm.lockfile.parse import SECTIONS, PnpmLockfile
 from safefix.managers.pnpm.names import WORKSPACE_FILE, is_runtime
 from safefix.managers.pnpm.settings.layouts import dashed
@@ -21,7 +22,7 @@ _LOCKED_SETTINGS = {
 }
 
 
-def mismatches(lockfile: PnpmLockfile, declared: Declared) -> Iterator[str]:
+def mismatches(lockfile: PnpmLockfile, declared: PnpmDeclared) -> Iterator[str]:
     """Each as the place and the problem."""
     locked = table(lockfile.document, "overrides")
     for selector, written in declared.overrides.items():
@@ -37,7 +38,7 @@ def mismatches(lockfile: PnpmLockfile, declared: Declared) -> Iterator[str]:
     yield from workspace_mismatches(lockfile, declared, declared.manifests)
 
 
-def may_be_outdated(lockfile: PnpmLockfile, declared: Declared, settings: Npmrc) -> bool:
+def may_be_outdated(lockfile: PnpmLockfile, declared: PnpmDeclared, settings: Npmrc) -> bool:
     """Whether it may have been made with other settings than the present ones. Only pnpm can tell for sure."""
     document, locked = lockfile.document, table(lockfile.document, "settings")
     patches = table(document, "patchedDependencies")
@@ -62,12 +63,12 @@ def may_be_outdated(lockfile: PnpmLockfile, declared: Declared, settings: Npmrc)
     )
 
 
-def workspace_mismatches(lockfile: PnpmLockfile, declared: Declared, folders: Iterable[str]) -> Iterator[str]:
+def workspace_mismatches(lockfile: PnpmLockfile, declared: PnpmDeclared, folders: Iterable[str]) -> Iterator[str]:
     for folder in folders:
         yield from _in_workspace(lockfile, declared, folder)
 
 
-def _in_workspace(lockfile: PnpmLockfile, declared: Declared, folder: str) -> Iterator[str]:
+def _in_workspace(lockfile: PnpmLockfile, declared: PnpmDeclared, folder: str) -> Iterator[str]:
     importer, direct = lockfile.importers.get(folder, {}), list(declared.direct(folder))
     locked = {name: table(importer[s], name).get("specifier") for s in SECTIONS for name in table(importer, s)}
     overridden = {written.name for written in declared.overrides.values()}
@@ -86,7 +87,9 @@ def _in_workspace(lockfile: PnpmLockfile, declared: Declared, folder: str) -> It
                 yield f"{manifest_path(folder)}: it no longer has {name}"
 
 
-def _difference(lockfile: PnpmLockfile, declared: Declared, written: Written, locked: dict[str, object]) -> str | None:
+def _difference(
+    lockfile: PnpmLockfile, declared: PnpmDeclared, written: Written, locked: dict[str, object]
+) -> str | None:
     was = locked[written.name]
     if was == written.spec and (catalog := catalog_of(written.spec)):
         written = declared.through_catalog(written)

@@ -9,6 +9,8 @@ from pathlib import Path
 from safefix.ecosystems.node.project.manifest import manifest_path, table, text_of
 from safefix.ecosystems.node.project.unmet import unmet_edges
 from safefix.ecosystems.node.registry.release_age import ReleaseAge
+from safefix.ecosystems.node.search.by_owner.layout import PnpmSearch
+from safefix.ecosystems.node.search.by_owner.walk import OwnerProblem
 from safefix.ecosystems.node.search.candidates import Candidates
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.search.explain import Citations, Explainer
@@ -26,16 +28,14 @@ from safefix.managers.pnpm.lockfile.parse import REWRITE
 from safefix.managers.pnpm.names import LOCKFILE
 from safefix.managers.pnpm.resolve.ranges import Ranges
 from safefix.managers.pnpm.resolve.scratch import RESOLVE_AGAIN, PnpmResolver, dump
-from safefix.managers.pnpm.resolve.search import PnpmSearch
-from safefix.managers.pnpm.resolve.walk import Terms
 from safefix.managers.pnpm.settings.layouts import refuse_layout
 from safefix.managers.pnpm.settings.registries import Archives
-from safefix.managers.protocol import Request, Resolution
 from safefix.model.command import Action, Command
 from safefix.model.errors import InputError
 from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.plan import Reason, Remaining
 from safefix.model.project import ROOT, Files, Release, Scope
+from safefix.model.resolution import Request, Resolution
 
 _MAX_STEPS = 2
 _DEFAULT_AGE_MINUTES = 1440
@@ -162,21 +162,21 @@ class PnpmPlanner:
         loose = pins.rewritten(request.files, {written: pin.loosened for written, pin in pinned.items()})
         graph = context.graph_of(old, loose) if pinned else request.graph
         ranges, may_override = Ranges(context, catalog, graph, declared), pins.can_override(declared)
-        terms = Terms(
+        terms = OwnerProblem(
             graph, request.scope, context.declared(loose).rules, ranges, may_override and request.settings.bump_pins
         )
         search = PnpmSearch(terms, self._candidates(request, frozen | old.namesakes), request.tolerated)
-        wiring = search.solve()
-        if not wiring.moves:
+        tree = search.solve()
+        if not tree.moves:
             return Resolution(request.files, request.graph, obstacles=search.obstacles), []
         files = pins.with_new_overrides(
-            pins.rewritten(request.files, pins.outgrown(pinned, declared, wiring)), declared, wiring
+            pins.rewritten(request.files, pins.outgrown(pinned, declared, tree)), declared, tree
         )
-        lockfile = DraftLockfile(old, context.linker, wiring, catalog, context.registry.prefix_for).lockfile(
+        lockfile = DraftLockfile(old, context.linker, tree, catalog, context.registry.prefix_for).lockfile(
             declared, context.declared(files)
         )
         draft = Resolution({**files, LOCKFILE: dump(lockfile)}, context.graph_of(lockfile, files), (), search.obstacles)
-        return draft, sorted({move.old.name for move in wiring.moves} - frozen)
+        return draft, sorted({move.old.name for move in tree.moves} - frozen)
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
         declared = self._context.declared(resolution.files)

@@ -6,15 +6,15 @@ from dataclasses import replace
 from safefix.ecosystems.node.project.manifest import Manifest, dependencies, read_installed_manifest, table, text_of
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.specs import parse_spec, split_name
+from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.context import PnpmContext
-from safefix.managers.pnpm.declarations.declared import Declared
-from safefix.managers.pnpm.names import MODULES
+from safefix.managers.pnpm.declarations.declared import PnpmDeclared
 from safefix.model.graph import Edge, Graph, Origin, Package
 from safefix.model.project import Scope
 
 
 class Ranges:
-    def __init__(self, context: PnpmContext, catalog: Catalog, graph: Graph, declared: Declared) -> None:
+    def __init__(self, context: PnpmContext, catalog: Catalog, graph: Graph, declared: PnpmDeclared) -> None:
         self._context, self._catalog, self._graph, self._declared = context, catalog, graph, declared
         self._known: dict[str, Mapping[str, str]] = {}
 

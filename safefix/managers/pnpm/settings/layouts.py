@@ -9,7 +9,8 @@ from typing import Any
 
 from safefix.ecosystems.node.project.manifest import table, text_of
 from safefix.ecosystems.node.project.npmrc import Npmrc
-from safefix.managers.pnpm.names import CURRENT_LOCKFILE, LOCKFILE, MODULES, MODULES_RECORD, VIRTUAL_STORE
+from safefix.ecosystems.node.tree.paths import MODULES
+from safefix.managers.pnpm.names import CURRENT_LOCKFILE, LOCKFILE, MODULES_RECORD, VIRTUAL_STORE
 from safefix.managers.pnpm.settings.routes import server_types
 from safefix.model.project import ROOT, Project
 from safefix.model.verdict import Refusal, RefusalCode, RefusedError

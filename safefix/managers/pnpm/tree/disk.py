@@ -6,19 +6,21 @@ from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import bundled_names, read_installed_manifest, table
 from safefix.ecosystems.node.specs import split_name
+from safefix.ecosystems.node.tree.folders import entries_of, release_at, slots
+from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.ecosystems.node.versions import parse_version
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.lockfile.graph import split_wire
-from safefix.managers.pnpm.names import CURRENT_LOCKFILE, HOISTED, MODULES, VIRTUAL_STORE
+from safefix.managers.pnpm.names import CURRENT_LOCKFILE, HOISTED, VIRTUAL_STORE
 from safefix.managers.pnpm.settings.layouts import not_supported
-from safefix.managers.pnpm.tree.links import entry_behind, link_target, listed, release_at, slots
+from safefix.managers.pnpm.tree.links import entry_behind, link_target
 from safefix.managers.pnpm.tree.other_trees import read_other_tree
 from safefix.model.graph import Graph, Origin, Package
 from safefix.model.project import ROOT, Installed, Release, Scope
 
 
 def entries(root: Path) -> list[str]:
-    return [path for path in listed(root, VIRTUAL_STORE) if path not in (HOISTED, CURRENT_LOCKFILE)]
+    return [path for path in entries_of(root, VIRTUAL_STORE) if path not in (HOISTED, CURRENT_LOCKFILE)]
 
 
 def hoisted_folders(root: Path, graph: Graph) -> dict[str, Release]:

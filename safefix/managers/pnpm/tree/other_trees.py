@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import text_of
+from safefix.ecosystems.node.tree.folders import entries_of, release_at, slots
+from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.lockfile.parse import PnpmLockfile
-from safefix.managers.pnpm.names import MODULES
-from safefix.managers.pnpm.tree.links import listed, release_at, slots
 from safefix.model.errors import InputError
 from safefix.model.graph import Graph
 from safefix.model.project import Installed, Release, Scope
@@ -23,7 +23,7 @@ def read_other_tree(context: PnpmContext, graph: Graph, why: str, omit: frozense
     """Every workspace counts as installed, so all of the lockfile is audited, and with it whatever else is found."""
     root, name = context.root, context.settings.text("modules-dir") or MODULES
     homes = sorted({posixpath.normpath(posixpath.join(f, each)) for f in graph.starts for each in (MODULES, name)})
-    if not any(listed(root, home) for home in homes) and not (root / ".pnp.cjs").exists():
+    if not any(entries_of(root, home) for home in homes) and not (root / ".pnp.cjs").exists():
         return None
     linked = dict(_linked(root, homes, {os.path.realpath(root / folder) for folder in graph.starts}))
     # Where nothing is linked, pnpm's record is all that tells the versions in use.

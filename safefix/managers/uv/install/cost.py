@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from safefix.ecosystems.python.tree.environment import Distribution, Environment
-from safefix.managers.protocol import Cost, Demand
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.install.wheel_sources import WheelSource
-from safefix.model.estimate import Filesystem, Size
+from safefix.model.estimate import Cost, Demand, Filesystem, Size
 from safefix.model.units import KB
 from safefix.system.disk import filesystem_of, occupied_by
 

@@ -6,10 +6,9 @@ from functools import cached_property, partial
 
 from safefix.ecosystems.python.tree.contents import describe, faulty_files
 from safefix.ecosystems.python.tree.environment import Distribution, Environment
-from safefix.managers.protocol import Inspection
 from safefix.managers.uv.lockfile.graph import UvGraph
 from safefix.managers.uv.tree.disk import by_key
-from safefix.model.report import Damage
+from safefix.model.report import Damage, Inspection
 from safefix.system.parallel import in_parallel
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from safefix.ecosystems.python.tree.environment import Distribution, Environment
 from safefix.ecosystems.python.versions import allows, parse_range
-from safefix.managers.protocol import Cost, Inspection
 from safefix.managers.uv.commands.parse import by_member, selection_flags
 from safefix.managers.uv.context import OWN_PYTHON, UvContext
 from safefix.managers.uv.install.cost import cost_of
@@ -17,9 +16,11 @@ from safefix.managers.uv.install.wheel_sources import WheelSource, WheelSourceFi
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.tree.outsiders import broken_ranges
 from safefix.model.errors import ApplyError, InputError
+from safefix.model.estimate import Cost
 from safefix.model.graph import Graph, Package
 from safefix.model.plan import Target
 from safefix.model.project import Files, Installed, Release, Scope
+from safefix.model.report import Inspection
 from safefix.model.units import listed
 from safefix.system.disk import stored_path
 from safefix.system.files import remove

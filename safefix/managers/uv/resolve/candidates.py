@@ -8,7 +8,6 @@ from packaging.version import Version
 from safefix.ecosystems.python.project.declarations import Declaration
 from safefix.ecosystems.python.registry.index import Published
 from safefix.ecosystems.python.versions import allows, floor_of, parse_range
-from safefix.managers.protocol import Request
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.manifests import Manifests
 from safefix.managers.uv.lockfile.graph import as_uv
@@ -18,6 +17,7 @@ from safefix.managers.uv.settings.cutoff import cutoff_for
 from safefix.managers.uv.settings.indexes import Indexes
 from safefix.model.finding import Advisory
 from safefix.model.project import Release
+from safefix.model.resolution import Request
 from safefix.system.parallel import in_parallel
 
 _LAST_MINOR = 30

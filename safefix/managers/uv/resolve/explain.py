@@ -11,7 +11,6 @@ from safefix.ecosystems.python.project.pyproject import PYPROJECT
 from safefix.ecosystems.python.project.ranges import loosened
 from safefix.ecosystems.python.registry.index import Published
 from safefix.ecosystems.python.versions import allows, crosses_major
-from safefix.managers.protocol import Resolution
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.edits import is_pin, locked_for, outgrown, rewritten
 from safefix.managers.uv.declarations.manifests import is_limit
@@ -23,6 +22,7 @@ from safefix.managers.uv.settings.cutoff import cutoff_for
 from safefix.model.finding import Finding
 from safefix.model.plan import Reason, Remaining
 from safefix.model.project import Files
+from safefix.model.resolution import Resolution
 from safefix.model.rule import Source
 from safefix.system.formats import cite
 

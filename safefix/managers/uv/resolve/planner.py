@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from safefix.managers.protocol import Request, Resolution
 from safefix.managers.uv.commands.flags import UvFlagUse, read_words
 from safefix.managers.uv.commands.parse import member_for
 from safefix.managers.uv.context import UvContext
@@ -25,6 +24,7 @@ from safefix.model.errors import InputError, PlanError
 from safefix.model.finding import Finding
 from safefix.model.plan import Remaining
 from safefix.model.project import ROOT, Files, normal_name
+from safefix.model.resolution import Request, Resolution
 from safefix.model.units import listed
 from safefix.model.verdict import RefusedError
 

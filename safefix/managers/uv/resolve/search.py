@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from safefix.ecosystems.python.registry.index import Published
-from safefix.managers.protocol import Request
 from safefix.managers.uv.commands.program import UvError
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.lockfile.parse import Entry, UvLockfile
@@ -14,6 +13,7 @@ from safefix.managers.uv.resolve.candidates import UvCandidates
 from safefix.managers.uv.resolve.scratch import UvResolver
 from safefix.model.finding import Advisory
 from safefix.model.project import Files
+from safefix.model.resolution import Request
 
 Admitted = dict[str, frozenset[Version]]
 _ROUNDS = 3

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from safefix.ecosystems.node.project.manifest import Manifest, table, text_of
+from safefix.ecosystems.node.search.by_owner.walk import OwnerProblem, OwnerTree, Walk
 from safefix.ecosystems.node.search.candidates import Candidates, Limit
 from safefix.ecosystems.node.search.chooser import Chooser
 from safefix.ecosystems.node.versions import parse_range, satisfies, version_key
-from safefix.managers.pnpm.resolve.walk import Terms, Walk, Wiring
 from safefix.model.errors import PlanError
 from safefix.model.plan import Obstacle, Reason
 from safefix.model.project import Release
@@ -40,34 +40,34 @@ def _admits(wanted: str, version: str) -> bool:
 
 
 class PnpmSearch:
-    def __init__(self, terms: Terms, candidates: Candidates, tolerated: frozenset[tuple[str, str]]) -> None:
-        self._terms, self._catalog = terms, candidates.catalog
-        self._chooser = Chooser(terms.ranges.filled(terms.scope), candidates, tolerated)
+    def __init__(self, problem: OwnerProblem, candidates: Candidates, tolerated: frozenset[tuple[str, str]]) -> None:
+        self._problem, self._catalog = problem, candidates.catalog
+        self._chooser = Chooser(problem.ranges.filled(problem.scope), candidates, tolerated)
         self._demands: dict[Release, list[Limit]] = {}
         self._coming: list[Release] = []
         self._tried: set[_PeerClash] = set()
         self.obstacles: dict[str, Obstacle] = {}
 
-    def solve(self) -> Wiring:
+    def solve(self) -> OwnerTree:
         for _ in range(_MAX_LESSONS):
-            wiring = self._catalog.settle(self._walk)
+            tree = self._catalog.settle(self._walk)
             lessons = (self._mend_peers, self._suspect_more, self._veto_useless, self._share_versions)
-            if not any(learn(wiring) for learn in lessons):
-                return wiring
+            if not any(learn(tree) for learn in lessons):
+                return tree
             self._chooser.start_round(forget=True)
         raise PlanError("the search for a consistent set of versions did not come to an end")
 
-    def _walk(self) -> Wiring:
+    def _walk(self) -> OwnerTree:
         self._chooser.start_round()
-        wiring = Walk(self._terms, self._chooser, self._demands, self._coming).run()
-        for pick in wiring.live:
+        tree = Walk(self._problem, self._chooser, self._demands, self._coming).run()
+        for pick in tree.live:
             if pick.key is None:
                 self._chooser.hits(pick.release)
-        return wiring
+        return tree
 
-    def _conflicts(self, wiring: Wiring) -> Iterator[_PeerClash]:
-        locked, successors = self._terms.graph.packages, wiring.successors
-        for pick, old in wiring.live.items():
+    def _conflicts(self, tree: OwnerTree) -> Iterator[_PeerClash]:
+        locked, successors = self._problem.graph.packages, tree.successors
+        for pick, old in tree.live.items():
             ranges = table(self._catalog.manifest(pick.release) or {}, "peerDependencies") if pick.key is None else {}
             for edge in locked[old.key].edges if old else ():
                 if "peer" not in edge.kind.groups or edge.target is None or locked[edge.target].is_local:
@@ -75,24 +75,24 @@ class PnpmSearch:
                 was = locked[edge.target].release
                 now = successors[was].release if was in successors else was
                 wanted = edge.spec if pick.key else text_of(ranges, edge.name)
-                is_overridden = self._terms.rules.follow_into(pick.release).follow(edge.name, wanted)[1] is not None
+                is_overridden = self._problem.rules.follow_into(pick.release).follow(edge.name, wanted)[1] is not None
                 if _admits(edge.spec, was.version) and not _admits(wanted, now.version) and not is_overridden:
                     follower = pick.release if pick.key else was
                     yield _PeerClash(pick.release, edge.name, wanted, now, follower, pick.key is None)
 
-    def _mend_peers(self, wiring: Wiring) -> bool:
+    def _mend_peers(self, tree: OwnerTree) -> bool:
         """First the other side of each conflict is asked to move along. If it cannot, the move is given up."""
-        conflicts = list(dict.fromkeys(self._conflicts(wiring)))
+        conflicts = list(dict.fromkeys(self._conflicts(tree)))
         untried = [conflict for conflict in conflicts if conflict not in self._tried]
         for conflict in untried:
             limit = conflict.is_wanted if conflict.is_dependent_new else conflict.admits_peer
             self._demands.setdefault(conflict.follower, []).append(limit)
         self._tried.update(untried)
         if conflicts and not untried:
-            self._give_up(conflicts[0], wiring)
+            self._give_up(conflicts[0], tree)
         return bool(conflicts)
 
-    def _give_up(self, conflict: _PeerClash, wiring: Wiring) -> None:
+    def _give_up(self, conflict: _PeerClash, tree: OwnerTree) -> None:
         mover = conflict.dependent if conflict.is_dependent_new else conflict.peer
         limit, line = (
             conflict.admits_peer if conflict.is_dependent_new else conflict.is_wanted,
@@ -105,41 +105,41 @@ class PnpmSearch:
             f"{mover} would clear it, but {conflict.dependent} needs {conflict.name}@{conflict.wanted} as a peer, "
             f"and {conflict.follower.name} cannot move along. Upgrade the two together."
         )
-        cleared = (hit.name for move in wiring.moves if move.new.release == mover for hit in move.clears)
+        cleared = (hit.name for move in tree.moves if move.new.release == mover for hit in move.clears)
         for name in (mover.name, *cleared):
             self.obstacles.setdefault(name, Obstacle(Reason.PEER_CONFLICT, advice))
         self._demands.clear()
         self._tried.clear()
 
-    def _suspect_more(self, wiring: Wiring) -> bool:
+    def _suspect_more(self, tree: OwnerTree) -> bool:
         """New versions can lead to advisories through packages that the old tree never had."""
         suspects, known = self._chooser.suspects, len(self._chooser.suspects)
-        new = [pick.release for pick in wiring.live if pick.key is None]
+        new = [pick.release for pick in tree.live if pick.key is None]
         found = {release.name for release in new if self._chooser.hits(release)} - suspects
         while found:
             suspects |= found
-            below = ((release, link.pick.release) for release in new for link in wiring.links[release].values())
+            below = ((release, link.pick.release) for release in new for link in tree.links[release].values())
             found = {parent.name for parent, child in below if child.name in suspects} - suspects
         return len(suspects) > known
 
-    def _share_versions(self, wiring: Wiring) -> bool:
-        new = [pick.release for pick in wiring.live if pick.key is None]
+    def _share_versions(self, tree: OwnerTree) -> bool:
+        new = [pick.release for pick in tree.live if pick.key is None]
         copies = Counter(release.name for release in new)
         fresh = {release for release in new if copies[release.name] > 1}.difference(self._coming)
         self._coming = sorted([*self._coming, *fresh], key=lambda release: version_key(release.version), reverse=True)
         return bool(fresh)
 
-    def _veto_useless(self, wiring: Wiring) -> bool:
+    def _veto_useless(self, tree: OwnerTree) -> bool:
         """A move is useless if every vulnerable version that it leaves is kept in scope by something else."""
-        published = (pick for pick in wiring.live if pick.key is None or pick.key in self._chooser.tainted)
-        packages = self._terms.graph.packages
+        published = (pick for pick in tree.live if pick.key is None or pick.key in self._chooser.tainted)
+        packages = self._problem.graph.packages
         left = {
             hit
             for pick in published
             if pick.key is None or not packages[pick.key].is_local
             for hit in self._chooser.hits(pick.release)
         }
-        useless = {(move.need, move.old) for move in wiring.moves if move.clears and move.clears <= left}
+        useless = {(move.need, move.old) for move in tree.moves if move.clears and move.clears <= left}
         fresh = useless - self._chooser.vetoed
         self._chooser.vetoed |= fresh
         return bool(fresh)

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from safefix.ecosystems.node.project.overrides import Override, contexts_of
+from safefix.ecosystems.node.search.by_path.draft import DraftTree, IndexedTree, TreeNode
+from safefix.ecosystems.node.search.by_path.placement import Conflict, Move, Placer
 from safefix.ecosystems.node.search.candidates import Candidates
 from safefix.ecosystems.node.search.chooser import Chooser, Pick
-from safefix.managers.npm.lockfile.graph import path_of
+from safefix.ecosystems.node.tree.paths import path_of
 from safefix.managers.npm.lockfile.parse import Entries
-from safefix.managers.npm.resolve.draft import DraftTree, IndexedTree, TreeNode
-from safefix.managers.npm.resolve.placement import Conflict, Move, Placer
 from safefix.model.errors import PlanError
 from safefix.model.graph import Graph
 from safefix.model.plan import Obstacle

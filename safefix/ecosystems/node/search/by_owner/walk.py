@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from safefix.ecosystems.node.project.manifest import bundled_names, dependencies
-from safefix.ecosystems.node.project.overrides import Override
+from safefix.ecosystems.node.project.overrides import REMOVED, Override, ParentOverrides
 from safefix.ecosystems.node.search.candidates import Limit, Need, need_of
 from safefix.ecosystems.node.search.chooser import Chooser, OpenAdvisories, Pick, weight
 from safefix.ecosystems.node.specs import Spec
 from safefix.ecosystems.node.versions import version_key
-from safefix.managers.pnpm.declarations.declared import REMOVED, Rules
 from safefix.managers.pnpm.resolve.ranges import Ranges
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
 from safefix.model.project import Release, Scope
@@ -37,17 +36,17 @@ class LinkMove(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Terms:
+class OwnerProblem:
     graph: Graph
     """As it is locked. The chooser's has the ranges filled in."""
     scope: Scope
-    rules: Rules
+    rules: ParentOverrides
     ranges: Ranges
     may_override: bool
 
 
 @dataclass
-class Wiring:
+class OwnerTree:
     links: dict[Owner, dict[str, Link]] = field(default_factory=dict)
     """Of a locked owner, the dependencies that move; of a new version, all."""
     moves: list[LinkMove] = field(default_factory=list)
@@ -65,32 +64,36 @@ def owner_of(package: Package) -> Owner:
 
 class Walk:
     def __init__(
-        self, terms: Terms, chooser: Chooser, demands: Mapping[Release, Sequence[Limit]], coming: Sequence[Release]
+        self,
+        problem: OwnerProblem,
+        chooser: Chooser,
+        demands: Mapping[Release, Sequence[Limit]],
+        coming: Sequence[Release],
     ) -> None:
         """`demands` name the locked versions that have to give way to one that meets some limits.
 
         `coming` are new versions that the tree gets anyway, highest first.
         """
         self._coming = coming
-        self._terms, self._chooser, self._demands = terms, chooser, demands
+        self._problem, self._chooser, self._demands = problem, chooser, demands
         self._packages, self._catalog = chooser.graph.packages, chooser.candidates.catalog
-        self._wiring = Wiring()
+        self._tree = OwnerTree()
         self._peers: list[tuple[Edge, Override]] = []
 
-    def run(self) -> Wiring:
-        wiring, starts = self._wiring, self._terms.graph.starts_of(self._terms.scope.workspaces)
+    def run(self) -> OwnerTree:
+        tree, starts = self._tree, self._problem.graph.starts_of(self._problem.scope.workspaces)
         queue = deque[tuple[Pick, Package | None]]((self._locked(key), None) for key in starts)
         while queue or (queue := deque(self._unprovided_peers())):
             pick, predecessor = queue.popleft()
-            if pick not in wiring.live:
-                package = wiring.live[pick] = self._packages[pick.key] if pick.key else predecessor
-                rules = self._terms.rules.follow_into(pick.release)
+            if pick not in tree.live:
+                package = tree.live[pick] = self._packages[pick.key] if pick.key else predecessor
+                rules = self._problem.rules.follow_into(pick.release)
                 queue += self._of_locked(package, rules) if pick.key and package else self._of_new(pick, package, rules)
-        return wiring
+        return tree
 
     def _unprovided_peers(self) -> Iterator[tuple[Pick, Package]]:
         """pnpm installs a peer that nothing in scope provides, in the version that another workspace has, if any."""
-        accounted = {pick.release for pick in self._wiring.live} | self._wiring.successors.keys()
+        accounted = {pick.release for pick in self._tree.live} | self._tree.successors.keys()
         peers, self._peers = self._peers, []
         for edge, rules in peers:
             target = self._packages[str(edge.target)]
@@ -104,14 +107,14 @@ class Walk:
         """A peer's range is often `*`, so the peer keeps to its workspaces' ranges, or else to its line."""
         declared = [
             (folder, own)
-            for folder in self._terms.graph.starts
+            for folder in self._problem.graph.starts
             for own in self._packages[folder].edges
             if own.target and self._packages[own.target].release == target.release
         ]
-        links = [self._link(own, self._terms.rules, target, may_override=False) for _, own in declared]
+        links = [self._link(own, self._problem.rules, target, may_override=False) for _, own in declared]
         for (folder, own), link in zip(declared, links, strict=True):
             if link and link.pick.release != target.release:
-                self._wiring.links.setdefault(folder, {})[own.name] = link
+                self._tree.links.setdefault(folder, {})[own.name] = link
         if links:
             return links[0]
         compatible = " || ".join(f"{part} {_line_from(target.version)}" for part in edge.spec.split("||"))
@@ -122,27 +125,27 @@ class Walk:
 
     def _of_locked(self, package: Package, rules: Override) -> Iterator[tuple[Pick, Package]]:
         owner = owner_of(package)
-        for edge, as_locked in zip(package.edges, self._terms.graph.packages[package.key].edges, strict=True):
-            if edge.target is None or edge.kind.groups & self._terms.scope.omit:
+        for edge, as_locked in zip(package.edges, self._problem.graph.packages[package.key].edges, strict=True):
+            if edge.target is None or edge.kind.groups & self._problem.scope.omit:
                 continue
             if "peer" in edge.kind.groups:
                 self._peers.append((edge, rules))
                 continue
-            target, link = self._packages[edge.target], self._wiring.links.get(owner, {}).get(edge.name)
+            target, link = self._packages[edge.target], self._tree.links.get(owner, {}).get(edge.name)
             is_open = target.key in self._chooser.tainted or target.release in self._demands
             if link is None and is_open and target.origin is Origin.REGISTRY:
-                asked = edge._replace(spec=self._terms.ranges.of(package, as_locked))
+                asked = edge._replace(spec=self._problem.ranges.of(package, as_locked))
                 may_override = package.origin is Origin.REGISTRY
                 link = self._link(asked, rules, target, may_override=may_override)
                 if link and link.pick.release != target.release:
-                    self._wiring.links.setdefault(owner, {})[edge.name] = link
+                    self._tree.links.setdefault(owner, {})[edge.name] = link
             yield link.pick if link else self._locked(target.key), target
 
     def _of_new(self, pick: Pick, old: Package | None, rules: Override) -> Iterator[tuple[Pick, Package | None]]:
         manifest = self._catalog.manifest(pick.release) or {}
         self._catalog.complete_manifest(pick.release)
         had = {edge.name: self._packages[edge.target] for edge in (old.edges if old else ()) if edge.target}
-        links = self._wiring.links.setdefault(pick.release, {})
+        links = self._tree.links.setdefault(pick.release, {})
         for name, spec, kind in dependencies(manifest):
             rule, was = rules.follow(name, spec)[1], had.get(name)
             is_peer = "peer" in kind.groups or name in manifest.get("peerDependencies", ())
@@ -154,7 +157,7 @@ class Walk:
             if link := self._link(Edge(name, spec, kind, None), rules, was if is_kept else None, may_override=True):
                 links[name] = link
                 if was and not is_kept and was.name == link.pick.release.name:
-                    self._wiring.moves.append(LinkMove(need_of(rules, name, spec), was.release, link.pick, frozenset()))
+                    self._tree.moves.append(LinkMove(need_of(rules, name, spec), was.release, link.pick, frozenset()))
                 yield link.pick, was
 
     def _link(self, edge: Edge, rules: Override, target: Package | None, *, may_override: bool) -> Link | None:
@@ -168,11 +171,11 @@ class Walk:
         if pick.key is None and not (target and target.release in self._demands):
             pick = self._shared(need, pick)
         link = Link(pick, edge.kind, rule)
-        if self._terms.may_override and may_override and not rule and edge.name == pick.release.name:
+        if self._problem.may_override and may_override and not rule and edge.name == pick.release.name:
             link = self._beyond_its_range(link, need) or link
         if current and link.pick.release != current.release:
             clears = chooser.open_advisories(current, need.context) - chooser.open_advisories(link.pick, need.context)
-            self._wiring.moves.append(LinkMove(need, current.release, link.pick, clears))
+            self._tree.moves.append(LinkMove(need, current.release, link.pick, clears))
         return link
 
     def _shared(self, need: Need, chosen: Pick) -> Pick:

@@ -1,57 +1,20 @@
 """What the rest of safefix asks of a package manager. docs/architecture.md says how to add one."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from safefix.model.command import Command
-from safefix.model.estimate import ScriptDownload
+from safefix.model.estimate import Cost
 from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Edge, Graph, Package
-from safefix.model.plan import Break, Edit, Obstacle, Remaining, Target
+from safefix.model.plan import Break, Edit, Remaining, Target
 from safefix.model.project import Files, Installed, Project, Release, Scope
-from safefix.model.report import Damage
+from safefix.model.report import Inspection
+from safefix.model.resolution import Request, Resolution
 from safefix.model.rule import Source
 from safefix.model.settings import Settings
 from safefix.system.transaction import Footprint, Transaction
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a planner is asked to fix."""
-
-    files: Files
-    graph: Graph
-    scope: Scope
-    findings: tuple[Finding, ...]
-    """The ones to clear."""
-    tolerated: frozenset[tuple[str, str]]
-    """Identities of the findings that may stay: ignored, not selected, or held back for a patch."""
-    advisories: AdvisorySource
-    settings: Settings
-    frozen: frozenset[str] = frozenset()
-    """Names of packages that must not move."""
-    required_flags: tuple[str, ...] = ()
-    forbidden_flags: tuple[str, ...] = ()
-    draft: bool = False
-    """The result is only priced, never applied, so the manager need not confirm it."""
-    unavailable: frozenset[Release] = frozenset()
-    """Versions that the registry lists but will not serve."""
-
-
-@dataclass(frozen=True)
-class Resolution:
-    files: Files
-    """Every input, changed or not."""
-    graph: Graph
-    flags: tuple[str, ...] = ()
-    """Those that the install needs too."""
-    obstacles: Mapping[str, Obstacle] = field(default_factory=dict)
-    """By package name, what kept it from moving."""
-    notes: tuple[str, ...] = ()
-    left_out: Mapping[Release, Obstacle] = field(default_factory=dict)
-    """The vulnerable versions that stay because their fix failed the check, or cannot be downloaded."""
 
 
 class Planner(Protocol):
@@ -73,39 +36,6 @@ class LaxPlanner(Protocol):
 
     def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
         """That, with the command that mends it, as sentences without the last full stop."""
-
-
-@dataclass(frozen=True)
-class Demand:
-    """Space needed under one folder."""
-
-    folder: Path
-    role: str
-    """`project`, `cache` or `temp`."""
-    net_bytes: int
-    peak_bytes: int
-    upper_bytes: int
-    inodes: int
-
-
-@dataclass(frozen=True)
-class Cost:
-    download_bytes: int
-    net_bytes: int
-    demands: tuple[Demand, ...]
-    exact: bool
-    unknown: tuple[str, ...] = ()
-    script_downloads: tuple[ScriptDownload, ...] = ()
-    builds: tuple[str, ...] = ()
-    """Names of the packages that cannot be installed without running their build code."""
-
-
-@dataclass(frozen=True)
-class Inspection:
-    damage: tuple[Damage, ...]
-    """`path` is a graph key where reinstalling that package is the cure, or else a leftover to delete."""
-    unchecked: tuple[str, ...] = ()
-    """A sentence for each package whose archive could not be had."""
 
 
 class Installer(Protocol):

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from safefix.ecosystems.node.project.manifest import Manifest, bundled_names, dependencies, text_of
+from safefix.ecosystems.node.search.by_path.draft import DraftTree, TreeNode
 from safefix.ecosystems.node.search.candidates import Limit, Need
 from safefix.ecosystems.node.search.chooser import Chooser, OpenAdvisories, Pick, weight
 from safefix.ecosystems.node.specs import parse_spec
 from safefix.ecosystems.node.tree.paths import name_in, slot, split_slot
 from safefix.ecosystems.node.versions import version_key
-from safefix.managers.npm.resolve.draft import DraftTree, TreeNode
 from safefix.model.errors import PlanError
 from safefix.model.graph import Edge, EdgeKind
 from safefix.model.plan import Obstacle, Reason

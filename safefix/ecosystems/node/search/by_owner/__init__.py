@@ -1,0 +1,1 @@
+"""The layout of a lockfile that gives each version its dependencies, wherever its copies lie."""

@@ -1,0 +1,67 @@
+"""Lists what is in `node_modules`, from the folders themselves and not from a manager's record of them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from safefix.ecosystems.node.project.manifest import read_installed_manifest, text_of
+from safefix.ecosystems.node.tree.paths import MODULES, slot
+from safefix.model.project import Release
+from safefix.system.disk import is_link, long_path
+
+
+@dataclass
+class TreeListing:
+    packages: dict[str, int] = field(default_factory=dict)
+    """Each package folder's inode, by path."""
+    links: set[str] = field(default_factory=set)
+    containers: list[str] = field(default_factory=list)
+    """Every `node_modules` and scope folder."""
+    hidden: list[str] = field(default_factory=list)
+    """The dot-names in those."""
+
+
+def list_tree(root: Path, owners: Iterable[str]) -> TreeListing:
+    listing = TreeListing()
+    pending = [slot(owner, "")[:-1] for owner in owners]
+    while pending:
+        container = pending.pop()
+        try:
+            children = list(os.scandir(long_path(root / container)))
+        except OSError:
+            continue
+        listing.containers.append(container)
+        for child in children:
+            path = f"{container}/{child.name}"
+            if child.name.startswith("."):
+                listing.hidden.append(path)
+            elif child.name.startswith("@") and container.endswith(MODULES):
+                pending.append(path)
+            elif is_link(child):
+                listing.links.add(path)
+            elif child.is_dir():
+                listing.packages[path] = child.inode()
+                if os.path.isdir(nested := os.path.join(child.path, MODULES)) and not is_link(nested):
+                    pending.append(f"{path}/{MODULES}")
+    return listing
+
+
+def entries_of(root: Path, folder: str) -> list[str]:
+    try:
+        return sorted(f"{folder}/{name}" for name in os.listdir(os.path.join(root, folder)))
+    except OSError:
+        return []
+
+
+def slots(root: Path, modules: str) -> Iterator[str]:
+    """The paths of the packages and links in one `node_modules`."""
+    for path in entries_of(root, modules):
+        name = path.rpartition("/")[2]
+        if not name.startswith("."):
+            yield from entries_of(root, path) if name.startswith("@") else [path]
+
+
+def release_at(folder: Path) -> Release | None:
+    manifest = read_installed_manifest(folder)
+    return None if manifest is None else Release(text_of(manifest, "name"), text_of(manifest, "version"))
