@@ -30,8 +30,8 @@ def du(*folders: Path) -> int:
 def only_for_the_absent(project: Path, environ: dict[str, str]) -> tuple[set[str], set[str]]:
     """The names that only absent workspaces need, and the names on disk."""
     (manager,) = open_managers(find_projects(project), "pnpm", environ)
-    graph = manager.read_graph(manager.read_files())
-    installed = manager.read_installed(graph)
+    graph = manager.reader.read_graph(manager.reader.read_files())
+    installed = manager.reader.read_installed(graph)
     assert installed is not None
     everything, held = (graph.reachable(scope) for scope in (Scope(manager.project.folders), installed.scope))
     names = [{graph.packages[key].name for key in keys} for keys in (everything, held)]

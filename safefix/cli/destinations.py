@@ -12,7 +12,7 @@ from safefix.model.errors import InputError
 FORMATS = ("text", "json", "markdown", "sarif", "github", "patch")
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
-_MANAGED_FOLDERS = ("node_modules", ".venv", "site-packages", ".git", ".safefix")
+_MANAGED_FOLDERS = ("site-packages", ".git", ".safefix")
 # Besides the files of the managers that safefix knows.
 _PROJECT_FILES = (
     *("safefix.toml", "requirements*.txt", "requirements*.in", "constraints*.txt", "pylock*.toml", "setup.py"),
@@ -68,14 +68,15 @@ def check_writable(path: Path) -> None:
 
 
 def _is_project_file(path: Path) -> bool:
-    from safefix.managers.discovery import kinds
+    from safefix.managers.kind import kinds
 
     own = (name for kind in kinds().values() for name in (*kind.lockfiles, *kind.manifests, *kind.settings))
     patterns = [*_PROJECT_FILES, *own]
+    managed = [*_MANAGED_FOLDERS, *(kind.ecosystem.tree for kind in kinds().values())]
     names = path.name.lower(), os.path.basename(os.path.realpath(path)).lower()
     folders = set(Path(os.path.realpath(path)).parts)
     # Tools keep their reports in `node_modules/.cache`.
-    is_installed = path.exists() and not folders.isdisjoint(_MANAGED_FOLDERS) and ".cache" not in folders
+    is_installed = path.exists() and not folders.isdisjoint(managed) and ".cache" not in folders
     return is_installed or any(fnmatch(name, pattern) for name in names for pattern in patterns)
 
 

@@ -9,7 +9,8 @@ from safefix.commands.documented import split_documented
 from safefix.commands.gates import conclude, price
 from safefix.commands.proposal import Proposal, Tools
 from safefix.commands.saved_plan import SavedPart, load_plan, tree_digest
-from safefix.commands.session import Job, Session, conduct, refuse
+from safefix.commands.session import Job, Session, conduct
+from safefix.commands.stored import is_planned_edit
 from safefix.commands.strategies import judged
 from safefix.managers.discovery import open_managers
 from safefix.managers.roles import Manager
@@ -19,7 +20,7 @@ from safefix.model.project_state import ProjectState
 from safefix.model.report import Report
 from safefix.model.resolution import Resolution
 from safefix.model.units import listed
-from safefix.model.verdict import Refusal, RefusalCode
+from safefix.model.verdict import Refusal, RefusalCode, refuse
 from safefix.stages.judge.rules import judge_ban, judge_flags
 from safefix.stages.judge.scope import judge_scope, reach_of
 from safefix.system.files import digest
@@ -49,7 +50,7 @@ def _apply(session: Session, file: Path, parts: tuple[SavedPart, ...]) -> None:
 def _judge_staleness(part: SavedPart, manager: Manager, state: ProjectState) -> list[Refusal]:
     now = {name: digest(data) for name, data in state.files.items()}
     changed = sorted(name for name in now.keys() | part.inputs.keys() if now.get(name) != part.inputs.get(name))
-    changed += [manager.tree.name] if tree_digest(state.installed) != part.tree else []
+    changed += [manager.reader.tree.name] if tree_digest(state.installed) != part.tree else []
     message = f"The plan is stale: {listed(changed)} changed after it was saved."
     return [Refusal(RefusalCode.STALE_PLAN, message, instead="safefix audit")] if changed else []
 
@@ -59,12 +60,12 @@ def _revive(session: Session, file: Path, tools: Tools, part: SavedPart) -> Prop
     manager, state = tools.manager, tools.state
     files = {**state.files, **part.files}
     if foreign := [
-        name for name, data in part.files.items() if not manager.is_planned_edit(name, state.files.get(name), data)
+        name for name, data in part.files.items() if not is_planned_edit(manager, name, state.files.get(name), data)
     ]:
         raise InputError(f"{file}: changes more of {listed(foreign)} than a plan may")
-    graph = manager.read_graph(files)
-    manager.check_in_step(files, graph)
-    resolution = Resolution(files, graph, manager.install_flags(part.flags, graph))
+    graph = manager.reader.read_graph(files)
+    manager.reader.check_in_step(files, graph)
+    resolution = Resolution(files, graph, manager.commands.install_flags(part.flags, graph))
     proposal = judged(
         tools.propose(part.strategy, resolution, part.scope, ignore_scripts=not part.run_scripts),
         session.job.invocation,
@@ -73,8 +74,8 @@ def _revive(session: Session, file: Path, tools: Tools, part: SavedPart) -> Prop
     refusals += judge_plan(tools, resolution)
     for line in part.commands:
         folder, argv = split_documented(line)
-        refusals += judge_flags(state.rules, manager.parse_command(argv, folder, ambient=False)) if argv else ()
+        refusals += judge_flags(state.rules, manager.commands.parse(argv, folder, ambient=False)) if argv else ()
     if part.scope:
         command = Command(("safefix", "apply", str(file)), Action.CLEAN_INSTALL, part.scope)
-        refusals += judge_scope(state, command, reach_of(state, command, manager.select))
+        refusals += judge_scope(state, command, reach_of(state, command, manager.reader.select))
     return replace(proposal, plan=replace(proposal.plan, commands=part.commands), refusals=tuple(refusals))

@@ -21,7 +21,7 @@ def audit_each(session: Session, managers: Sequence[Manager]) -> list[Audited]:
     for manager in managers:
         try:
             state = session.survey(manager, session.rules)
-            manager.check_in_step(state.files, state.graph)
+            manager.reader.check_in_step(state.files, state.graph)
             with session.progress("Auditing"):
                 audits.append(run_audit(manager, state))
         except (AuditError, InputError) as error:

@@ -40,8 +40,8 @@ def weigh_documented(manager: Manager, state: ProjectState, findings: tuple[Find
     weighed = []
     for rule in state.rules.of_kind(RuleKind.COMMAND):
         folder, argv = split_documented(rule.value)
-        if argv and argv[0] in manager.programs:
-            weighed.append(_weigh(manager, state, findings, rule, manager.parse_command(argv, folder, ambient=False)))
+        if argv and argv[0] in manager.kind.programs:
+            weighed.append(_weigh(manager, state, findings, rule, manager.commands.parse(argv, folder, ambient=False)))
     return weighed
 
 
@@ -67,7 +67,7 @@ def _weigh(
         return Documented(rule, command, "is a dry run, and changes nothing")
     if refusals := judge_flags(state.rules, command):
         return Documented(rule, command, "breaks the project's own flag rules: refused", tuple(refusals))
-    reach = reach_of(state, command, manager.select)
+    reach = reach_of(state, command, manager.reader.select)
     if refusals := judge_scope(state, command, reach):
         if state.installed and not command.scope.workspaces & state.held.workspaces and not reach.excluded:
             absent = listed([workspace_label(folder) for folder in sorted(command.scope.workspaces)])
@@ -81,7 +81,7 @@ def _weigh(
 
 def weigh_generic(manager: Manager, state: ProjectState) -> Alternative:
     """From the lockfile alone: no call to the manager, and no request."""
-    command = manager.parse_command(manager.generic_fix, ROOT, ambient=True)
-    reach = reach_of(state, command, manager.select)
+    command = manager.commands.parse(manager.kind.generic_fix, ROOT, ambient=True)
+    reach = reach_of(state, command, manager.reader.select)
     refused = bool(judge_scope(state, command, reach))
     return Alternative("generic", str(command), summarise(reach) + (": refused" if refused else ""), refused=refused)

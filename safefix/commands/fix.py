@@ -6,13 +6,14 @@ from safefix.commands.auditing import audit_each, how_to_fix_alone
 from safefix.commands.gates import conclude, price
 from safefix.commands.partial import with_part_that_fits
 from safefix.commands.proposal import Tools
-from safefix.commands.session import Job, Session, conduct, refuse
+from safefix.commands.session import Job, Session, conduct
 from safefix.commands.strategies import RankedPlans, rank_plans
 from safefix.commands.survey import Audited
 from safefix.model.errors import Exit, PlanError
 from safefix.model.estimate import Estimate
 from safefix.model.plan import Plan
 from safefix.model.report import Report, Status
+from safefix.model.verdict import refuse
 from safefix.stages.judge.rules import judge_ban
 from safefix.stages.judge.scope import judge_layout
 from safefix.stages.plan import is_selected
@@ -30,7 +31,7 @@ def _fix(session: Session) -> None:
     ]:
         session.warn(f"--only {', '.join(unmatched)}: no advisory in scope has that name or is in that package.")
     if not session.report.findings and not session.job.save_plan:
-        for each in (each for each in audits if each.manager.unmet(each.state.files, each.state.graph)):
+        for each in (each for each in audits if each.manager.reader.unmet(each.state.files, each.state.graph)):
             tools = Tools(each.manager, each.state, session.scratch, each)
             with session.progress("Checking the lockfile"):
                 session.warn(*tools.lockfile_warnings(tools.unchanged))

@@ -8,14 +8,14 @@ from pathlib import Path
 from safefix.commands.install import install
 from safefix.commands.proposal import Proposal, merge_plans
 from safefix.commands.saved_plan import save_plan
-from safefix.commands.session import Session, refuse
+from safefix.commands.session import Session
 from safefix.model.errors import Exit
 from safefix.model.estimate import Estimate, merge_estimates
 from safefix.model.finding import Finding
 from safefix.model.project import ROOT
 from safefix.model.report import Status
 from safefix.model.settings import Settings
-from safefix.model.verdict import Refusal
+from safefix.model.verdict import Refusal, RefusalCode, refuse
 from safefix.stages.estimate import MEASURING_BUDGET
 from safefix.stages.judge.limits import fails_only_on_its_bound, judge_limits
 from safefix.stages.preflight import check_links, judge_removable
@@ -80,8 +80,9 @@ def conclude(session: Session, proposals: Sequence[Proposal], estimate: Estimate
 
 
 def _preflight(root: Path, proposal: Proposal) -> None:
-    if proposal.target:
-        proposal.tools.installer.check(proposal.target)
+    if proposal.target and (problem := proposal.tools.installer.wrong_engine(proposal.target)):
+        message = f"{proposal.tools.manager.project.manager} would not install here: {problem}"
+        refuse([Refusal(RefusalCode.WRONG_ENGINE, message, override="Switch to that, and run safefix again.")])
     footprints, files = proposal.footprints(), [change.path for change in proposal.plan.files]
     check_links(root, footprints)
     # A dry run on a read-only checkout is no mistake, and a real one has its own error.

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from safefix.commands.survey import ProjectRoot, rules_for, state_of, survey
-from safefix.managers.discovery import NoProjectError, find_projects, kinds, open_managers
-from safefix.managers.kind import Kind
+from safefix.managers.discovery import NoProjectError, find_projects, open_managers
+from safefix.managers.kind import Kind, kind_of
 from safefix.managers.roles import Manager
 from safefix.model.command import Action, Command
 from safefix.model.errors import InputError
@@ -51,14 +51,15 @@ def rule_refusals(rules: RuleSet, command: Command) -> list[Refusal]:
 
 def judge_command(argv: Sequence[str], folder: Path, environ: Mapping[str, str]) -> Judgement:
     """`argv` starts with the name of a manager that safefix supports. Raises SafefixError where it cannot tell."""
-    kind = kinds()[argv[0]]
+    kind = kind_of(argv[0])
+    assert kind
     starts = (start.resolve() for start in (*_folders_named(argv, folder), folder) if start.is_dir())
     # The manager's own parser says which of these projects the command is for.
     for root in filter(None, map(kind.find_root, starts)):
         projects = _projects_at(root, kind)
         (manager,) = open_managers(projects, kind.name, environ)
         place = Path(os.path.relpath(folder.resolve(), root)).as_posix()
-        command = manager.parse_command(argv, place, ambient=True)
+        command = manager.commands.parse(argv, place, ambient=True)
         if command.action is not Action.OTHER and not command.dry_run:
             return _judge(ProjectRoot(root, projects, load_settings(root, {})), manager, command)
     return Judgement()
@@ -105,7 +106,7 @@ def _state(site: ProjectRoot, manager: Manager) -> tuple[ProjectState, Select]:
     if surveyed:
         state = replace(surveyed, rules=rules_for(manager, rules))
         if all(state.graph.starts.get(folder) in state.graph.packages for folder in state.excluded):
-            return state, manager.select
+            return state, manager.reader.select
     # No lockfile knows of the excluded workspaces, so the manifests have to do.
     outline = state_of(site, manager, rules, {}, _outline(manager.project), None)
     return outline, lambda graph, scope: frozenset(graph.reachable(scope))
@@ -123,16 +124,16 @@ def _outline(project: Project) -> Graph:
 
 def _scoped(manager: Manager, state: ProjectState, command: Command, select: Select) -> str:
     """The command itself with the scope's flags if that passes, or else the manager's own way to install the scope."""
-    line = manager.install_command(replace(state.held, omit=state.held.omit | command.scope.omit))
+    line = manager.commands.install_command(replace(state.held, omit=state.held.omit | command.scope.omit))
     if command.packages or not line:
         return ""
     if " && " not in line:
         flags = [word for word in shlex.split(line)[2:] if word not in command.argv]
         # Words that safefix does not know may be another program's, so the flags go before them.
         at = 2 if command.unknown and not command.argv[1].startswith("-") else len(command.argv)
-        candidate = manager.parse_command([*command.argv[:at], *flags, *command.argv[at:]], ROOT, ambient=True)
+        candidate = manager.commands.parse([*command.argv[:at], *flags, *command.argv[at:]], ROOT, ambient=True)
         is_held = candidate.action is not Action.OTHER and candidate.named_workspaces <= state.held.workspaces
         if is_held and candidate.unknown == command.unknown and not _refusals(state, candidate, select)[0]:
             return str(candidate)
-    steps = [manager.parse_command(shlex.split(step), ROOT, ambient=True) for step in line.split(" && ")]
+    steps = [manager.commands.parse(shlex.split(step), ROOT, ambient=True) for step in line.split(" && ")]
     return line if manager.project.lockfile and not any(_refusals(state, s, select)[0] for s in steps) else ""

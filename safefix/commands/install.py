@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from safefix.commands.proposal import Proposal
-from safefix.commands.session import Session, refuse
+from safefix.commands.session import Session
 from safefix.commands.undo_record import dump_undo_record
 from safefix.model.errors import ApplyError, PlanError
 from safefix.model.plan import Plan, Reason, Remaining, Target
 from safefix.model.project import Installed
 from safefix.model.units import listed
-from safefix.model.verdict import Refusal, RefusalCode
+from safefix.model.verdict import Refusal, RefusalCode, refuse
 from safefix.stages.apply import changing
 from safefix.stages.plan import disk_after
 from safefix.stages.preflight import check_writable
@@ -36,7 +36,11 @@ def install(session: Session, proposals: Sequence[Proposal]) -> list[Plan]:
     lockfiles = [p.tools.state.project.lockfile for p, _ in installing if p.tools.state.project.lockfile]
     watched = [
         root,
-        *(path for p, _ in installing for path in (p.tools.manager.tree, p.tools.manager.cache, temp_root())),
+        *(
+            path
+            for p, _ in installing
+            for path in (p.tools.manager.reader.tree, p.tools.manager.reader.cache, temp_root())
+        ),
     ]
     with changing(
         root, dict.fromkeys([*changed, *lockfiles]), footprints, watched, session.site.settings.min_free_on
@@ -55,10 +59,10 @@ def install(session: Session, proposals: Sequence[Proposal]) -> list[Plan]:
 
 def _judge_staleness(proposal: Proposal) -> list[Refusal]:
     manager, state = proposal.tools.manager, proposal.tools.state
-    files = manager.read_files()
+    files = manager.reader.read_files()
     changed = sorted(path for path in files.keys() | state.files.keys() if files.get(path) != state.files.get(path))
-    if not changed and manager.read_installed(state.graph) != state.installed:
-        changed = [manager.tree.name]
+    if not changed and manager.reader.read_installed(state.graph) != state.installed:
+        changed = [manager.reader.tree.name]
     message = f"{listed(changed)} changed after the plan was made."
     return [Refusal(RefusalCode.STALE_PLAN, message, instead="safefix audit")] if changed else []
 
@@ -75,7 +79,7 @@ def _install(session: Session, proposal: Proposal, target: Target, transaction: 
 
 def _run_scripts(session: Session, proposal: Proposal, target: Target, transaction: Transaction) -> Installed | None:
     tools = proposal.tools
-    names = sorted({target.graph.packages[key].name for key in tools.installer.scripted(target)})
+    names = sorted({package.name for package in tools.installer.scripted(target)})
     if not names:
         return None
     known = session.report.estimate.script_downloads if session.report.estimate else ()
@@ -85,9 +89,8 @@ def _run_scripts(session: Session, proposal: Proposal, target: Target, transacti
         f"such as in {places}, is never rolled back."
     )
     with session.progress("Running install scripts"):
-        transaction.shield_from_scripts()
         try:
-            tools.installer.run_scripts(target)
+            tools.installer.run_scripts(target, transaction)
         except PlanError as error:
             raise ApplyError(f"an install script failed: {error}") from error
         return verify_tree(tools.manager, target, disk_after(tools.state.installed, target), scripts_ran=True)

@@ -6,9 +6,8 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-from safefix.commands.session import refuse
 from safefix.commands.survey import Audited, located
-from safefix.managers.roles import Installer, LaxPlanner, Manager, Planner
+from safefix.managers.roles import Installer, Manager, Planner
 from safefix.model.command import Command
 from safefix.model.estimate import Estimate
 from safefix.model.finding import Finding
@@ -17,7 +16,7 @@ from safefix.model.project import Installed, Scope
 from safefix.model.project_state import ProjectState
 from safefix.model.resolution import Request, Resolution
 from safefix.model.rule import RuleKind, Source
-from safefix.model.verdict import Refusal
+from safefix.model.verdict import Refusal, refuse
 from safefix.stages.audit import audit
 from safefix.stages.estimate import estimate, hypothetical_estimate
 from safefix.stages.judge.scope import judge_layout
@@ -45,13 +44,13 @@ class Tools:
 
     @cached_property
     def patched(self) -> dict[str, Source]:
-        return dict(self.manager.patched())
+        return dict(self.manager.reader.patched())
 
     @cached_property
     def required(self) -> Command:
         """The flags that the project requires, read as a command so that safefix's own calls can keep to them."""
         flags = [word for rule in self.state.rules.of_kind(RuleKind.REQUIRE_FLAG) for word in rule.value.split()]
-        return self.manager.parse_command([*self.manager.generic_fix, *flags], ".", ambient=False)
+        return self.manager.commands.parse([*self.manager.kind.generic_fix, *flags], ".", ambient=False)
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -98,7 +97,7 @@ class Tools:
         )
 
     def lockfile_warnings(self, resolution: Resolution) -> list[str]:
-        if self.audited is None or not isinstance(self.planner, LaxPlanner):
+        if self.audited is None:
             return []
         problem = self.planner.frozen_install_problem(resolution, self.request)
         return [f"{problem}."] if problem else []
@@ -140,7 +139,7 @@ class Proposal:
         tools, held = self.tools, self.tools.state.held
 
         def step(start: Resolution, end: Resolution) -> Target:
-            packages = [start.graph.packages[key] for key in tools.manager.select(start.graph, held)]
+            packages = [start.graph.packages[key] for key in tools.manager.reader.select(start.graph, held)]
             releases = {package.key: package.release for package in packages if not package.is_local}
             installed = Installed(held, releases, frozenset(p.key for p in packages if p.is_local))
             return make_target(tools.manager, replace(tools.state, graph=start.graph, installed=installed), end, held)

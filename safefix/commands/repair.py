@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from safefix.commands.gates import conclude, price
 from safefix.commands.proposal import Proposal, Tools
-from safefix.commands.session import Job, Session, conduct, refuse
+from safefix.commands.session import Job, Session, conduct
 from safefix.managers.roles import Manager
 from safefix.model.errors import Exit, PlanError, RollbackError, SafefixError
 from safefix.model.plan import Target
@@ -13,7 +13,7 @@ from safefix.model.project_state import ProjectState
 from safefix.model.report import Damage, Report, Status
 from safefix.model.rule import RuleSet
 from safefix.model.units import counted, listed
-from safefix.model.verdict import RefusedError
+from safefix.model.verdict import RefusedError, refuse
 from safefix.stages.judge.scope import judge_layout
 from safefix.system import interrupts
 from safefix.system.disk import stored_path
@@ -46,7 +46,7 @@ def finish_recovery(session: Session, journal: Journal) -> list[str]:
 
 
 def _is_touched(journal: Journal, tools: Tools, key: str) -> bool:
-    root, paths = tools.manager.project.root, tools.manager.paths_of(tools.state.graph, [key])
+    root, paths = tools.manager.project.root, tools.manager.reader.paths_of(tools.state.graph, [key])
     stored = (stored_path(root, path) for path in paths)
     return not all(path.exists() for path in paths) or not paths or any(map(journal.covers, stored))
 
@@ -61,9 +61,9 @@ def _left_by(journal: Journal, session: Session, tools: Tools, scope: Scope) -> 
 def _maybe_unbuilt(tools: Tools, scope: Scope, journal: Journal) -> list[str]:
     """A fix runs scripts last. They are not run now, since the user may have had them off."""
     graph = tools.state.graph
-    wanted = tools.manager.select(graph, scope)
+    wanted = tools.manager.reader.select(graph, scope)
     scripted = tools.installer.scripted(Target(graph, scope, wanted, wanted, frozenset()))
-    return [graph.packages[key].name for key in scripted if _is_touched(journal, tools, key)]
+    return [package.name for package in scripted if _is_touched(journal, tools, package.key)]
 
 
 def _verify(session: Session, repair: bool) -> None:
@@ -96,14 +96,14 @@ def _report_and_repair(session: Session, damaged: list[tuple[Tools, Scope, list[
 
 def _scope(manager: Manager, state: ProjectState) -> Scope:
     """A tree without optional packages may have lost them to a failed download, unless the settings omit them."""
-    configured = manager.parse_command(manager.generic_fix, ROOT, ambient=True).scope.omit | state.settings.omit
+    configured = manager.commands.parse(manager.kind.generic_fix, ROOT, ambient=True).scope.omit | state.settings.omit
     return Scope(state.held.workspaces, state.held.omit - ({"optional"} - configured))
 
 
 def _inspect(session: Session, tools: Tools, scope: Scope) -> list[Damage]:
     state, graph = tools.state, tools.state.graph
     on_disk = state.installed.packages if state.installed else {}
-    wanted = tools.manager.select(graph, scope)
+    wanted = tools.manager.reader.select(graph, scope)
     swapped = [
         Damage(key, release.name, f"is {release.version}, but the lockfile has {graph.packages[key].version}")
         for key, release in on_disk.items()
@@ -124,8 +124,10 @@ def _inspect(session: Session, tools: Tools, scope: Scope) -> list[Damage]:
 
 
 def _repair(session: Session, tools: Tools, scope: Scope, damage: list[Damage]) -> Proposal:
-    tools.manager.check_in_step(tools.state.files, tools.state.graph)
-    resolution = replace(tools.unchanged, flags=tools.manager.install_flags(tools.required.argv, tools.state.graph))
+    tools.manager.reader.check_in_step(tools.state.files, tools.state.graph)
+    resolution = replace(
+        tools.unchanged, flags=tools.manager.commands.install_flags(tools.required.argv, tools.state.graph)
+    )
     proposal = tools.propose("repair", resolution, scope, damaged=[each.path for each in damage])
     if repatched := sorted(tools.patched.keys() & {change.name for change in proposal.plan.changes}):
         session.warn(f"Reinstalling {listed(repatched)} removes the project's patch; apply it again afterwards.")

@@ -11,14 +11,14 @@ from safefix.commands.auditing import audit_all
 from safefix.commands.checking import checked, judge_plan
 from safefix.commands.gates import conclude, price
 from safefix.commands.proposal import Tools
-from safefix.commands.session import Job, Session, conduct, refuse
+from safefix.commands.session import Job, Session, conduct
 from safefix.managers.roles import Manager
 from safefix.model.command import Action, Command
 from safefix.model.errors import AuditError, InputError, PlanError
 from safefix.model.project_state import ProjectState
 from safefix.model.report import Report
 from safefix.model.units import counted, listed
-from safefix.model.verdict import Refusal, RefusalCode
+from safefix.model.verdict import Refusal, RefusalCode, refuse
 from safefix.stages.judge.limits import describe_cost, fails_only_on_its_bound, judge_limits
 from safefix.stages.judge.rules import judge_ban, judge_breaks, judge_flags, judge_patches
 from safefix.stages.judge.scope import Reach, judge_left_alone, judge_scope, reach_of
@@ -36,8 +36,8 @@ def _run(session: Session, argv: Sequence[str]) -> None:
         session.site = replace(session.site, settings=replace(session.site.settings, audit_level=command.audit_level))
     state = session.survey(manager, session.rules)
     if command.action not in (Action.INSTALL, Action.UPDATE):
-        manager.check_in_step(state.files, state.graph)
-    reach = reach_of(state, command, manager.select, command.named_workspaces)
+        manager.reader.check_in_step(state.files, state.graph)
+    reach = reach_of(state, command, manager.reader.select, command.named_workspaces)
     for_scope = judge_scope(state, command, reach)
     by_rules = [
         *judge_flags(state.rules, command),
@@ -60,13 +60,14 @@ def _parse(session: Session, argv: Sequence[str]) -> tuple[Manager, Command]:
     site = session.site
     program = re.sub(r"\.(cmd|exe|ps1|bat)$", "", re.split(r"[\\/]", argv[0])[-1].lower())
     managers = site.managers()
-    manager = next((each for each in managers if program in each.programs), None)
+    manager = next((each for each in managers if program in each.kind.programs), None)
     if manager is None:
         uses = " and ".join(each.project.manager for each in managers)
         raise InputError(f"safefix run takes a command of {uses}, which this project uses, not {argv[0]!r}")
     folder = Path(os.path.relpath(session.job.start.resolve(), site.root)).as_posix()
-    manager = manager.under(manager.parse_command([program, *argv[1:]], folder, ambient=True))
-    command = manager.parse_command([program, *argv[1:]], folder, ambient=True)
+    typed = manager.commands.parse([program, *argv[1:]], folder, ambient=True)
+    manager = manager.kind.open(manager.project, os.environ, typed) if typed.redirects else manager
+    command = manager.commands.parse([program, *argv[1:]], folder, ambient=True)
     if command.action is Action.OTHER:
         raise InputError(
             f"`{command}` does not fix, install or update this project's packages, so there is nothing to gate"
@@ -127,7 +128,7 @@ def _plan_and_conclude(session: Session, tools: Tools, command: Command, reach: 
         *judge_plan(tools, resolution, is_fix=False),
     ]
     if proposal.target:
-        refusals += judge_left_alone(state, proposal.target, tools.manager.select, command.named_workspaces)
+        refusals += judge_left_alone(state, proposal.target, tools.manager.reader.select, command.named_workspaces)
     if held_back := sorted(reach.scope.omit - command.scope.omit):
         session.note(f"This tree has no {' or '.join(held_back)} dependencies, and the fix adds none.")
     if command.action is Action.CLEAN_INSTALL and state.installed:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from safefix.commands.survey import ProjectRoot, survey
-from safefix.managers.discovery import kinds
+from safefix.managers.kind import managed_names
 from safefix.managers.roles import Manager
 from safefix.model.errors import BusyError, Exit, InputError, LowDiskError, RollbackError, SafefixError
 from safefix.model.invocation import Invocation
@@ -17,7 +17,7 @@ from safefix.model.project_state import ProjectState
 from safefix.model.report import Report, Status
 from safefix.model.rule import RuleSet
 from safefix.model.units import listed
-from safefix.model.verdict import Refusal, RefusalCode, RefusedError
+from safefix.model.verdict import Refusal, RefusalCode, RefusedError, refuse
 from safefix.stages.estimate import planning_usages
 from safefix.stages.judge.limits import judge_room_to_plan
 from safefix.system import interrupts, watchdog
@@ -46,11 +46,6 @@ class Job:
     """Whether a recovery may install. It comes before the question, and an install can run a project's code."""
 
 
-def refuse(refusals: Iterable[Refusal]) -> None:
-    if found := tuple(refusals):
-        raise RefusedError(found)
-
-
 class Session:
     def __init__(self, job: Job, command: str, stack: ExitStack) -> None:
         self.job, self.progress, self._stack = job, job.progress, stack
@@ -73,10 +68,8 @@ class Session:
         return self._recover(site.root) if unfinished_phase(site.root) else site
 
     def _recover(self, root: Path) -> ProjectRoot:
-        known = kinds().values()
-        manifests, lockfiles = [n for k in known for n in k.manifests], [n for k in known for n in k.lockfiles]
         with self.progress("Recovering from an interrupted fix"), interrupts.deferred():
-            self.recovery = recovery = recover(root, manifests, lockfiles)
+            self.recovery = recovery = recover(root, managed_names())
         site = ProjectRoot.find(self.job.start, self.job.flags)
         if recovery and not recovery.is_rolled_back:
             why = f"{listed(list(recovery.edited))} changed after it" if recovery.edited else "its snapshot is gone"
@@ -117,7 +110,7 @@ class Session:
         """Refuses if there is none, and from here on has the watchdog guard what planning writes to."""
         pairs, settings = list(states), self.site.settings
         size = sum(len(data) for _, state in pairs for data in state.files.values())
-        caches = [manager.cache for manager, _ in pairs]
+        caches = [manager.reader.cache for manager, _ in pairs]
         refuse(judge_room_to_plan(planning_usages(temp_root(), caches, size, settings), self.job.invocation))
         self._stack.enter_context(watchdog.watching([temp_root(), *caches], settings.min_free_on))
 

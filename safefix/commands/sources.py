@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from safefix.managers.discovery import kinds
 from safefix.managers.roles import Manager
 from safefix.model.finding import Advisory, AdvisorySource, ChosenSource, PartialSource, merge_answers
 from safefix.model.project import Release
@@ -14,7 +13,7 @@ from safefix.system.connection import public_address
 
 def open_index(manager: Manager, settings: Settings) -> AdvisoryIndex:
     source, chosen, notes = manager.advisory_source(settings), settings.from_project, []
-    uses_osv = kinds()[manager.project.manager].ecosystem == "python"
+    uses_osv = manager.kind.ecosystem.uses_osv
     if "advisories" in chosen:
         is_beside = bool(settings.users_advisories) or (uses_osv and settings.is_osv_users)
         name = settings.advisories.name if settings.advisories else ""

@@ -1,12 +1,15 @@
 """How files and scopes are written in undo records and saved plans."""
 
 import base64
+import posixpath
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from safefix.ecosystems.declarations import edits_only_ranges
+from safefix.managers.roles import Manager
 from safefix.model.errors import InputError
 from safefix.model.project import Scope
 from safefix.system.text import MAX_FILE_BYTES
@@ -44,3 +47,11 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except (AttributeError, KeyError, TypeError, ValueError, zlib.error) as error:
         raise InputError(f"{path}: is damaged ({type(error).__name__}: {error})") from error
+
+
+def is_planned_edit(manager: Manager, path: str, before: bytes | None, after: bytes) -> bool:
+    """Whether a stored change keeps to the lockfile and to declared ranges: a clone can bring such a record."""
+    if before is None or path == manager.project.lockfile:
+        return before is not None
+    is_manifest = posixpath.basename(path) in manager.kind.manifests
+    return is_manifest and edits_only_ranges(manager.declarations, path, before, after)

@@ -7,7 +7,6 @@ from functools import partial
 from safefix.commands.checking import checked
 from safefix.commands.documented import Documented, weigh_documented, weigh_generic
 from safefix.commands.proposal import Proposal, Tools
-from safefix.commands.session import refuse
 from safefix.model.errors import InputError, NetworkError, PlanError, SafefixError
 from safefix.model.finding import count_advisories
 from safefix.model.invocation import Invocation
@@ -15,6 +14,7 @@ from safefix.model.plan import Plan
 from safefix.model.project import Scope
 from safefix.model.report import Alternative
 from safefix.model.units import counted
+from safefix.model.verdict import refuse
 from safefix.stages.judge.rules import judge_breaks, judge_patches
 from safefix.stages.judge.scope import judge_left_alone, resulting_scope
 from safefix.system.parallel import in_parallel
@@ -133,7 +133,7 @@ def judged(proposal: Proposal, invocation: Invocation) -> Proposal:
     tools, plan = proposal.tools, proposal.plan
     refusals = [*judge_breaks(plan, tools.state.settings, invocation), *judge_patches(plan, tools.patched)]
     if proposal.target and plan.strategy != "minimal":
-        refusals += judge_left_alone(tools.state, proposal.target, tools.manager.select)
+        refusals += judge_left_alone(tools.state, proposal.target, tools.manager.reader.select)
     return replace(proposal, refusals=tuple(refusals))
 
 

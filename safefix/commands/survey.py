@@ -54,9 +54,9 @@ class Audited:
 
 
 def survey(site: ProjectRoot, manager: Manager, rules: RuleSet) -> ProjectState:
-    files = manager.read_files()
-    graph = manager.read_graph(files)
-    return state_of(site, manager, rules, files, graph, manager.read_installed(graph))
+    files = manager.reader.read_files()
+    graph = manager.reader.read_graph(files)
+    return state_of(site, manager, rules, files, graph, manager.reader.read_installed(graph))
 
 
 def state_of(
@@ -68,7 +68,9 @@ def state_of(
 
 
 def rules_for(manager: Manager, rules: RuleSet) -> RuleSet:
-    return replace(rules, rules=tuple(rule for rule in rules.rules if not rule.tools or rule.tools & manager.programs))
+    return replace(
+        rules, rules=tuple(rule for rule in rules.rules if not rule.tools or rule.tools & set(manager.kind.programs))
+    )
 
 
 def _allowed(site: ProjectRoot) -> frozenset[str]:
@@ -91,10 +93,10 @@ def run_audit(manager: Manager, state: ProjectState, index: AdvisoryIndex | None
         located(manager, state, result.out_of_scope),
         tuple(replace(each, finding=finding) for each, finding in zip(result.ignored, ignored, strict=True)),
     )
-    gaps = (*index.gaps(), *manager.unaudited(state.files, state.graph, state.installed))
+    gaps = (*index.gaps(), *manager.reader.unaudited(state.files, state.graph, state.installed))
     return Audited(manager, state, index, result, tuple(f"{gap}." for gap in gaps))
 
 
 def located(manager: Manager, state: ProjectState, findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    lines = manager.locate(state.files, {finding.paths[0] for finding in findings})
+    lines = manager.reader.locate(state.files, {finding.paths[0] for finding in findings})
     return tuple(replace(finding, locked_at=lines.get(finding.paths[0])) for finding in findings)

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from safefix.commands.gates import conclude, price
 from safefix.commands.proposal import Proposal, Tools
-from safefix.commands.session import Job, Session, conduct, refuse
+from safefix.commands.session import Job, Session, conduct
+from safefix.commands.stored import is_planned_edit
 from safefix.commands.undo_record import UndoStep, load_undo_record
 from safefix.managers.discovery import open_managers
 from safefix.model.errors import Exit, InputError
@@ -14,7 +15,7 @@ from safefix.model.report import Report, Status
 from safefix.model.resolution import Resolution
 from safefix.model.rule import RuleSet
 from safefix.model.units import listed
-from safefix.model.verdict import Refusal, RefusalCode
+from safefix.model.verdict import Refusal, RefusalCode, refuse
 from safefix.system.files import digest
 from safefix.system.journal import Phase, unfinished_phase
 from safefix.system.state import UNDO_RECORD, drop_empty_state_folder
@@ -57,7 +58,7 @@ def _reversal(session: Session, step: UndoStep) -> Proposal | None:
         added = (step.new_scope or scope).workspaces - (step.old_scope or Scope(frozenset())).workspaces
         scope = Scope(scope.workspaces - added, step.old_scope.omit if step.old_scope else scope.omit)
     if not all(
-        manager.is_planned_edit(path, files.get(path), data)
+        is_planned_edit(manager, path, files.get(path), data)
         for path, data in step.before.items()
         if digest(files.get(path, b"")) == step.digests.get(path)
     ):
@@ -78,6 +79,8 @@ def _reversal(session: Session, step: UndoStep) -> Proposal | None:
         message = f"{listed(edited)} changed after the last fix, and undoing that fix would lose the change."
         refuse([Refusal(RefusalCode.EDITED_SINCE, message, override="Use version control to go back.")])
     tools = Tools(manager, state, session.scratch)
-    graph = manager.read_graph(restored)
-    proposal = tools.propose("undo", Resolution(restored, graph, manager.install_flags(step.flags, graph)), scope)
+    graph = manager.reader.read_graph(restored)
+    proposal = tools.propose(
+        "undo", Resolution(restored, graph, manager.commands.install_flags(step.flags, graph)), scope
+    )
     return replace(proposal, plan=replace(proposal.plan, breaks=()))

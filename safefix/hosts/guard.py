@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from safefix.hosts.hooks import UNCHECKED
-from safefix.model.errors import SafefixError
+from safefix.managers.kind import kind_of, kinds, script_runners
+from safefix.model.errors import SafefixError, UnsupportedError
 from safefix.system.deadline import finishes_within
 from safefix.system.powershell import as_shell
 from safefix.system.shell import SimpleCommand, simple_commands
 from safefix.system.shell_wrappers import read_scripts, script_call
 
-MANAGERS = ("npm", "pnpm", "uv")
 # Hermes gives up on a hook after 30 seconds, and later versions then block the command.
 _SECONDS = 20
-_ALIASES = {"pn": "pnpm"}
-_LAUNCHERS = ("npx", "pnpx", "bunx")
+_LAUNCHERS = {each[0] for kind in kinds().values() for each in kind.vocabulary.launchers if len(each) == 1} - set(
+    kinds()
+)
 _TOP_OF_REPOSITORY = re.compile(r"(?:\$\(|`)git rev-parse --show-toplevel[)`]")
 _PRESENT_FOLDER = re.compile(r"^(?:\$\(pwd\)|`pwd`|\$PWD\b|\$\{PWD\})")
 
@@ -43,7 +44,7 @@ def judge_line(line: str, folder: str, *, is_powershell: bool = False) -> Verdic
 
 def _verdicts(line: str, start: Path) -> Iterator[Verdict]:
     variables = {name: value for name, value in os.environ.items() if name not in ("PWD", "OLDPWD")}
-    commands = simple_commands(line, ".", variables, lambda folder: _scripts(_resolve(start, folder)))
+    commands = simple_commands(line, ".", variables, lambda folder: _scripts(_resolve(start, folder)), script_runners())
     seen = set()
     for command in commands:
         argv = _manager_call(command)
@@ -60,11 +61,13 @@ def _manager_call(command: SimpleCommand) -> tuple[str, ...]:
         while words and words[0].startswith("-"):
             words.pop(0)
         program = words.pop(0) if words else ""
-    program = _ALIASES.get(program) or program.partition("@")[0]
-    argv = (program, *words)
+    kind = kind_of(program := program.partition("@")[0])
+    if kind is None:
+        return ()
+    argv = (program if program in kind.tools else kind.name, *words)
     # A script installs nothing itself, and its own commands follow it in the list.
-    is_script = argv[1:2] in (("run",), ("test",), ("start",)) and script_call(argv) is not None
-    return argv if program in MANAGERS and not is_script and words[:2] != ["run", "safefix"] else ()
+    is_script = argv[1:2] in (("run",), ("test",), ("start",)) and script_call(argv, script_runners()) is not None
+    return argv if not is_script and words[:2] != ["run", "safefix"] else ()
 
 
 def _judge(command: SimpleCommand, argv: tuple[str, ...], start: Path) -> Verdict:
@@ -77,6 +80,9 @@ def _judge(command: SimpleCommand, argv: tuple[str, ...], start: Path) -> Verdic
         return _unchecked(f"only the shell knows the folder {command.folder}")
     try:
         objection, skipped = judge_command(argv, folder, {**os.environ, **command.environment})
+    except UnsupportedError:
+        # Its scripts can still call another manager.
+        return Verdict()
     except (SafefixError, OSError) as error:
         return _unchecked(str(error))
     if objection:

@@ -4,12 +4,12 @@ import json
 import os
 import re
 
+from safefix.managers import program_names
+
 UNCHECKED = "the command was let through unchecked"
 CLAUDE_TOOLS = ("Bash", "PowerShell", "Monitor")
 _SHELL_TOOLS = ("terminal", *CLAUDE_TOOLS)
 _CLAUDE_EVENT = "PreToolUse"
-# Yarn and Bun are not judged, but their scripts can call the others.
-_NAMES_A_MANAGER = r"(?<![a-z0-9_])(?:p?npm|pn|uv|yarn|bun)(?![a-z0-9_/-])"
 
 
 def answer(request: bytes) -> tuple[str, str]:
@@ -52,7 +52,7 @@ def _judge(event: dict[str, object]) -> tuple[str, str]:
         return "", ""
     if not isinstance(arguments, dict) or not isinstance(command := arguments.get("command"), str):
         raise ValueError("the hook's JSON has no tool_input.command")
-    if not re.search(_NAMES_A_MANAGER, command.lower()):
+    if not re.search(rf"(?<![a-z0-9_])(?:{'|'.join(program_names())})(?![a-z0-9_/-])", command.lower()):
         return "", ""
     from safefix.hosts.guard import judge_line
 

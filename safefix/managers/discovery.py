@@ -2,13 +2,10 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from safefix.managers.kind import Kind
-from safefix.managers.unsupported import UNSUPPORTED
+from safefix.managers.kind import kinds
 from safefix.model.errors import InputError
 from safefix.model.project import Project
 
@@ -20,32 +17,22 @@ class NoProjectError(InputError):
     """Unlike a project that cannot be read."""
 
 
-@cache
-def kinds() -> dict[str, Kind]:
-    """Every folder here is a manager."""
-    folders = sorted(file.parent.name for file in Path(__file__).parent.glob("*/__init__.py"))
-    supported = [import_module(f"{__package__}.{folder}").KIND for folder in folders]
-    return {kind.name: kind for kind in (*UNSUPPORTED, *supported)}
-
-
 def find_projects(start: Path) -> tuple[Project, ...]:
     """The innermost project, once for each manager that it has a sign of. Reads no lockfile."""
     if not start.is_dir():
         raise InputError(f"{start}: not a folder")
     here = start.resolve()
     roots = [(kind, root) for kind in kinds().values() if (root := kind.find_root(here))]
-    signed = [(kind, root) for kind, root in roots if _lockfile(kind, root) or kind.is_declared(root)]
+    signed = [(kind, root) for kind, root in roots if kind.lockfile_in(root) or kind.is_declared(root)]
     claimed = {kind.ecosystem for kind, _ in signed}
     unlocked = [(kind, root) for kind, root in roots if kind.is_default and kind.ecosystem not in claimed]
     found = signed + unlocked
     if not found:
-        raise NoProjectError(f"{here}: no project here or above it (looked for package.json and uv.lock)")
+        defaults = {kind.ecosystem: kind.manifests[0] for kind in kinds().values() if kind.is_default}
+        signs = dict.fromkeys(defaults.get(kind.ecosystem, kind.lockfiles[0]) for kind in kinds().values())
+        raise NoProjectError(f"{here}: no project here or above it (looked for {' and '.join(signs)})")
     innermost = max((root for _, root in found), key=lambda root: len(root.parts))
-    return tuple(kind.describe(root, _lockfile(kind, root)) for kind, root in found if root == innermost)
-
-
-def _lockfile(kind: Kind, root: Path) -> str | None:
-    return next((name for name in kind.lockfiles if os.path.lexists(root / name)), None)
+    return tuple(kind.describe(root, kind.lockfile_in(root)) for kind, root in found if root == innermost)
 
 
 def open_managers(

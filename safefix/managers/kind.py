@@ -1,33 +1,136 @@
-"""How a manager's folder makes itself known: its `__init__` defines `KIND`."""
+"""The static facts about a manager, and the table of them that the rest of safefix reads."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, cast
 
+from safefix.managers import manager_names
+from safefix.model.command import Command
+from safefix.model.errors import UnsupportedError
 from safefix.model.project import Project
 
 if TYPE_CHECKING:
     from safefix.managers.roles import Manager
+    from safefix.system.recovery import ManagedNames
+
+
+@dataclass(frozen=True)
+class Ecosystem:
+    """A project is fixed with one manager of each."""
+
+    manifests: tuple[str, ...]
+    """The files that mark a folder as one of its projects, the usual one first."""
+    tree: str
+    """The usual name of the folder that packages are installed in."""
+    uses_osv: bool = False
+
+
+NODE = Ecosystem(("package.json",), "node_modules")
+PYTHON = Ecosystem(("pyproject.toml", "requirements.txt", "setup.py", "Pipfile"), ".venv", uses_osv=True)
+
+
+@dataclass(frozen=True)
+class FixForm:
+    """One way in which a project's text can name a fix."""
+
+    program: str
+    verbs: tuple[str, ...] = ()
+    needs_one_of: tuple[str, ...] = ()
+    """Flags without which it fixes nothing."""
+    is_general: bool = False
+    """An upgrade for any purpose, which is a fix only where the text is about security."""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """How documents and scripts speak of a manager."""
+
+    fix_forms: tuple[FixForm, ...]
+    launchers: tuple[tuple[str, ...], ...] = ()
+    """Its commands that run another program."""
+    short_flags: Mapping[str, str] = field(default_factory=dict)
+    runs_scripts: Literal["never", "after run", "by name"] = "never"
+    """Those of a package.json."""
+    installs_with_no_verb: bool = False
+    sign: str = ""
+    """What a text holds wherever it calls the manager, if the bare name is too common."""
 
 
 @dataclass(frozen=True)
 class Kind:
     name: str
-    ecosystem: str
-    """A project is fixed with one manager of each."""
+    ecosystem: Ecosystem
+    programs: tuple[str, ...]
+    """Its own, that program's other names, and any tool that fixes its projects."""
+    vocabulary: Vocabulary
     lockfiles: tuple[str, ...]
     """In order of precedence."""
+    manifests: tuple[str, ...]
+    """The names of the files that a fix may edit, besides the lockfile."""
+    settings: tuple[str, ...]
+    """The names of its other files."""
     find_root: Callable[[Path], Path | None]
     describe: Callable[[Path, str | None], Project]
     """Takes the root and its lockfile."""
-    open: Callable[[Project, Mapping[str, str]], "Manager"]
-    """Takes the environment too. Imports its modules late, since every kind is loaded on every run."""
-    is_declared: Callable[[Path], bool] = lambda _: False
+    is_declared: Callable[[Path], bool]
     """Whether the project names this manager as its own."""
+    generic_fix: tuple[str, ...] = ()
+    """The command that people would type without reading the project's docs. Empty if safefix cannot fix with it."""
     is_default: bool = False
     """Whether it stands for its ecosystem where nothing points to a manager."""
-    manifests: tuple[str, ...] = ()
-    """The names of the files that a fix may edit, besides the lockfile."""
-    settings: tuple[str, ...] = ()
-    """The names of its other files."""
+    is_temporary: Callable[[Path, Collection[str]], bool] = lambda _path, _before: False
+    """Whether a killed install left this path in a tree. It also gets the names that were in that folder before."""
+
+    @property
+    def tools(self) -> set[str]:
+        """The programs that are not the manager under another name."""
+        return {form.program for form in self.vocabulary.fix_forms} - {self.name}
+
+    def lockfile_in(self, root: Path) -> str | None:
+        return next((name for name in self.lockfiles if os.path.lexists(root / name)), None)
+
+    def open(self, project: Project, environ: Mapping[str, str], command: Command | None = None) -> "Manager":
+        """With a `command` of the user's own, its registry and cache settings hold for the whole run."""
+        if not self.generic_fix:
+            raise unsupported(project, self.name.title())
+        module = import_module(f"{__package__}.{self.name}.manager")
+        return cast("Manager", module.open_manager(project, environ, command))
+
+
+def unsupported(project: Project, what: str) -> UnsupportedError:
+    sign = project.lockfile or '"packageManager" in package.json'
+    return UnsupportedError(
+        f"this is a {what} project ({sign}), which safefix cannot fix. Nothing was changed. "
+        "'safefix rules' shows what the project documents"
+    )
+
+
+@cache
+def kinds() -> dict[str, Kind]:
+    return {name: import_module(f"{__package__}.{name}.kind").KIND for name in manager_names()}
+
+
+def kind_of(program: str) -> Kind | None:
+    return next((kind for kind in kinds().values() if program in kind.programs), None)
+
+
+def managed_names() -> "ManagedNames":
+    from safefix.system.recovery import ManagedNames
+
+    known = kinds().values()
+    return ManagedNames(
+        {name for kind in known for name in kind.manifests},
+        {name for kind in known for name in kind.lockfiles},
+        {kind.ecosystem.tree for kind in known},
+        lambda path, before: any(kind.is_temporary(path, before) for kind in known),
+    )
+
+
+def script_runners() -> dict[str, bool]:
+    """The programs that run a package.json's scripts, and whether each needs the word `run` for that."""
+    running = ((kind, kind.vocabulary.runs_scripts) for kind in kinds().values())
+    return {kind.name: how == "after run" for kind, how in running if how != "never"}

@@ -1,14 +1,17 @@
-"""What the rest of safefix asks of a package manager. docs/architecture.md says how to add one."""
+"""The roles that a package manager fills. Each consumer takes only the one that it uses."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
+from safefix.managers.kind import Kind, kinds
 from safefix.model.command import Command
+from safefix.model.declaration import Declarations
 from safefix.model.estimate import Cost
 from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Edge, Graph, Package
-from safefix.model.plan import Break, Edit, Remaining, Target
+from safefix.model.plan import Remaining, Target
 from safefix.model.project import Files, Installed, Project, Release, Scope
 from safefix.model.report import Inspection
 from safefix.model.resolution import Request, Resolution
@@ -17,67 +20,11 @@ from safefix.model.settings import Settings
 from safefix.system.transaction import Footprint, Transaction
 
 
-class Planner(Protocol):
-    """Works in a scratch copy and runs no project code. Raises PlanError, or RefusedError where it would have to."""
-
-    def by_commands(self, commands: Sequence[Command], request: Request) -> Resolution: ...
-
-    def native(self, request: Request) -> Resolution: ...
-
-    def minimal(self, request: Request) -> Resolution: ...
-
-    def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
-        """Why each of these, all in the resolution's graph, is still there."""
-
-
-@runtime_checkable
-class LaxPlanner(Protocol):
-    """Of a manager that plans from a lockfile which its own frozen install would reject."""
-
-    def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
-        """That, with the command that mends it, as sentences without the last full stop."""
-
-
-class Installer(Protocol):
-    def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
-        """Downloads at most `budget` bytes of archives in this run, over all calls. Leaves out the snapshot."""
-
-    def unavailable(self, packages: Collection[Package]) -> Mapping[Release, str]:
-        """Those whose archives the registry refuses or lacks, each with its answer. Downloads none."""
-
-    def check(self, target: Target) -> None:
-        """Raises RefusedError if it is plain beforehand that the install would fail."""
-
-    def footprints(self, target: Target, installed: Installed | None) -> list[Footprint]: ...
-
-    def install(self, target: Target, installed: Installed | None, files: Files, transaction: Transaction) -> None:
-        """With scripts off. `files` are the planned inputs, which are already written, and must end as they are."""
-
-    def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
-        """Compares packages with their archives. `fresh` ones have met no script or patch, so nothing may differ."""
-
-    def scripted(self, target: Target) -> list[str]:
-        """Keys of the written packages whose install scripts the project's settings allow."""
-
-    def run_scripts(self, target: Target) -> None: ...
-
-    def install_notes(self, target: Target) -> list[str]:
-        """What the user should know once the target is installed, such as scripts that were not run."""
-
-
-class Manager(Protocol):
-    """Reading is cheap, and needs neither the network nor the manager's program."""
+class Reader(Protocol):
+    """Reading the project as it stands is cheap, and needs neither the network nor the manager's program."""
 
     @property
     def project(self) -> Project: ...
-
-    @property
-    def programs(self) -> frozenset[str]:
-        """The names under which commands and rules speak of it."""
-
-    @property
-    def generic_fix(self) -> tuple[str, ...]:
-        """The command that people would type without reading the project's docs."""
 
     @property
     def tree(self) -> Path:
@@ -91,13 +38,13 @@ class Manager(Protocol):
 
     def read_graph(self, files: Files) -> Graph: ...
 
+    def read_installed(self, graph: Graph) -> Installed | None: ...
+
     def check_in_step(self, files: Files, graph: Graph) -> None:
         """Raises InputError if the lockfile does not satisfy the manifests."""
 
     def unmet(self, files: Files, graph: Graph) -> list[tuple[Package, Edge]]:
         """Each dependency of a needed package that the lockfile lacks, or has outside its range."""
-
-    def read_installed(self, graph: Graph) -> Installed | None: ...
 
     def select(self, graph: Graph, scope: Scope) -> frozenset[str]:
         """The keys that installing this scope puts on this machine's disk."""
@@ -114,25 +61,81 @@ class Manager(Protocol):
     def patched(self) -> Mapping[str, Source]:
         """By package name, the patch that a new version would lose."""
 
-    def compare(self, before: Resolution, after: Resolution) -> tuple[tuple[Edit, ...], tuple[Break, ...]]: ...
 
-    def is_planned_edit(self, path: str, before: bytes | None, after: bytes) -> bool:
-        """Whether a stored change keeps to the lockfile and to what `compare` shows: no script, no setting."""
+class Commands(Protocol):
+    """Reads and writes the manager's command lines. It runs none."""
+
+    def parse(self, argv: Sequence[str], folder: str, *, ambient: bool) -> Command:
+        """`folder` is where it runs. With `ambient`, the environment's settings count too, as for a typed command."""
+
+    def install_command(self, scope: Scope) -> str:
+        """What a person would type to have exactly this scope installed. Empty if there is no such command."""
 
     def install_flags(self, words: Sequence[str], graph: Graph) -> tuple[str, ...]:
         """Those among stored or documented words that an install may take, and any that this lockfile needs."""
 
-    def parse_command(self, argv: Sequence[str], folder: str, *, ambient: bool) -> Command:
-        """`folder` is where it runs. With `ambient`, the environment's settings count too, as for a typed command."""
 
-    def install_command(self, scope: Scope) -> str:
-        """What a person would type to have exactly this scope installed."""
+class Planner(Protocol):
+    """Writes nothing in the project, and runs none of its code. Raises PlanError, or RefusedError where it would."""
 
-    def under(self, command: Command) -> "Manager":
-        """Itself, with the registry and cache settings that the user's own command carries."""
+    def minimal(self, request: Request) -> Resolution:
+        """safefix's own search. Raises RejectedError if a plan for fewer packages might pass."""
 
-    def advisory_source(self, settings: Settings) -> AdvisorySource: ...
+    def native(self, request: Request) -> Resolution:
+        """The manager's own fix, or what its users do in place of one."""
 
-    def planner(self, scratch: Path) -> Planner: ...
+    def by_commands(self, commands: Sequence[Command], request: Request) -> Resolution: ...
 
-    def installer(self, scratch: Path) -> Installer: ...
+    def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
+        """Why each of these, all in the resolution's graph, is still there."""
+
+    def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
+        """Why the manager's frozen install rejects the lockfile, and what mends that, without the last full stop."""
+
+
+class Installer(Protocol):
+    def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
+        """Downloads at most `budget` bytes of archives in this run, over all calls. Leaves out the snapshot."""
+
+    def unavailable(self, packages: Collection[Package]) -> Mapping[Release, str]:
+        """Those whose archives the registry refuses or lacks, each with its answer. Downloads none."""
+
+    def wrong_engine(self, target: Target) -> str | None:
+        """A sentence on why the manager would not install on this machine. Raises InputError if it is absent."""
+
+    def footprints(self, target: Target, installed: Installed | None) -> list[Footprint]: ...
+
+    def install(self, target: Target, installed: Installed | None, files: Files, transaction: Transaction) -> None:
+        """With scripts off. `files` are the planned inputs, which are already written, and must end as they are."""
+
+    def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
+        """Compares packages with their archives. `fresh` ones have met no script or patch, so nothing may differ."""
+
+    def scripted(self, target: Target) -> list[Package]:
+        """The written packages whose install scripts the project's settings allow."""
+
+    def run_scripts(self, target: Target, transaction: Transaction) -> None: ...
+
+    def install_notes(self, target: Target) -> list[str]:
+        """What the user should know once the target is installed, such as scripts that were not run."""
+
+
+@dataclass(frozen=True)
+class Manager:
+    """The roles for one project. The last three are slow to import, and so are made on demand."""
+
+    reader: Reader
+    commands: Commands
+    declarations: Declarations
+    advisory_source: Callable[[Settings], AdvisorySource]
+    planner: Callable[[Path], Planner]
+    installer: Callable[[Path], Installer]
+    """Like the planner, it takes a scratch folder."""
+
+    @property
+    def project(self) -> Project:
+        return self.reader.project
+
+    @property
+    def kind(self) -> Kind:
+        return kinds()[self.project.manager]

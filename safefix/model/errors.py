@@ -25,6 +25,10 @@ class InputError(SafefixError):
     exit_code = Exit.BAD_INPUT
 
 
+class UnsupportedError(InputError):
+    """The project uses a manager that safefix cannot fix with."""
+
+
 class NetworkError(SafefixError):
     """A server could not be reached, or its answer cannot be used."""
 
@@ -44,6 +48,14 @@ class AuditError(SafefixError):
 
 class PlanError(SafefixError):
     """No plan could be made."""
+
+
+class ManagerError(PlanError):
+    """The package manager ran, and failed."""
+
+
+class RejectedError(PlanError):
+    """The manager rejects a plan for what it moves, so a smaller plan may pass."""
 
 
 class ApplyError(SafefixError):

@@ -105,3 +105,8 @@ def count_advisories(findings: Iterable[Finding]) -> int:
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda f: (-f.advisory.severity.rank, f.package, f.version, f.advisory.id)))
+
+
+def risk_of(ranks: Collection[int]) -> tuple[int, int]:
+    """Orders sets of advisories, given by their severities' ranks: fewer first, then milder."""
+    return len(ranks), sum(4**rank for rank in ranks)

@@ -1,13 +1,14 @@
 """What a planner is asked for, and what it gives back."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Graph
 from safefix.model.plan import Obstacle
 from safefix.model.project import Files, Release, Scope
 from safefix.model.settings import Settings
+from safefix.model.upgrade import Upgrade
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,13 @@ class Request:
     """The result is only priced, never applied, so the manager need not confirm it."""
     unavailable: frozenset[Release] = frozenset()
     """Versions that the registry lists but will not serve."""
+
+    def only(self, upgrades: Iterable[Upgrade]) -> "Request":
+        """The advisories of all other packages may stay."""
+        names = {upgrade.name for upgrade in upgrades}
+        others = (finding.identity for finding in self.findings if finding.package not in names)
+        findings = tuple(finding for finding in self.findings if finding.package in names)
+        return replace(self, findings=findings, tolerated=self.tolerated.union(others))
 
 
 @dataclass(frozen=True)

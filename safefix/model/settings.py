@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 
 from safefix.model.finding import Severity
+from safefix.model.project import normal_name
 from safefix.model.rule import Rule, RuleKind, Source
 from safefix.model.units import GB, MB, Threshold
 
@@ -65,6 +66,9 @@ class Settings:
     """The user's own `advisories`, where a project's file names others."""
     is_osv_users: bool = False
     """Whether the user chose `osv_url`."""
+
+    def allows_major(self, name: str) -> bool:
+        return any(name in (word, normal_name(word)) for word in self.allow_major)
 
     def min_free_on(self, total_bytes: int) -> int:
         return max(threshold.on(total_bytes) for threshold in self.min_free)

@@ -45,3 +45,21 @@ class RefusedError(Exception):
 
     def __init__(self, refusals: Iterable[Refusal]) -> None:
         self.refusals = tuple(refusals)
+
+
+class LayoutError(RefusedError):
+    """safefix can audit the way in which the project is laid out, but cannot change it."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__([unsupported_layout(why)])
+
+
+def unsupported_layout(why: str) -> Refusal:
+    return Refusal(
+        RefusalCode.UNSUPPORTED_LAYOUT, why, override="Update those packages with the package manager itself."
+    )
+
+
+def refuse(refusals: Iterable[Refusal]) -> None:
+    if found := tuple(dict.fromkeys(refusals)):
+        raise RefusedError(found)

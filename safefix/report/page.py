@@ -19,7 +19,8 @@ _ASCII = {"→": "->", "·": "|", "›": ">", "█": "#", "▒": "+", "░": "."
 _WORD = re.compile(
     r"""(?:
         `[^`]+` | (?<!\S)'[a-z][^']*'                             # a quoted command
-      | \b(?:safefix|p?npm|uv)\ (?=[a-z]) | \baudit\ (?=fix\b)    # the start of a bare one
+      | \bsafefix\ (?=[a-z]) | \w\ (?=audit\ (?:fix\b|--))
+      | \baudit\ (?=fix\b)                                        # the start of a bare one
       | (?<!\S)--[\w-]*\ (?=[^\s(]) | (?<=\w)\ (?=--)             # its options and their values
       | \d\ (?=[kMGT]?B\b)                                        # a size
       | \S

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from safefix.managers.kind import FixForm, kinds, script_runners
 from safefix.model.project import ROOT
 from safefix.rules import tools
 from safefix.system.shell_wrappers import program_name
@@ -45,7 +46,7 @@ class ManagerCall:
     folder: str = ROOT
 
     @property
-    def form(self) -> tools.FixForm | None:
+    def form(self) -> FixForm | None:
         """Which fix command it is, if any."""
         names = {flag.name for flag in self.flags if flag.value != "false"}
         if self.operands or not names.isdisjoint(tools.READ_ONLY_FLAGS):
@@ -61,7 +62,10 @@ class ManagerCall:
 
     @property
     def installs(self) -> bool:
-        return not tools.INSTALL_VERBS.isdisjoint(self.verbs) or (self.program == "yarn" and not self.verbs)
+        kind = kinds().get(self.program)
+        return not tools.INSTALL_VERBS.isdisjoint(self.verbs) or (
+            not self.verbs and kind is not None and kind.vocabulary.installs_with_no_verb
+        )
 
     @property
     def options(self) -> tuple[Flag, ...]:
@@ -133,7 +137,7 @@ def _launcher_length(words: Sequence[str]) -> int:
                 index += parse_flag(words[index : index + 2])[1]
             if words[index:] and tool_name(words[index]) in (
                 *tools.MANAGER_OF,
-                *(("npm", "pnpm") * (launcher == ("npx",))),
+                *(script_runners() if launcher == ("npx",) else ()),
             ):
                 return index
     return 0

@@ -39,7 +39,9 @@ class FileReader:
     ) -> None:
         root, managers = projects[0].root, frozenset(project.manager for project in projects)
         self._names, self._search, self._scripts = Names(workspaces), search, cache(partial(_scripts, root))
-        self._tree = Tree(root, self._names.folders, frozenset(ECOSYSTEMS[manager] for manager in managers))
+        self._tree = Tree(
+            root, self._names.folders, frozenset(ECOSYSTEMS[manager].manifests[0] for manager in managers)
+        )
         self._anchors = Anchors(self._names, managers, self._scripts(ROOT))
         self._places = Places(root, self._names, managers)
 

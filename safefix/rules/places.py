@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from safefix.managers.kind import Ecosystem
 from safefix.model.project import ROOT
 from safefix.rules import tools
 from safefix.rules.commands import Flag, ManagerCall
@@ -71,8 +72,8 @@ class Places:
         folders = self._names.selected(flag.value) if flag.name == "--workspace" else frozenset()
         return [replace(flag, value=folder) for folder in sorted(folders)] or [flag]
 
-    def _has_manifest(self, folder: str, ecosystem: str | None = None) -> bool:
+    def _has_manifest(self, folder: str, ecosystem: Ecosystem | None = None) -> bool:
         if ANCHORED.match(folder) or folder.startswith("..") or "\0" in folder:
             return False
-        manifests = tools.MANIFESTS[ecosystem] if ecosystem else tuple(tools.MANIFESTS)
+        manifests = ecosystem.manifests if ecosystem else {each.manifests[0] for each in tools.ECOSYSTEMS.values()}
         return any(os.path.isfile(self._root / folder / manifest) for manifest in manifests)

@@ -1,54 +1,37 @@
 """The vocabulary of package managers: their fix commands and the flags that rules speak of."""
 
 import re
-from dataclasses import dataclass
 
-NODE, PYTHON = "package.json", "pyproject.toml"
+from safefix.managers.kind import NODE, kinds
 
-
-@dataclass(frozen=True)
-class FixForm:
-    program: str
-    verbs: tuple[str, ...] = ()
-    needs_one_of: tuple[str, ...] = ()
-    """Flags without which it fixes nothing."""
-    is_general: bool = False
-    """An upgrade for any purpose, which is a fix only where the text is about security."""
-
-
-_UPGRADES = ("--upgrade", "--upgrade-package")
-FIX_FORMS = (
-    *(FixForm(program, ("audit", "fix")) for program in ("npm", "pnpm", "bun", "yarn")),
-    *(FixForm(program, ("audit",), ("--fix",)) for program in ("npm", "pnpm", "bun")),
-    FixForm("yarn-audit-fix"),
-    FixForm("yarn", ("up",), ("--recursive", "-R"), is_general=True),
-    FixForm("pip-audit", (), ("--fix",)),
-    FixForm("uv", ("lock",), _UPGRADES, is_general=True),
-    FixForm("uv", ("sync",), _UPGRADES, is_general=True),
-)
-SIGNS = {"npm": "npm", "pnpm": "npm", "yarn": "yarn", "bun": "bun ", "uv": "uv "}
-"""What a text holds wherever it calls a manager."""
-ECOSYSTEMS = {
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "yarn-audit-fix"), NODE),
-    **dict.fromkeys(("uv", "pip-audit"), PYTHON),
+_KINDS = kinds().values()
+FIX_FORMS = tuple(form for kind in _KINDS for form in kind.vocabulary.fix_forms)
+MANAGER_OF = {tool: kind.name for kind in _KINDS for tool in kind.tools}
+ECOSYSTEMS = {program: kind.ecosystem for kind in _KINDS for program in (kind.name, *kind.tools)}
+SPELLINGS = {
+    **{alias: kind.name for kind in _KINDS for alias in kind.programs if alias not in ECOSYSTEMS},
+    **{tool.replace("-", "_"): tool for tool in MANAGER_OF},
 }
-MANIFESTS = {NODE: (NODE,), PYTHON: (PYTHON, "requirements.txt", "setup.py", "Pipfile")}
-MANAGER_OF = {"yarn-audit-fix": "yarn", "pip-audit": "uv"}
-SPELLINGS = {"pip_audit": "pip-audit", "yarnpkg": "yarn"}
 LAUNCHERS = (
-    *(("npx",), ("bunx",), ("pnpx",), ("uvx",), ("npm", "exec"), ("pnpm", "dlx"), ("yarn", "dlx"), ("pipx", "run")),
-    *(("uv", "run"), ("uv", "tool", "run"), ("poetry", "run"), ("python", "-m"), ("python3", "-m"), ("py", "-m")),
-    *(("yarn",), ("pnpm", "exec")),
+    *(launcher for kind in _KINDS for launcher in kind.vocabulary.launchers),
+    *(("pipx", "run"), ("poetry", "run"), ("python", "-m"), ("python3", "-m"), ("py", "-m")),
 )
+SHORT_FLAGS = {kind.name: kind.vocabulary.short_flags for kind in _KINDS}
+_PROGRAMS = {
+    program: kind
+    for kind in _KINDS
+    for program in (*kind.programs, *(launcher[0] for launcher in kind.vocabulary.launchers))
+}
+# Patterns.
+MANAGER = "|".join(kinds())
+MANAGER_IN_A_NAME = "|".join(f"(?<![a-z]){k.name}(?![a-z])" if k.vocabulary.sign else k.name for k in _KINDS)
+PROGRAM = "|".join(_PROGRAMS)
+NODE_PROGRAM = "|".join(program for program, kind in _PROGRAMS.items() if kind.ecosystem is NODE)
+LOCKFILE_NAME = "|".join(re.escape(name) for kind in _KINDS for name in kind.lockfiles)
+
 INSTALL_VERBS = frozenset({"install", "i", "ci", "add", "update", "up", "upgrade", "sync", "focus"})
 VERBS = INSTALL_VERBS | {"audit", "fix", "lock", "run", "workspaces", "signatures", "publish", "cache", "clean", "test"}
 
-SHORT_FLAGS = {
-    "npm": {"-f": "--force", "-w": "--workspace", "-ws": "--workspaces", "--ws": "--workspaces", "-C": "--prefix"},
-    "pnpm": {"-f": "--force", "-F": "--filter", "-C": "--dir"},
-    "bun": {"-f": "--force"},
-    "uv": {"-U": "--upgrade", "-P": "--upgrade-package"},
-}
 WORKSPACE_FLAGS = frozenset({"--workspace", "--filter", "--package"})
 FOLDER_FLAGS = frozenset({"--prefix", "--dir", "--cwd", "--directory", "--project"})
 VALUED_FLAGS = (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from safefix.managers.kind import kinds
 from safefix.settings import values
 
 VARIABLE_PREFIX = "SAFEFIX_"
@@ -60,7 +61,9 @@ def _written_list(key: str, parse: Callable[[object], Any], help: str) -> Option
 
 _TABLE = (
     _choice("strategy", "auto|documented|native|minimal", "how to plan the fix"),
-    _choice("manager", "npm|pnpm|uv", "use only this package manager"),
+    _choice(
+        "manager", "|".join(kind.name for kind in kinds().values() if kind.generic_fix), "use only this package manager"
+    ),
     Option("bump-pins", values.switch, "raise exact pins and overrides that hold a fix back"),
     Option("allow-major", values.names, "permit a breaking upgrade of this package", "PACKAGE", Shape.LIST),
     Option("only", values.names, "fix only this package or advisory", "NAME", Shape.LIST),

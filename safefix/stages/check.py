@@ -30,17 +30,17 @@ def check_plan(manager: Manager, before: Resolution, after: Resolution, *, is_fi
     violations += _dropped(before.graph, after.graph) if is_fix else ()
     violations += (Violation(sentence) for sentence in after.graph.unread if sentence not in before.graph.unread)
     try:
-        manager.check_in_step(after.files, after.graph)
+        manager.reader.check_in_step(after.files, after.graph)
     except InputError as error:
         violations += [Violation(str(error).rpartition(". ")[0] or str(error))] if is_fix and not violations else []
     return list(dict.fromkeys(violations))
 
 
 def _newly_unmet(manager: Manager, before: Resolution, after: Resolution, *, with_peers: bool) -> Iterator[Violation]:
-    if not (unmet := manager.unmet(after.files, after.graph)):
+    if not (unmet := manager.reader.unmet(after.files, after.graph)):
         return
     old = before.graph.packages
-    were_unmet = {(package.key, edge.name) for package, edge in manager.unmet(before.files, before.graph)}
+    were_unmet = {(package.key, edge.name) for package, edge in manager.reader.unmet(before.files, before.graph)}
     were_met = {(p.key, e.name) for p in _needed(before.graph) for e in p.edges if e.target} - were_unmet
     for package, edge in unmet:
         # A package that has moved is compared with every old copy of its name.

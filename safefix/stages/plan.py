@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from safefix.managers.discovery import kinds
+from safefix.ecosystems.declarations import compare
+from safefix.managers.kind import kinds
 from safefix.managers.roles import Manager, Planner
 from safefix.model.errors import SafefixError
 from safefix.model.finding import AdvisorySource, Finding
@@ -63,7 +64,7 @@ def make_target(
 ) -> Target:
     graph, old = resolution.graph, state.graph.packages
     installed = state.installed or Installed(Scope(frozenset()))
-    wanted = manager.select(graph, scope)
+    wanted = manager.reader.select(graph, scope)
 
     def is_in_place(package: Package) -> bool:
         if package.is_local:
@@ -75,7 +76,7 @@ def make_target(
 
     written = with_bundles(graph, wanted, {key for key in wanted if not is_in_place(graph.packages[key])})
     present = installed.packages.keys() | installed.links
-    in_use = manager.select(state.graph, installed.scope) | installed.strays
+    in_use = manager.reader.select(state.graph, installed.scope) | installed.strays
     removed = ((in_use & present) - installed.kept | set(damaged)) - wanted
     return Target(graph, scope, wanted, written, frozenset(removed), flags=resolution.flags)
 
@@ -117,7 +118,9 @@ def make_plan(
         for path, data in resolution.files.items()
         if state.files.get(path) != data
     )
-    edits, breaks = manager.compare(Resolution(state.files, state.graph), resolution) if files else ((), ())
+    edits, breaks = (
+        compare(manager.declarations, Resolution(state.files, state.graph), resolution) if files else ((), ())
+    )
     return Plan(
         strategy,
         changes=_changes(state, resolution.graph, target, cleared),

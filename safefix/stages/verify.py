@@ -24,7 +24,7 @@ def verify_files(manager: Manager, planned: Files) -> None:
 def verify_tree(
     manager: Manager, target: Target, expected: Mapping[str, Release], *, scripts_ran: bool = False
 ) -> Installed:
-    installed = manager.read_installed(target.graph) or Installed(Scope(frozenset()))
+    installed = manager.reader.read_installed(target.graph) or Installed(Scope(frozenset()))
     problems = []
     for key, release in expected.items():
         found, package = installed.packages.get(key), target.graph.packages.get(key)

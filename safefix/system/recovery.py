@@ -12,10 +12,18 @@ from safefix.system.files import digest, partial_name, remove
 from safefix.system.journal import Journal, Phase, Saved, unfinished_phase
 from safefix.system.snapshot import HOME_STORE, MAIN_STORE
 from safefix.system.state import STATE_FOLDER, UNDO_RECORD, check_state_is_local
-from safefix.system.temporary_files import listings_without_temporary_files
+from safefix.system.temporary_files import IsTemporary, listings_without_temporary_files
 from safefix.system.transaction import settle
 
-_TREES = ("node_modules", ".venv")
+
+@dataclass(frozen=True)
+class ManagedNames:
+    """The names of what a fix may write."""
+
+    manifests: Collection[str]
+    lockfiles: Collection[str]
+    trees: Collection[str]
+    is_temporary: IsTemporary = lambda _path, _before: False
 
 
 @dataclass(frozen=True)
@@ -29,26 +37,30 @@ class Recovery:
     """False where the tree has yet to be brought in line with the lockfile."""
 
 
-def recover(root: Path, manifests: Collection[str], lockfiles: Collection[str]) -> Recovery | None:
-    """Takes the names of the files that a fix may write. Returns None if no change was pending."""
+def recover(root: Path, names: ManagedNames) -> Recovery | None:
+    """Returns None if no change was pending."""
     phase = unfinished_phase(root)
     if phase is None:
         return None
     check_state_is_local(root)
     journal = Journal.load(phase.path(root))
-    bounds = _Bounds(root, journal, {*manifests, *lockfiles})
+    bounds = _Bounds(root, journal, names)
     if phase is not Phase.CHANGING:
         settle(root, Journal(bounds.stores, (), {}), bounds.check)
         return None if phase is Phase.FINISHED else Recovery(journal)
     _remove_partial_writes(root, journal, bounds)
     edited = tuple(item.path for item in journal.saved if _is_edited(root, item))
-    if any(PurePosixPath(path).name in lockfiles for path in edited) or not (root / MAIN_STORE).is_dir():
-        settle(root, Journal(bounds.stores, (), listings_without_temporary_files(root, journal)), bounds.check)
+    if any(PurePosixPath(path).name in names.lockfiles for path in edited) or not (root / MAIN_STORE).is_dir():
+        settle(
+            root,
+            Journal(bounds.stores, (), listings_without_temporary_files(root, journal, names.is_temporary)),
+            bounds.check,
+        )
         return Recovery(journal, edited, is_rolled_back=False, is_tree_whole=False)
     # A clean install deletes a snapshot that lies in the tree.
     lost = tuple(store.removesuffix(HOME_STORE) for store in journal.stores if store not in bounds.stores)
     saved = tuple(item for item in journal.saved if item.path not in edited and not item.path.startswith(lost))
-    listings = {folder: names for folder, names in journal.listings.items() if not f"{folder}/".startswith(lost)}
+    listings = {folder: own for folder, own in journal.listings.items() if not f"{folder}/".startswith(lost)}
     bounds.check_entries(remaining := replace(journal, stores=bounds.stores, saved=saved, listings=listings))
     settle(root, remaining, bounds.check)
     return Recovery(journal, edited, is_tree_whole=not lost)
@@ -72,7 +84,7 @@ def _is_edited(root: Path, item: Saved) -> bool:
 class _Bounds:
     """A journal may change the managers' own files and installed trees, and nothing else."""
 
-    def __init__(self, root: Path, journal: Journal, names: Collection[str]) -> None:
+    def __init__(self, root: Path, journal: Journal, names: ManagedNames) -> None:
         self._root, self._real_root, self._names = root, root.resolve(), names
         for store in journal.stores:
             if is_link(root / store) or (store != MAIN_STORE and PurePosixPath(store).name != HOME_STORE):
@@ -86,7 +98,7 @@ class _Bounds:
         """One outside the project is the project's only while a snapshot lies in it."""
         real = (self._root / home).resolve()
         is_inside = self._real_root in real.parents and not self._is_private(real)
-        is_installed = PurePosixPath(home).name in _TREES or (real / "pyvenv.cfg").is_file()
+        is_installed = PurePosixPath(home).name in self._names.trees or (real / "pyvenv.cfg").is_file()
         return is_installed and (is_inside or f"{home}/{HOME_STORE}" in self.stores)
 
     def _is_private(self, real: Path) -> bool:
@@ -109,7 +121,11 @@ class _Bounds:
         """Again at each write: an earlier entry may have put a link in the way."""
         if path in self._files:
             real = path.resolve()
-            is_own = path.name in self._names and self._real_root in real.parents and not self._is_private(real)
+            is_own = (
+                path.name in (*self._names.manifests, *self._names.lockfiles)
+                and self._real_root in real.parents
+                and not self._is_private(real)
+            )
             is_allowed = is_own or real == self._real_root / UNDO_RECORD
         else:
             real = path.parent.resolve() / path.name

@@ -54,13 +54,17 @@ class SimpleCommand:
 
 
 def simple_commands(
-    text: str, folder: str = ".", variables: Mapping[str, str] | None = None, scripts: Scripts | None = None
+    text: str,
+    folder: str = ".",
+    variables: Mapping[str, str] | None = None,
+    scripts: Scripts | None = None,
+    runners: Mapping[str, bool] | None = None,
 ) -> list[SimpleCommand]:
     """Every command that can run, in order, those inside `bash -c`, `eval` and `$(...)` included.
 
-    With `scripts`, an `npm run NAME` is followed by the commands that it stands for.
+    With `scripts` and their `runners`, an `npm run NAME` is followed by the commands that it stands for.
     """
-    walker = _Walker(scripts)
+    walker = _Walker(scripts, runners or {})
     walker.read(text, _State(folder, dict(variables or {})), None)
     return walker.found
 
@@ -139,8 +143,8 @@ class _State:
 
 
 class _Walker:
-    def __init__(self, scripts: Scripts | None) -> None:
-        self.scripts = scripts
+    def __init__(self, scripts: Scripts | None, runners: Mapping[str, bool]) -> None:
+        self.scripts, self.runners = scripts, runners
         self.found: list[SimpleCommand] = []
 
     def read(self, text: str, state: _State, line: int | None) -> None:
@@ -194,7 +198,7 @@ class _Walker:
                 for child in redirect.named_children:
                     if child.type == "heredoc_body" or redirect.type == "herestring_redirect":
                         yield state.text_of(child), command.folder, state.scripts
-        elif self.scripts and (call := script_call(command.words)):
+        elif self.scripts and (call := script_call(command.words, self.runners)):
             folder = enter(command.folder, call.folder)
             # `"build": "npm run build --workspaces"` calls the workspaces' scripts of that name, not itself.
             if (folder, call.name) not in state.scripts:

@@ -31,7 +31,6 @@ _SCRIPT_OPTION = {
 }
 _RUN_WORDS = ("run", "run-script", "rum", "urn")
 _FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--cwd", "-w", "--workspace")
-_NEEDS_RUN_WORD = {"npm": True, "pnpm": False, "yarn": False, "bun": False}
 _SHORTHANDS = ("test", "start", "stop", "restart")
 _BUILT_IN = ("install", "i", "add", "ci", "audit", "update", "up", "upgrade", "remove", "exec", "dlx", "dedupe")
 
@@ -135,9 +134,9 @@ class ScriptCall:
         return [line for line in (scripts.get(f"pre{self.name}"), main, scripts.get(f"post{self.name}")) if line]
 
 
-def script_call(words: Sequence[str]) -> ScriptCall | None:
-    """What `npm run NAME -- ARGUMENTS` or `pnpm NAME ARGUMENTS` asks for."""
-    needs_run_word = _NEEDS_RUN_WORD.get(program_name(words[0]))
+def script_call(words: Sequence[str], runners: Mapping[str, bool]) -> ScriptCall | None:
+    """What `npm run NAME -- ARGUMENTS` or `pnpm NAME ARGUMENTS` asks for. `runners` says which programs need `run`."""
+    needs_run_word = runners.get(program_name(words[0]))
     if needs_run_word is None:
         return None
     rest, folder = list(words[1:]), "."

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from safefix.hosts import guard
 from safefix.hosts.hooks import answer
 from safefix.managers.discovery import kinds
-from safefix.managers.unsupported import UNSUPPORTED
 from scenarios.sandbox import SAFEFIX
 from tests.hosts.fixtures import FILES, contents, reason_for, request
 
@@ -269,5 +268,5 @@ def test_no_line_is_blocked_outside_a_project(tmp_path_factory, text, start):
 
 
 def test_the_guard_knows_every_supported_manager():
-    assert set(guard.MANAGERS) == kinds().keys() - {kind.name for kind in UNSUPPORTED}
-    assert all(answer(request(f"cd $X && {name} x", ".").encode())[1] for name in guard.MANAGERS)
+    programs = [program for kind in kinds().values() for program in kind.programs]
+    assert all(answer(request(f"cd $X && {name} x", ".").encode())[1] for name in programs)

@@ -5,7 +5,7 @@ import tarfile
 import pytest
 
 from safefix.ecosystems.node.registry.archive import ArchiveError, unpacked_size
-from safefix.ecosystems.node.tree.contents import compare
+from safefix.ecosystems.node.tree.contents import compare_with_archive
 from safefix.model.estimate import Filesystem
 
 DISK = Filesystem("/", 0, 0)
@@ -40,7 +40,7 @@ def test_what_npm_changes_as_it_unpacks_is_no_difference(sandbox, tmp_path):
     packed = {"cli": b"#!/usr/bin/env node\r\nrun\r\n", ".gitignore": b"x", "zeros": b"data", "other": b"data"}
     archive = pack(tmp_path / "a.tgz", {f"any-name/{name}": data for name, data in packed.items()})
     sandbox.write({"cli": b"#!/usr/bin/env node\nrun\r\n", ".npmignore": b"x", "zeros": b"da\0\0", "other": b"DATA"})
-    assert {each.path: each.fault for each in compare(archive, sandbox.root, "a")} == {
+    assert {each.path: each.fault for each in compare_with_archive(archive, sandbox.root, "a")} == {
         "zeros": "truncated",
         "other": "altered",
     }

@@ -61,7 +61,7 @@ def audit(world, monkeypatch, capsys):
         ({"package.json": {"workspaces": ["../*"]}}, "lies outside the project"),
         ({"package.json": {"workspaces": ["web"]}, "web/package.json": {}}, "does not have that workspace"),
         ({"package.json": '{"name": "app",}'}, "package.json:1: not valid JSON"),
-        ({"yarn.lock": ""}, "has both yarn.lock and package-lock.json"),
+        ({"yarn.lock": ""}, "has both package-lock.json and yarn.lock"),
     ],
 )
 def test_a_clear_error(audit, files, expected):
@@ -140,13 +140,13 @@ def test_no_reader_raises_anything_but_a_safefix_error(world, manifest, entries,
         assert isinstance(NodeAdvisoryFiles(world.root / "found.json").lookup([Release("a", "1.0.0")]), dict)
     with contextlib.suppress(SafefixError):
         (manager,) = open_managers(find_projects(world.root), environ={"HOME": str(world.sandbox.home), "PATH": ""})
-        manager.parse_command(["npm", "install", *line.split()], ROOT, ambient=True)
-        files = manager.read_files()
-        graph = manager.read_graph(files)
-        assert ROOT in manager.select(graph, Scope(manager.project.folders))
-        manager.locate(files, graph.packages)
-        manager.read_installed(graph)
-        manager.check_in_step(files, graph)
+        manager.commands.parse(["npm", "install", *line.split()], ROOT, ambient=True)
+        files = manager.reader.read_files()
+        graph = manager.reader.read_graph(files)
+        assert ROOT in manager.reader.select(graph, Scope(manager.project.folders))
+        manager.reader.locate(files, graph.packages)
+        manager.reader.read_installed(graph)
+        manager.reader.check_in_step(files, graph)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this memory cap")

@@ -172,7 +172,7 @@ def test_advisories_from_files_serve_every_strategy(world, tmp_path):
 def test_the_scope_of_a_command(world, line, workspaces, omit):
     world.write({"web/package.json": {"name": "web"}, "apps/desktop/package.json": {"name": "desktop"}})
     world.write({"package.json": {"workspaces": ["web", "apps/*"], "dependencies": {"tool": "1"}}})
-    command = manager_of(world).parse_command(["npm", *line.split()], ROOT, ambient=True)
+    command = manager_of(world).commands.parse(["npm", *line.split()], ROOT, ambient=True)
     assert (command.scope.workspaces, command.scope.omit, command.unknown) == (workspaces, omit, ())
 
 
@@ -206,12 +206,12 @@ def test_the_installed_set_is_what_npm_installs(world, seed):
     world.sandbox.npm("ci", "--no-audit", *flags)
 
     manager = manager_of(world)
-    graph = manager.read_graph(manager.read_files())
-    installed = manager.read_installed(graph)
+    graph = manager.reader.read_graph(manager.reader.read_files())
+    installed = manager.reader.read_installed(graph)
     on_disk = installed.packages.keys() | installed.links if installed else set()
     scopes = [
-        manager.parse_command(["npm", "ci", *flags], ROOT, ambient=True).scope,
+        manager.commands.parse(["npm", "ci", *flags], ROOT, ambient=True).scope,
         *([installed.scope] if installed else []),
     ]
     for scope in scopes:
-        assert {key for key in manager.select(graph, scope) if "node_modules/" in key} == on_disk
+        assert {key for key in manager.reader.select(graph, scope) if "node_modules/" in key} == on_disk

@@ -8,6 +8,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from safefix.commands.stored import is_planned_edit
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.managers.pnpm.install.msgpackr import unpack
 from safefix.managers.pnpm.lockfile.parse import PnpmLockfile
@@ -110,9 +111,9 @@ def opened(tmp_path):
 
 
 def read(manager):
-    files = manager.read_files()
-    graph = manager.read_graph(files)
-    manager.check_in_step(files, graph)
+    files = manager.reader.read_files()
+    graph = manager.reader.read_graph(files)
+    manager.reader.check_in_step(files, graph)
     return files, graph
 
 
@@ -124,13 +125,13 @@ def test_a_filter_installs_its_own_packages_for_this_machine(opened, text):
     files, graph = read(manager)
 
     def installs(*folders, omit=()):
-        keys = manager.select(graph, Scope(frozenset(folders), frozenset(omit)))
+        keys = manager.reader.select(graph, Scope(frozenset(folders), frozenset(omit)))
         return {key.removeprefix("node_modules/.pnpm/") for key in keys if not graph.packages[key].is_local}
 
     assert installs("apps/web") == {"plug@1.0.0_lib@1.0.0", "lib@1.0.0"}
     assert installs("apps/desktop", "ui", omit=["dev"]) == {"heavy@2.0.0"}
-    assert manager.read_installed(graph) is None
-    (source,) = manager.locate(files, ["node_modules/.pnpm/plug@1.0.0_lib@1.0.0"]).values()
+    assert manager.reader.read_installed(graph) is None
+    (source,) = manager.reader.locate(files, ["node_modules/.pnpm/plug@1.0.0_lib@1.0.0"]).values()
     assert text.splitlines()[source.line - 1] == "  plug@1.0.0(lib@1.0.0):"
 
 
@@ -185,13 +186,13 @@ def test_bad_input_names_its_cause(opened, name, content, words):
     ],
 )
 def test_what_a_command_installs(opened, line, folder, action, workspaces):
-    command = opened().parse_command(["pnpm", *shlex.split(line)], folder, ambient=True)
+    command = opened().commands.parse(["pnpm", *shlex.split(line)], folder, ambient=True)
     assert (command.action, sorted(command.scope.workspaces), command.unknown) == (action, workspaces.split(), ())
 
 
 def test_flags_are_never_dropped(opened):
     def parse(line, changes=None):
-        return opened(changes).parse_command(["pnpm", *line.split()], ".", ambient=True)
+        return opened(changes).commands.parse(["pnpm", *line.split()], ".", ambient=True)
 
     assert parse("install --shamefully-hoist --filter [main]").unknown == ("--shamefully-hoist", "--filter=[main]")
     assert parse("install -P --no-optional").scope.omit == {"dev", "optional"}
@@ -203,7 +204,7 @@ def test_flags_are_never_dropped(opened):
 
 def test_a_stored_plan_may_change_ranges_but_no_setting(opened):
     def is_planned(text):
-        return opened().is_planned_edit("pnpm-workspace.yaml", WORKSPACES.encode(), text.encode())
+        return is_planned_edit(opened(), "pnpm-workspace.yaml", WORKSPACES.encode(), text.encode())
 
     assert is_planned(WORKSPACES.replace("^1.0.0", "^1.0.1"))
     assert not is_planned(WORKSPACES + "dangerouslyAllowAllBuilds: true\n")

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from safefix.managers.kind import script_runners
 from safefix.system.powershell import as_shell
 from safefix.system.shell import simple_commands
 
@@ -12,7 +13,11 @@ SCRIPTS = {
 
 
 def npm_calls(text, **options):
-    return [(" ".join(c.words[1:]), c.folder) for c in simple_commands(text, **options) if c.program == "npm"]
+    return [
+        (" ".join(c.words[1:]), c.folder)
+        for c in simple_commands(text, runners=script_runners(), **options)
+        if c.program == "npm"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +80,7 @@ def test_a_very_long_chain_is_read():
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.lists(st.sampled_from([*"()|;&$`'\"\n{}<>= ", "cd ", "env ", "bash -c ", "npm run ", "é"])).map("".join))
 def test_broken_text_gives_only_commands_with_a_program(text):
-    assert all(command.words for command in simple_commands(text, scripts=lambda _: {}))
+    assert all(command.words for command in simple_commands(text, scripts=lambda _: {}, runners=script_runners()))
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

@@ -1,5 +1,8 @@
 """Recovery of a tree that cannot be rolled back. The names are those that killed managers were seen to leave."""
 
+from dataclasses import replace
+
+from safefix.managers.kind import managed_names
 from safefix.system.recovery import recover
 from safefix.system.transaction import Footprint, Transaction
 
@@ -41,5 +44,5 @@ def test_only_the_temporary_files_are_deleted(sandbox):
     write(TEMPORARY)
     sandbox.write({".lock.safefix-part": ""})
     (sandbox.root / "node_modules" / OLD[2]).unlink()
-    assert not recover(sandbox.root, [], ["lock"]).is_rolled_back
+    assert not recover(sandbox.root, replace(managed_names(), lockfiles=["lock"])).is_rolled_back
     assert sandbox.fingerprint() == wanted

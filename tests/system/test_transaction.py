@@ -32,7 +32,7 @@ STORED_JOURNAL = {
 
 
 def recover(root):
-    return recovery.recover(root, ["manifest"], ["lock"])
+    return recovery.recover(root, recovery.ManagedNames(["manifest"], ["lock"], ["node_modules", ".venv"]))
 
 
 class Killed(BaseException):

@@ -52,10 +52,10 @@ def manager_at(root):
 
 def read(root):
     manager = manager_at(root)
-    files = manager.read_files()
-    graph = manager.read_graph(files)
-    manager.check_in_step(files, graph)
-    return manager.select(graph, Scope(manager.project.folders))
+    files = manager.reader.read_files()
+    graph = manager.reader.read_graph(files)
+    manager.reader.check_in_step(files, graph)
+    return manager.reader.select(graph, Scope(manager.project.folders))
 
 
 def test_members_extras_and_groups_are_found_from_anywhere(tmp_path):
@@ -158,7 +158,7 @@ def test_a_wrong_value_raises_nothing_but_a_safefix_error(tmp_path, name, which,
 )
 def test_commands(tmp_path, line, action, unknown):
     write(tmp_path, {"pyproject.toml": MANIFEST, "uv.lock": LOCK})
-    command = manager_at(tmp_path).parse_command(shlex.split(line), ".", ambient=True)
+    command = manager_at(tmp_path).commands.parse(shlex.split(line), ".", ambient=True)
     assert (command.action, command.unknown) == (action, unknown)
 
 
@@ -174,7 +174,7 @@ def test_a_command_selects_what_uv_would_install(box, is_project):
     box.sandbox.write({"pyproject.toml": root + MEMBERS, **members})
     box.uv("lock")
     manager = manager_at(box.sandbox.root)
-    graph = manager.read_graph(manager.read_files())
+    graph = manager.reader.read_graph(manager.reader.read_files())
     lines = [
         "", "--package web", "--package ml --extra gpu", "--package web --package ml", "--all-packages --all-extras",
         "--all-packages --no-dev", "--directory packages/ml", "--all-groups --no-group dev", "--only-group app-docs",
@@ -185,9 +185,9 @@ def test_a_command_selects_what_uv_would_install(box, is_project):
         said = box.uv("sync", "--frozen", "--dry-run", *line.split(), check=False).stderr
         if "is not defined in the project's" in said:
             pytest.skip("this uv is too old to let a member use the root's groups")
-        scope = manager.parse_command(["uv", "sync", *line.split()], ".", ambient=False).scope
+        scope = manager.commands.parse(["uv", "sync", *line.split()], ".", ambient=False).scope
         differences[line] = set(re.findall(r"\+ ([\w-]+)==", said)) ^ (
-            manager.select(graph, scope) & graph.entries.keys()
+            manager.reader.select(graph, scope) & graph.entries.keys()
         )
     assert not {line: names for line, names in differences.items() if names}
 

@@ -30,14 +30,14 @@ def rule_checks(rules: RuleSet, root: Path) -> Iterator[Check]:
 
 def command_checks(manager: Manager, state: ProjectState) -> Iterator[Check]:
     rules = [(rule, *split_documented(rule.value)) for rule in state.rules.of_kind(RuleKind.COMMAND)]
-    own = [(rule, folder, argv) for rule, folder, argv in rules if argv and argv[0] in manager.programs]
+    own = [(rule, folder, argv) for rule, folder, argv in rules if argv and argv[0] in manager.kind.programs]
     if not own:
         yield Check(Topic.DOCUMENTED, Health.OK, f"The project documents no fix command for {manager.project.manager}.")
     for rule, folder, argv in own:
-        status, outcome, remedy = _weigh(manager, state, manager.parse_command(argv, folder, ambient=False))
+        status, outcome, remedy = _weigh(manager, state, manager.commands.parse(argv, folder, ambient=False))
         message = f"The documented `{rule.value}` {outcome}."
         yield Check(Topic.DOCUMENTED, status, message, remedy, rule.value, rule.sources[0])
-    generic = manager.parse_command(manager.generic_fix, ROOT, ambient=True)
+    generic = manager.commands.parse(manager.kind.generic_fix, ROOT, ambient=True)
     status, outcome, remedy = _weigh(manager, state, generic)
     yield Check(Topic.GENERIC, status, f"The generic `{generic}` {outcome}.", remedy, str(generic))
 
@@ -46,7 +46,7 @@ def _weigh(manager: Manager, state: ProjectState, command: Command) -> tuple[Hea
     """A harmful command that nobody has run is a note: nothing on this machine needs mending."""
     if command.action is Action.OTHER:
         return Health.NOTE, "is not a fix of this project's lockfile", ""
-    reach = reach_of(state, command, manager.select)
+    reach = reach_of(state, command, manager.reader.select)
     outcome = "would change the lockfile alone" if command.lockfile_only else summarise(reach)
     broken = rule_refusals(state.rules, command)
     if not broken and not judge_scope(state, command, reach):

@@ -24,8 +24,8 @@ _FEWEST_INODES = 100
 
 
 def space_checks(root: Path, managers: Sequence[Manager], settings: Settings) -> Iterator[Check]:
-    folders = [(root, "project"), *((manager.tree, "project") for manager in managers)]
-    folders += [*((manager.cache, "cache") for manager in managers), (temp_root(), "temp")]
+    folders = [(root, "project"), *((manager.reader.tree, "project") for manager in managers)]
+    folders += [*((manager.reader.cache, "cache") for manager in managers), (temp_root(), "temp")]
     for usage in usages_of((Demand(folder, role, 0, 0, 0, 0) for folder, role in folders), settings):
         disk, remedy = usage.filesystem, ""
         message = (
@@ -56,7 +56,7 @@ def interruption_check(root: Path) -> Check:
 
 def lockfile_checks(manager: Manager, state: ProjectState) -> Iterator[Check]:
     try:
-        manager.check_in_step(state.files, state.graph)
+        manager.reader.check_in_step(state.files, state.graph)
     except InputError as error:
         problem, _, remedy = str(error).rpartition(". ")
         yield Check(Topic.LOCKFILE, Health.WARNING, f"{problem or remedy}.", f"{remedy}.")
@@ -65,7 +65,7 @@ def lockfile_checks(manager: Manager, state: ProjectState) -> Iterator[Check]:
 def excluded_checks(manager: Manager, state: ProjectState) -> Iterator[Check]:
     graph, held, installed = state.graph, state.held, state.installed
     wanted = Scope(held.workspaces - state.excluded, held.omit)
-    needed = manager.select(graph, wanted)
+    needed = manager.reader.select(graph, wanted)
     unwanted = sorted((held.workspaces & state.excluded) - graph.workspaces_among(needed))
     if installed is None or not unwanted:
         kept_out = ", ".join(map(workspace_label, sorted(state.excluded - graph.workspaces_among(needed))))
@@ -74,8 +74,8 @@ def excluded_checks(manager: Manager, state: ProjectState) -> Iterator[Check]:
         return
     sources = {rule.value: rule.sources[0] for rule in state.rules.of_kind(RuleKind.EXCLUDE)}
     for folder in unwanted:
-        own = (manager.select(graph, Scope(frozenset({folder}), held.omit)) - needed) & installed.packages.keys()
-        paths = set(manager.paths_of(graph, own))
+        own = (manager.reader.select(graph, Scope(frozenset({folder}), held.omit)) - needed) & installed.packages.keys()
+        paths = set(manager.reader.paths_of(graph, own))
         size = occupied_by(path for path in paths if paths.isdisjoint(path.parents)).bytes
         message = (
             f"Excluded but installed: {workspace_label(folder)}, with {counted(len(own), 'package')} "
@@ -87,9 +87,9 @@ def excluded_checks(manager: Manager, state: ProjectState) -> Iterator[Check]:
 
 
 def _how_to_remove(manager: Manager, wanted: Scope, folder: str) -> str:
-    line, own_tree = manager.install_command(wanted), manager.project.root / folder / manager.tree.name
-    delete = f"delete {manager.tree}" + (f" and {own_tree}" if folder != ROOT and own_tree.is_dir() else "")
-    steps = [manager.parse_command(shlex.split(step), ROOT, ambient=True) for step in line.split(" && ") if step]
+    line, own_tree = manager.commands.install_command(wanted), manager.project.root / folder / manager.reader.tree.name
+    delete = f"delete {manager.reader.tree}" + (f" and {own_tree}" if folder != ROOT and own_tree.is_dir() else "")
+    steps = [manager.commands.parse(shlex.split(step), ROOT, ambient=True) for step in line.split(" && ") if step]
     # A manager may have no way to say this scope, and would install everything again.
     if not wanted.workspaces or not steps or any(folder in step.scope.workspaces for step in steps):
         return f"To remove it, {delete}."

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import dependencies, read_installed_manifest, text_of
-from safefix.ecosystems.node.tree.folders import list_tree
-from safefix.ecosystems.node.tree.isolated import linked_releases
-from safefix.ecosystems.node.tree.paths import MODULES, name_in, path_of, resolve, search_path
+from safefix.ecosystems.node.tree.folders import linked_releases, list_tree
+from safefix.ecosystems.node.tree.paths import MODULES, name_in, path_of, resolve, search_path, slot
 from safefix.ecosystems.node.versions import parse_version
 from safefix.managers.npm.lockfile.parse import Entries, NpmLockfile, is_outside
 from safefix.model.errors import InputError
@@ -39,7 +38,9 @@ def read_installed(root: Path, graph: Graph, select: Select) -> Installed | None
     listing = list_tree(root, local_folders(graph))
     if store := _store_behind(root, listing.links):
         unsupported = f"The packages are linked from {store}, and safefix cannot fix that layout with npm."
-        return Installed(Scope(frozenset(graph.starts)), linked_releases(root, graph.starts), unsupported=unsupported)
+        own = local_folders(graph)
+        found = dict(linked_releases(root, (slot(folder, "")[:-1] for folder in own), own))
+        return Installed(Scope(frozenset(graph.starts)), found, unsupported=unsupported)
     links = frozenset(path for path in listing.links if path in graph.packages and graph.packages[path].is_local)
     packages = dict(_releases(root, graph, [*listing.packages, *(listing.links - links)]))
     if not packages and not links:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from safefix.rules.passage import File, Passage, Voice
+from safefix.rules.tools import PROGRAM
 
 _HASH = re.compile(r"""^(?:[^#"'\\]|\\.|"(?:[^"\\]|\\.)*"|'[^']*'|["']|(?<=\S)#)*+#+(?!!)(.*)""")
 _ANY_LEADER = re.compile(r"^\s*(?://+!?|/\*+|\*(?!\*)|--(?=\s)|;+|<!--|%+)(.*?)(?:\*/|-->)?\s*$")
@@ -13,9 +14,7 @@ _DEAD_CODE = re.compile(
     r"""\s*(?:[\w.]+\(\s*["'`\[{]|[\w.]+!?\(.*\);\s*$|(?:await|const|let|var|return) .*[(=]"""
     r"""|[\w.$][\w.$-]*\s*[:+?]?=\s*\S|RUN |CMD |(?:- )?(?:run|name|script|uses): |"[^"]*"\s*[:,])"""
 )
-_COMMAND_LINE = re.compile(
-    r"\s*(?:[$>@] ?)?(?:sudo )?(?:(?:cd|rm|git) |(?:p?np[mx]|yarn|bunx?|uvx?) [a-z-]|pip-audit )"
-)
+_COMMAND_LINE = re.compile(rf"\s*(?:[$>@] ?)?(?:sudo )?(?:(?:cd|rm|git) |(?:{PROGRAM}) [a-z-])")
 _BREAK = re.compile(r"\s*(?:[-=*#~_─━]{3,}.*|```.*|\.[A-Z]+|@\w+|[A-Z][a-z]+:)?\s*")
 _MARGIN = 14
 

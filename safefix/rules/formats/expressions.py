@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from safefix.model.project import ROOT
 from safefix.rules.formats.atoms import Atom, AtomKind, lex
+from safefix.rules.tools import MANAGER
 from safefix.system.shell_wrappers import enter
 
 OPENING, CLOSING = ("(", "[", "{"), (")", "]", "}")
@@ -47,9 +48,7 @@ class Code:
         value = self.definition(atom.text, atom.start) if depth < _MAX_DEPTH else []
         if any(part.text in ("?", "if", "or", "|") for part in value if part.kind is not AtomKind.STRING):
             # Of a choice, only a program's name is the same either way.
-            value = [
-                part for part in value if part.kind is AtomKind.STRING and re.match(r"p?npm|yarn|bun|uv", part.text)
-            ][:1]
+            value = [part for part in value if part.kind is AtomKind.STRING and re.match(MANAGER, part.text)][:1]
         found = [text for part in value for text in self.strings(part, depth + 1) if not text.startswith("$")]
         return found or [f"${atom.text}"]
 

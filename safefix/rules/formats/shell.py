@@ -5,22 +5,24 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from safefix.managers.kind import script_runners
 from safefix.model.project import ROOT
 from safefix.rules.commands import parse_command
 from safefix.rules.formats.comments import hash_comments, paragraphs
 from safefix.rules.passage import File, Passage, Voice
+from safefix.rules.tools import MANAGER, NODE_PROGRAM
 from safefix.system.shell_wrappers import enter
 
 ELSEWHERE = "/elsewhere"
 """The folder of commands that work on another project."""
 
-_WORTH_PARSING = re.compile(r"npm|yarn|bun|uv|audit|\$")
+_WORTH_PARSING = re.compile(rf"{MANAGER}|audit|\$")
 _PRINTER = re.compile(
     r"echo|printf|print\w*|write-\w+|die|fail|say|abort|throw|\w*(?:log|warn|info|err|hint|msg|note)\w*"
 )
 _COLOUR = re.compile(r"\$\{[A-Za-z_]+\}|(?:\\033|\\e|\\x1b)\[[\d;]*m|::(?:error|warning|notice)[^:]*::")
 _HEREDOC = re.compile(r"(?ms)^[ \t]*cat (?:>&2 )?<<-? ?['\"]?(\w+)['\"]?(?: >&2)?\n(.*?)^\s*\1$")
-_SCAFFOLD = re.compile(r"\b(?:npx|npm|pnpm|yarn|bun)(?: dlx)? (?:create\b|init \w)|\bng new\b")
+_SCAFFOLD = re.compile(rf"\b(?:{NODE_PROGRAM})(?: dlx)? (?:create\b|init \w)|\bng new\b")
 _CLONE = re.compile(r"\b(?:git|gh repo) clone\b(.*)")
 _OWN_FOLDER = re.compile(r"\$\(dirname [^)]*\)|\$\{0%/\*\}|\$\{?PSScriptRoot\}?")
 _LOOP_OVER_PROJECTS = re.compile(r"(?i)\b(?:for|read(?: -r)?) (?:repo|proj|site|client|customer)\w*\b")
@@ -64,7 +66,7 @@ def commands(
     from safefix.system.shell import simple_commands
 
     lines, quotes = text.split("\n"), file.text.split("\n", first_line + text.count("\n"))
-    for command in simple_commands(text, folder, variables, file.scripts):
+    for command in simple_commands(text, folder, variables, file.scripts, script_runners()):
         line = min(first_line + command.line - 1, len(quotes))
         if parse_command(command.words):
             place = _place(command.folder, "\n".join(lines[max(0, command.line - 30) : command.line]), voice)

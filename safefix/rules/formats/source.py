@@ -14,26 +14,24 @@ from safefix.rules.formats.expressions import CLOSING, OPENING, Code
 from safefix.rules.formats.shell import ELSEWHERE, commands
 from safefix.rules.passage import File, Passage, Voice
 from safefix.rules.scan.origins import is_upkeep
-from safefix.rules.tools import ECOSYSTEMS, LAUNCHERS, OUTPUT
+from safefix.rules.tools import ECOSYSTEMS, LAUNCHERS, MANAGER, MANAGER_IN_A_NAME, OUTPUT, PROGRAM
 from safefix.system.text import line_at
 
 _MARGIN = 14
 _LEADER = re.compile(r"""^\s*(?:[rRuU]?(?:"{3}|'{3})|#+|//[/!]?|/\*+!?|\*(?![*/]\S)(?=\s|$))?|(?:\*/|"{3}|'{3})\s*$""")
 _TEST_MODULE = re.compile(r"#\[cfg\(test\)\]|#\[test\]|if \(import\.meta\.vitest\)")
-_STARTS_AS_COMMAND = re.compile(
-    r"\s*(?:cd \S+ *(?:&&|;)|\w+=\S* |p?np[mx](?:\.cmd)? |yarn\S* |bunx? |uvx? |pip-audit |\$\w*(?i:npm))"
-)
+_STARTS_AS_COMMAND = re.compile(rf"\s*(?:cd \S+ *(?:&&|;)|\w+=\S* |(?:{PROGRAM})(?:\.cmd)? |\$\w*(?i:npm))")
 _IS_DATA = re.compile(
     r"(?i)includes|contains|starts_?with|ends_?with|has_?prefix|index_?of|match|search|compile|regex|pattern|replace"
     r"|assert|expect|[=!]=|\bcase\b|\bin\b|deny|denied|block|forbid|banned|danger|allow|commit|title|label|example"
     r"|placeholder|prompt|keyword|sample|fixture|mock|snippet|template|question|answer|remediation|(?-i:\bhelp =)"
 )
-_OF_INTEREST = re.compile(r"audit | audit|upgrade|npm |yarn ")
+_OF_INTEREST = re.compile(rf"audit | audit|upgrade|(?:{MANAGER}) ")
 _NEVER_TAKEN = re.compile(r"\s*if \(?(?:[Ff]alse|0)\)?\s*[:{]")
 _FOLDER_OPTION = re.compile(r"\b(?:cwd|Dir|current_dir|chdir)\b(?:\s*[=:(]\s*((?:[^,;\n()]|\([^\n)]*\))+))?")
 _NEXT_FUNCTION = re.compile(r"\b(?:def|function|func|fn) ")
 _PROGRAMS = frozenset({*ECOSYSTEMS, *(launcher[0] for launcher in LAUNCHERS)})
-_PROGRAM_NAME = re.compile(r"(?i)(p?npm|yarn|(?<![a-z])(?:bun|uv)(?![a-z]))")
+_PROGRAM_NAME = re.compile(f"(?i)({MANAGER_IN_A_NAME})")
 
 
 def source(file: File) -> Iterator[Passage]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from safefix.rules.formats.comments import line_comments
 from safefix.rules.formats.shell import script
 from safefix.rules.passage import File, Passage
+from safefix.rules.tools import MANAGER
 
 _BLOCK_COMMENT = re.compile(r"<#(.*?)(?:#>|\Z)", re.DOTALL)
 _HERE_STRING = re.compile(r"@([\"'])\n.*?\n\1@", re.DOTALL)
@@ -25,7 +26,7 @@ _POWERSHELL = (
     (r"(?i)\bSet-Location(?: -\w*Path)?", "cd"),
     (r"(?i)\bPop-Location\b", "popd"),
     (r"(?<=[\"']), *", " "),
-    (r"^(\s*)\$\w+\s*=\s*(?=&|p?npm |yarn |bun )", r"\1"),
+    (rf"^(\s*)\$\w+\s*=\s*(?=&|(?:{MANAGER}) )", r"\1"),
     (r"^(\s*)\$(?:env:)?(\w+)\s*(\+?=)\s*@?", r"\1\2\3"),
     (r"(?<!\S)@(\w+)", r"$\1"),
     (r"(?<!\S)& ", ""),

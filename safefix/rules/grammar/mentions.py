@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from safefix.managers.kind import script_runners
 from safefix.model.project import ROOT, without_suffix
 from safefix.rules import tools
 from safefix.rules.commands import Flag, ManagerCall, parse_command, parse_flag
@@ -135,12 +136,12 @@ class Mentions:
 
     def _fix_behind(self, words: list[str]) -> ManagerCall | None:
         """The fix that `npm run NAME` stands for."""
-        call = script_call(words)
+        call = script_call(words, script_runners())
         if not call or call.name not in self._scripts(call.folder):
             return None
         from safefix.system.shell import simple_commands
 
-        for command in simple_commands(" ".join(words), ROOT, scripts=self._scripts):
+        for command in simple_commands(" ".join(words), ROOT, scripts=self._scripts, runners=script_runners()):
             if (parsed := parse_command(command.words)) and parsed[0].form:
                 return replace(parsed[0], folder=command.folder)
         return None

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from safefix.managers.kind import NODE, kinds
 from safefix.rules import tools
 from safefix.rules.grammar.tags import Tag
 from safefix.rules.grammar.vocabulary import INSTALL_STEMS, tags_of
@@ -15,7 +16,8 @@ from safefix.rules.scan.origins import is_for_end_users, is_one_build, is_produc
 
 _DOCUMENT = re.compile(r"(?i).*\.(?:md[xc]?|markdown|re?st|te?xt|a(?:scii)?doc|org|html?)|\.?[^.]+")
 _AUDIT_FIX = re.compile(rb"udit(?:(?: -\S+)*\W+(?:args?\W+)?fix|.{0,160}?--fix)\b", re.DOTALL)
-_UPGRADE = re.compile(rb"(?:uv (?:lock|sync)|yarn up)\b(?:\\\n|.){0,120}?(?:--upgrade(?!\w)|--recursive| -[UPR]\b)")
+_UPGRADING = "|".join(" ".join((form.program, *form.verbs)) for form in tools.FIX_FORMS if form.is_general).encode()
+_UPGRADE = re.compile(rb"(?:%s)\b(?:\\\n|.){0,120}?(?:--upgrade(?!\w)|--recursive| -[UPR]\b)" % _UPGRADING)
 _FLAG = re.compile(b"--(?:%s)(?![a-z-])" % "|".join(sorted(flag[2:] for flag in tools.FLAGS)).encode())
 _INSTALL_ARGUMENTS = re.compile(tools.INSTALL_ARGUMENTS.pattern.encode())
 _SENTENCE_END = re.compile(rb"[.!?]\s|\n\s*\n|\xe3\x80\x82")
@@ -39,8 +41,9 @@ class Focus:
 
 class Anchors:
     def __init__(self, names: Names, managers: frozenset[str], scripts: Mapping[str, str]) -> None:
-        self._signs = _encoded(tools.SIGNS[name] for name in ("npm", *managers))
-        self._node_signs = self._signs - _encoded([tools.SIGNS["uv"]])
+        used = {k.vocabulary.sign or k.name: k for k in kinds().values() if k.is_default or k.name in managers}
+        self._signs = _encoded(used)
+        self._node_signs = _encoded(sign for sign, kind in used.items() if kind.ecosystem is NODE)
         self._aliases = _encoded(_fix_scripts(scripts))
         self._stems = _encoded(INSTALL_STEMS)
         self._spellings = {key.encode(errors="replace"): _pattern(key, each) for key, each in names.spellings().items()}

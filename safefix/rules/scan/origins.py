@@ -2,6 +2,8 @@
 
 import re
 
+from safefix.rules.tools import MANAGER
+
 _OTHERS_CODE = """node_modules bower_components jspm_packages vendor vendored vendors _vendor third_party thirdparty
     3rdparty 3rd_party external extern site_packages dist_packages pods
     .git .hg .svn .yarn .pnpm_store .venv venv .tox"""
@@ -47,7 +49,8 @@ _FOR_OTHERS = re.compile(
 _MARKDOWN_REPORT = b"<!-- safefix report -->\n"
 _OTHER_REPORT = re.compile(
     r'(?:\$ safefix .*\n)?\s*(?:\{\s*"schema": ?\d|::(?:error|warning|notice|group)\b|safefix rules (?:·|\|) '
-    r"|.{1,214} (?:·|\|) (?:p?npm|uv)(?: (?:·|\|)|\n)|(?:Documented|Constraint) {2,}\S|Refused \([a-z-]+\): )".encode()
+    rf"|.{{1,214}} (?:·|\|) (?:{MANAGER})(?: (?:·|\|)|\n)"
+    r"|(?:Documented|Constraint) {2,}\S|Refused \([a-z-]+\): )".encode()
 )
 
 

@@ -14,6 +14,7 @@ from charset_normalizer import from_bytes
 from safefix.model.project import ROOT
 from safefix.model.units import MB, format_size
 from safefix.rules.scan.origins import is_for_end_users, is_silent_file, is_silent_folder
+from safefix.rules.tools import LOCKFILE_NAME
 from safefix.system.gitignore import Pattern, is_ignored, is_tracked, parse_ignore
 from safefix.system.text import MAX_FILE_BYTES
 
@@ -27,7 +28,7 @@ _DATA = """7z a avif bin bmp br bz2 class csv dat db dll dmg doc docx dylib eot 
     woff woff2 xls xlsx xz zip zst"""
 _DATA_SUFFIXES = frozenset(_DATA.split())
 _NOT_PROSE = re.compile(
-    r"^\.?safefix\.toml$|^pnpm-lock\.yaml$|\.\d$|(?i:^(?:licen[cs]e|copying|copyright|notice|authors))"
+    rf"^\.?safefix\.toml$|^(?:{LOCKFILE_NAME})$|\.\d$|(?i:^(?:licen[cs]e|copying|copyright|notice|authors))"
 )
 _READ_JSON = re.compile(r"^(?:package|composer|tasks|project|deno|opencode|cli|.*settings.*|.*permissions.*)\.json$")
 _MINIFIED_LINE = 1000

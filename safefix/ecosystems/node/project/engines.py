@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from safefix.ecosystems.node.machine import NodeMachine
 from safefix.ecosystems.node.project.manifest import Manifest, table, text_of
 from safefix.ecosystems.node.versions import satisfies
-from safefix.model.verdict import Refusal, RefusalCode, RefusedError
 
 
 def strict_engines(machine: NodeMachine, manifests: Mapping[str, Manifest], setting: str) -> Iterator[str]:
@@ -29,11 +28,3 @@ def dev_engines(machine: NodeMachine, manifest: Manifest, manager: str) -> Itera
         if not any(not spec or not version or satisfies(version, spec, with_prereleases=True) for spec in specs):
             wanted = " or ".join(f"{text_of(each, 'name')} {text_of(each, 'version')}".strip() for each in options)
             yield f"devEngines in package.json asks for {wanted}, and this is {f'{name} {version}'.strip()}."
-
-
-def refuse_engines(problems: Iterator[str], manager: str) -> None:
-    if problem := next(problems, None):
-        message = f"{manager} would not install here: {problem}"
-        raise RefusedError(
-            [Refusal(RefusalCode.WRONG_ENGINE, message, override="Switch to that, and run safefix again.")]
-        )

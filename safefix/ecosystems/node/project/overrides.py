@@ -1,17 +1,20 @@
-"""The root's `overrides`, which replace what other packages ask for."""
+"""Overrides, which replace what other packages ask for: nested ones, and those that name one parent."""
 
+import re
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from safefix.ecosystems.node.project.manifest import Manifest, dependencies, section_of, table
+from safefix.ecosystems.node.project.manifest import Manifest, dependencies, manifest_path, section_of, table
 from safefix.ecosystems.node.specs import parse_spec, split_name
 from safefix.ecosystems.node.versions import parse_range
+from safefix.model.declaration import Declaration, DeclarationKind
 from safefix.model.errors import InputError
 from safefix.model.graph import Graph
-from safefix.model.project import KeyPath, Release
+from safefix.model.project import ROOT, KeyPath, Release
 
+_FILE = manifest_path(ROOT)
 _MAX_DEPTH = 50
 REMOVED = "-"
 """The value of an override that takes a dependency away."""
@@ -25,8 +28,8 @@ class Override:
     matching: str = ""
     """The range in the key, if any."""
     value: str = ""
-    place: KeyPath = ()
-    """Where the value is written in package.json; for `$name`, where that dependency is."""
+    declaration: Declaration | None = None
+    """Where the value is written. None for a rule that only opens a context."""
     parent: "Override | None" = None
     children: dict[str, list["Override"]] = field(default_factory=dict)
 
@@ -70,18 +73,18 @@ def _add_rules(parent: Override, rules: Mapping[str, Any], place: KeyPath, root:
             continue
         name, matching = split_name(key)
         value, where = (written, (*place, key)) if isinstance(written, str) else (written.get("."), (*place, key, "."))
-        if isinstance(value, str) and value.startswith("$"):
-            value, where = _referenced(value[1:], root)
-        rule = Override(name, matching, value if isinstance(value, str) else matching, where, parent)
+        own = Declaration(_FILE, where, name, value, DeclarationKind.OVERRIDE) if isinstance(value, str) else None
+        own = _referenced(own.spec[1:], root) if own and own.spec.startswith("$") else own
+        rule = Override(name, matching, own.spec if own else matching, own, parent)
         parent.children.setdefault(name, []).append(rule)
         if isinstance(written, dict):
             _add_rules(rule, written, (*place, key), root)
 
 
-def _referenced(name: str, root: Manifest) -> tuple[str, KeyPath]:
+def _referenced(name: str, root: Manifest) -> Declaration:
     for declared, spec, kind in dependencies(root, with_dev=True):
         if declared == name:
-            return spec, (section_of(kind), name)
+            return Declaration(_FILE, (section_of(kind), name), name, spec)
     raise InputError(f'package.json: the override "${name}" refers to a dependency that is not declared')
 
 
@@ -101,10 +104,32 @@ def contexts_of(graph: Graph, top: Override) -> dict[str, Override]:
 
 @dataclass(eq=False)
 class ParentOverrides(Override):
-    """pnpm's overrides reach one level down from a parent, and no further."""
+    """Overrides that hold everywhere, or one level down from a parent and no further."""
 
     below: list["ParentOverrides"] = field(default_factory=list)
     """At the top: one for each parent that a rule names."""
+
+    @classmethod
+    def of(cls, rules: Iterable[tuple[str, str, Declaration]]) -> "ParentOverrides":
+        """Each rule has a parent, which may be empty, and a target. Both are a name, or `name@range`."""
+        top, parents = cls(), dict[str, ParentOverrides]()
+        # The more specific rule holds.
+        for parent, target, declaration in sorted(rules, key=lambda rule: not split_name(rule[1])[1]):
+            if parent and parent not in parents:
+                parents[parent] = cls(*split_name(parent), parent=top)
+                top.children.setdefault(parents[parent].name, [])
+            owner = parents.get(parent, top)
+            rule = Override(*split_name(target), declaration.spec, declaration, owner)
+            owner.children.setdefault(rule.name, []).append(rule)
+        top.below = sorted(parents.values(), key=lambda context: not context.matching)
+        for context in top.below:
+            for general in (each for each in top.below if each.name == context.name and not each.matching):
+                context.children = {**general.children, **context.children}
+        return top
+
+    def descendants(self) -> Iterator[Override]:
+        yield from super().descendants()
+        yield from (rule for context in self.below for rule in context.descendants())
 
     def follow(self, name: str, spec: str) -> tuple[Override, Override | None]:
         top = self.parent if isinstance(self.parent, ParentOverrides) else self
@@ -125,3 +150,9 @@ def _overlaps(rule: Override, spec: str) -> bool:
     key, asked = parse_range(rule.matching), parse_spec(rule.name, spec).range
     wanted = None if asked is None else parse_range(asked)
     return key is not None and wanted is not None and key.intersects(wanted)
+
+
+def split_selector(selector: str) -> tuple[str, str]:
+    """`parent@1>name@<2` as its parent, which may be empty, and its target."""
+    cut = re.search(r"[^ |@]>", selector)
+    return (selector[: cut.start() + 1], selector[cut.end() :]) if cut else ("", selector)

@@ -58,8 +58,12 @@ def declared_patches(root: Path) -> list[Patch]:
         file = root / str(written)
         if file.is_file() and file.resolve().is_relative_to(root.resolve()) and not Path(written).is_absolute():
             source = Source(posixpath.normpath(written), 1, file.name)
-            patches.append(Patch(split_name(selector)[0], source, frozenset(_DIFFED_FILE.findall(_text(file)))))
+            patches.append(Patch(split_name(selector)[0], source, files_in_diff(_text(file))))
     return patches
+
+
+def files_in_diff(text: str) -> frozenset[str]:
+    return frozenset(_DIFFED_FILE.findall(text))
 
 
 def script_text(root: Path, folders: Iterable[str]) -> str:

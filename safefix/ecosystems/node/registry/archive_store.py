@@ -24,9 +24,7 @@ def archive_id(package: Package) -> str:
 
 
 class ArchiveStore:
-    def __init__(
-        self, registry: Registry, root: Path, scratch: Path, cached: Callable[[Integrity], Path | None]
-    ) -> None:
+    def __init__(self, registry: Registry, root: Path, scratch: Path, cached: Callable[[Package], Path | None]) -> None:
         self.registry = registry
         self._root, self._folder, self._cached = root, scratch / "archives", cached
         self._folder.mkdir(exist_ok=True)
@@ -40,8 +38,7 @@ class ArchiveStore:
         if package.address and package.address.startswith("file:"):
             file = self._root / package.address.removeprefix("file:")
             return file if file.is_file() else None
-        integrity = Integrity.parse(package.integrity)
-        return self._cached(integrity) if integrity else None
+        return self._cached(package)
 
     def downloaded(self, package: Package) -> Path | None:
         file = self._place(package)

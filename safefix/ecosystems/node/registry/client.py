@@ -101,6 +101,12 @@ class Registry:
             return None
         return _trim(document) if document.get("version") == release.version else None
 
+    def any_manifest(self, release: Release) -> Manifest:
+        """From the package's whole history, if need be. Empty if there is no such version."""
+        manifest = self.manifest(release)
+        packument = self.packument(release.name) if manifest is None else None
+        return packument.manifest(release.version) if packument else manifest or {}
+
     def usual_address(self, release: Release) -> str:
         file = f"{release.name.rpartition('/')[2]}-{release.version}.tgz"
         return f"{self.base_for(release.name)}{quote(release.name, safe='@/')}/-/{quote(file)}"

@@ -1,6 +1,6 @@
 """Which published versions a dependency may move to."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -30,7 +30,7 @@ def need_of(context: Override, name: str, spec: str) -> Need:
     return Need(parse_spec(name, rule.value if rule else spec), below)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Candidates:
     catalog: Catalog
     machine: NodeMachine
@@ -38,7 +38,7 @@ class Candidates:
     heeds_age: bool = True
     frozen: frozenset[str] = frozenset()
     unavailable: frozenset[Release] = frozenset()
-    limits: dict[str, list[Limit]] = field(default_factory=dict)
+    limits: Mapping[str, Sequence[Limit]] = field(default_factory=dict)
     """By name, what a new version must satisfy besides its range."""
     _in_range: dict[Spec, list[Release]] = field(default_factory=dict)
 
@@ -54,10 +54,12 @@ class Candidates:
         releases = [r for r in self._in_range[spec] if version_key(r.version) > floor and r not in self.unavailable]
         if self.heeds_age and self.catalog.is_gated(spec.name):
             releases = [release for release in releases if not self.catalog.is_too_young(release)]
-        limits = self.limits.get(spec.name, [])
         if self.strict_engines:
-            limits = [*limits, self.machine.fits_engines]
-        return [r for r in releases if all(limit(self._manifest(r)) for limit in limits)] if limits else releases
+            releases = [release for release in releases if self.machine.fits_engines(self._manifest(release))]
+        return list(filter(self.meets_limits, releases)) if spec.name in self.limits else releases
+
+    def meets_limits(self, release: Release) -> bool:
+        return all(limit(self._manifest(release)) for limit in self.limits.get(release.name, ()))
 
     def is_preferred(self, release: Release) -> bool:
         manifest = self._manifest(release)

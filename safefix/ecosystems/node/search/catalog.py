@@ -59,12 +59,13 @@ class Catalog:
         """Counts the lookups that found nothing fetched yet. A result computed while this rose is provisional."""
         self.revision = 0
         """Counts the audits whose result differed from what `hits` had guessed."""
-        self.implicated: set[str] = set()
-        """Names found to lead to advisories, though the tree does not show it."""
+        self.round = 0
+        """Counts the calls that `settle` has made."""
         self.unavailable: dict[str, str] = {}
 
     def settle(self, ask: Callable[[], Answer]) -> Answer:
         for _ in range(_MAX_ROUNDS):
+            self.round += 1
             answer, revision, was_open = ask(), self.revision, bool(self._jobs)
             jobs, self._jobs = list(self._jobs.values()), {}
             if self._unaudited:

@@ -1,33 +1,24 @@
 """Chooses versions: for each dependency, the lowest one whose whole subtree can be made cleanest."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from safefix.ecosystems.node.project.manifest import Manifest, bundled_names, dependencies, text_of
+from safefix.ecosystems.node.project.manifest import bundled_names, dependencies, text_of
 from safefix.ecosystems.node.project.overrides import Override
 from safefix.ecosystems.node.search.candidates import Candidates, Need, need_of
 from safefix.ecosystems.node.search.catalog import AdvisoryHit
+from safefix.ecosystems.node.search.locked import CLEAN, LockedTree, OpenAdvisories, Pick
 from safefix.ecosystems.node.versions import version_key
-from safefix.model.finding import Severity
-from safefix.model.graph import EdgeKind, Graph, Origin, Package
+from safefix.model.finding import Severity, risk_of
+from safefix.model.graph import EdgeKind
 from safefix.model.project import Release
 
-OpenAdvisories = frozenset[AdvisoryHit]
-"""The advisories that stay in a subtree after every move in range."""
-
-CLEAN: OpenAdvisories = frozenset()
 _UNOBTAINABLE = AdvisoryHit("", "", 0, "")
 _MAX_DEPTH = 40
 # How many safe versions are compared: a later patch may drop a dependency that the first one added.
 _COMPARED = 4
-
-
-class Pick(NamedTuple):
-    release: Release
-    key: str | None = None
-    """Where the graph has it already. None for a version that is new to the tree."""
 
 
 class Choice(NamedTuple):
@@ -37,86 +28,50 @@ class Choice(NamedTuple):
 
 
 def weight(open_advisories: OpenAdvisories) -> tuple[bool, int, int]:
-    """Fewer advisories first, then milder ones."""
-    advisories = {hit[:3] for hit in open_advisories}
-    return _UNOBTAINABLE in open_advisories, len(advisories), sum(4**rank for _, _, rank in advisories)
+    """Lower is better."""
+    ranks = [rank for _, _, rank in {hit[:3] for hit in open_advisories}]
+    return _UNOBTAINABLE in open_advisories, *risk_of(ranks)
 
 
 class Chooser:
     def __init__(
-        self, graph: Graph, candidates: Candidates, tolerated: frozenset[tuple[str, str]] = frozenset()
+        self,
+        locked: LockedTree,
+        candidates: Candidates,
+        suspects: Collection[str] = (),
+        vetoed: Collection[tuple[Need, Release]] = (),
     ) -> None:
-        self.graph, self.candidates, self._catalog, self._tolerated = graph, candidates, candidates.catalog, tolerated
-        self._dependents = graph.dependents(graph.packages)
-        self._in_tree: dict[str, dict[Release, Pick]] = {}
-        published = [package for package in graph.packages.values() if package.origin is Origin.REGISTRY]
-        for package in sorted(published, key=lambda package: version_key(package.version), reverse=True):
-            if not package.bundled_in:
-                self._in_tree.setdefault(package.name, {}).setdefault(
-                    package.release, Pick(package.release, package.key)
-                )
-        self._catalog.audit({package.release for package in published})
-        self.tainted = self.with_ancestors(p.key for p in published if self.hits(p.release))
-        self.suspects = (
-            {graph.packages[key].name for key in self.tainted} | candidates.frozen | self._catalog.implicated
-        )
+        """`vetoed` are locked versions that stay. `suspects` lead to advisories, though the tree does not show it."""
+        self.locked, self.candidates, self._catalog, self._vetoed = locked, candidates, candidates.catalog, vetoed
+        self._packages = locked.graph.packages
+        self.suspects = candidates.frozen.union(suspects, (self._packages[key].name for key in locked.tainted))
         """The dependencies to look into when a candidate version is rated. All others are assumed clean."""
-        self.vetoed: set[tuple[Need, Release]] = set()
         self._final: dict[object, Choice] = {}
         self._provisional: dict[object, Choice] = {}
-        self._revision = self._catalog.revision
+        self._round, self._revision, self._guesses = self._catalog.round, self._catalog.revision, 0
         self._open: set[object] = set()
-
-    def with_ancestors(self, keys: Iterable[str]) -> set[str]:
-        found = set(keys)
-        pending = list(found)
-        while pending:
-            for package, _ in self._dependents.get(pending.pop(), ()):
-                if package.key not in found:
-                    found.add(package.key)
-                    pending.append(package.key)
-        return found
-
-    def start_round(self, *, forget: bool = False) -> None:
-        self._provisional.clear()
-        if forget or self._revision != self._catalog.revision:
-            self._revision = self._catalog.revision
-            self._final.clear()
-
-    def hits(self, release: Release) -> OpenAdvisories:
-        hits = self._catalog.hits(release)
-        return frozenset(f for f in hits if f[:2] not in self._tolerated) if hits and self._tolerated else hits
-
-    def drives(self, kind: EdgeKind, name: str, target: str | None) -> bool:
-        """Whether the edge decides its target's version. A peer does only if nothing else depends on that package."""
-        if "peer" not in kind.groups:
-            return True
-        if target is None:
-            return kind is EdgeKind.PEER and name not in self._in_tree
-        return all("peer" in edge.kind.groups for _, edge in self._dependents.get(target, ()))
 
     def choose(self, need: Need, current: Pick | None) -> Choice:
         return self._remembered((need, current), Choice(current, CLEAN), lambda: self._choose(need, current))
 
     def open_advisories(self, pick: Pick, context: Override) -> OpenAdvisories:
-        if pick.key is not None and pick.key not in self.tainted:
+        if pick.key is not None and pick.key not in self.locked.tainted:
             return CLEAN
         below = self._below_new if pick.key is None else self._below_locked
         return self._remembered(
             (pick, context),
-            Choice(pick, self.hits(pick.release)),
-            lambda: Choice(pick, self.hits(pick.release).union(*below(pick, context))),
+            Choice(pick, self.locked.hits(pick.release)),
+            lambda: Choice(pick, self.locked.hits(pick.release).union(*below(pick, context))),
         ).open_advisories
 
     def prefetch(self, starts: Iterable[str], context: Override, omit: frozenset[str]) -> None:
         """Asks the catalog for what a plan will need, without the cost of laying it out."""
-        self.start_round()
-        pending = [(Pick(self.graph.packages[key].release, key), context) for key in starts if key in self.tainted]
+        pending = [(Pick(self._packages[key].release, key), context) for key in starts if key in self.locked.tainted]
         seen = set(pending)
         while pending:
             for need, current in self._open_needs(*pending.pop(), omit):
                 pick = self.choose(need, current).pick
-                if pick and (pick.key is None or pick.key in self.tainted) and (pick, need.context) not in seen:
+                if pick and (pick.key is None or pick.key in self.locked.tainted) and (pick, need.context) not in seen:
                     seen.add((pick, need.context))
                     pending.append((pick, need.context))
 
@@ -124,12 +79,12 @@ class Chooser:
         if pick.key is None:
             manifest = self._catalog.manifest(pick.release) or {}
             for name, spec, kind in dependencies(manifest):
-                if self.drives(kind, name, None) and name not in bundled_names(manifest):
+                if self.locked.drives(kind, name, None) and name not in bundled_names(manifest):
                     yield need_of(context, name, spec), None
             return
-        for edge in self.graph.packages[pick.key].edges:
-            target = self.graph.packages[edge.target] if edge.target in self.tainted else None
-            if target and not edge.kind.groups & omit and self.drives(edge.kind, edge.name, target.key):
+        for edge in self._packages[pick.key].edges:
+            target = self._packages[edge.target] if edge.target in self.locked.tainted else None
+            if target and not edge.kind.groups & omit and self.locked.drives(edge.kind, edge.name, target.key):
                 need = need_of(context, edge.name, edge.spec)
                 # An edited pin or override no longer admits what is locked.
                 yield (
@@ -137,24 +92,27 @@ class Chooser:
                     Pick(target.release, target.key) if target.is_local or need.spec.accepts(*target.release) else None,
                 )
 
-    def pick_of(self, release: Release) -> Pick:
-        return self._in_tree.get(release.name, {}).get(release) or Pick(release)
-
     def _remembered(self, key: object, in_cycle: Choice, compute: Callable[[], Choice]) -> Choice:
+        """A choice that was made while metadata was loading holds for this round of the catalog alone."""
+        catalog = self._catalog
+        if self._round != catalog.round:
+            self._provisional.clear()
+            self._final = self._final if self._revision == catalog.revision else {}
+            self._round, self._revision = catalog.round, catalog.revision
         if known := self._final.get(key):
             return known
         if key in self._provisional:
-            self._catalog.misses += 1
+            self._guesses += 1
             return self._provisional[key]
         if key in self._open or len(self._open) > 2 * _MAX_DEPTH:
             return in_cycle
-        misses = self._catalog.misses
+        doubts = catalog.misses + self._guesses
         self._open.add(key)
         try:
             choice = compute()
         finally:
             self._open.remove(key)
-        (self._final if misses == self._catalog.misses else self._provisional)[key] = choice
+        (self._final if doubts == catalog.misses + self._guesses else self._provisional)[key] = choice
         return choice
 
     def _below_locked(self, pick: Pick, context: Override) -> Iterator[OpenAdvisories]:
@@ -165,27 +123,29 @@ class Chooser:
         bundled = bundled_names(manifest)
         if self.suspects.intersection(bundled):
             for inner in (self._catalog.bundle(pick.release, manifest) or {}).values():
-                yield self.hits(Release(text_of(inner, "name"), text_of(inner, "version")))
+                yield self.locked.hits(Release(text_of(inner, "name"), text_of(inner, "version")))
         for name, spec, kind in dependencies(manifest):
             need = need_of(context, name, spec)
-            if need.spec.name in self.suspects and name not in bundled and self.drives(kind, name, None):
+            if need.spec.name in self.suspects and name not in bundled and self.locked.drives(kind, name, None):
                 open_advisories = self.choose(need, None).open_advisories
                 yield open_advisories - {_UNOBTAINABLE} if kind is EdgeKind.OPTIONAL else open_advisories
 
     def _choose(self, need: Need, current: Pick | None) -> Choice:
-        if current and current.key and self.graph.packages[current.key].is_local:
+        if current and current.key and self._packages[current.key].is_local:
             return Choice(current, CLEAN)
         kept = Choice(current, self.open_advisories(current, need.context) if current else frozenset({_UNOBTAINABLE}))
-        if current and (not kept.open_advisories or (need, current.release) in self.vetoed or self.is_fixed(current)):
+        if current and (
+            not kept.open_advisories or (need, current.release) in self._vetoed or self.locked.is_fixed(current)
+        ):
             return kept
         if current and need.spec.name in self.candidates.frozen:
             return kept
         floor = version_key(current.release.version if current else "")
         present = [
             Choice(pick, self.open_advisories(pick, need.context))
-            for release, pick in self._in_tree.get(need.spec.name, {}).items()
+            for release, pick in self.locked.versions_of(need.spec.name).items()
             if need.spec.range is not None and need.spec.accepts(release.name, release.version)
-            if version_key(release.version) > floor and self._may_reuse(release)
+            if version_key(release.version) > floor and self.candidates.meets_limits(release)
         ]
         # `min` keeps the first of equals, so this is also the order of preference.
         options = [kept, *present]
@@ -207,32 +167,24 @@ class Chooser:
             key=lambda o: weight(o.open_advisories),
         )
 
-    def is_fixed(self, pick: Pick) -> bool:
-        """Bundled, or not from a registry."""
-        package: Package | None = self.graph.packages.get(pick.key or "")
-        return package is not None and (package.bundled_in is not None or package.origin is not Origin.REGISTRY)
-
-    def _may_reuse(self, release: Release) -> bool:
-        limits = self.candidates.limits.get(release.name, ())
-        manifest: Manifest = (self._catalog.manifest(release) or {}) if limits else {}
-        return all(limit(manifest) for limit in limits)
-
     def _newcomers(self, release: Release, context: Override) -> int:
         """How many of its dependencies the tree cannot supply."""
         declared = dependencies(self._catalog.manifest(release) or {})
         specs = (need_of(context, name, spec).spec for name, spec, kind in declared if "peer" not in kind.groups)
-        return sum(not any(spec.accepts(r.name, r.version) for r in self._in_tree.get(spec.name, ())) for spec in specs)
+        return sum(
+            not any(spec.accepts(r.name, r.version) for r in self.locked.versions_of(spec.name)) for spec in specs
+        )
 
     def _search(self, releases: list[Release], context: Override) -> list[Choice]:
         """The best among the versions that are neither deprecated nor for other engines, then the best of all."""
 
         def choice(release: Release) -> Choice:
-            return Choice(self.pick_of(release), self.open_advisories(self.pick_of(release), context))
+            return Choice(self.locked.pick_of(release), self.open_advisories(self.locked.pick_of(release), context))
 
         if not releases:
             return []
         if self._catalog.has_advisories(releases[0].name):
-            own = [weight(self.hits(release)) for release in releases]
+            own = [weight(self.locked.hits(release)) for release in releases]
             least = min(own)
             safest = [release for release, each in zip(releases, own, strict=True) if each == least]
         else:

@@ -1,30 +1,23 @@
 """Explains why an advisory is left: finds the range, override or setting that blocks its fix."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from safefix.ecosystems.node.project.declared import Declared
 from safefix.ecosystems.node.project.overrides import Override, contexts_of
 from safefix.ecosystems.node.search.candidates import Candidates, Need, need_of
-from safefix.ecosystems.node.search.chooser import Chooser, Pick
+from safefix.ecosystems.node.search.chooser import Chooser
+from safefix.ecosystems.node.search.locked import LockedTree, Pick
 from safefix.ecosystems.node.specs import Spec
 from safefix.ecosystems.node.versions import version_key
 from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Edge, Graph, Origin, Package
 from safefix.model.plan import Obstacle, Reason, Remaining
 from safefix.model.project import Release, Scope
-from safefix.model.rule import Source
 from safefix.model.units import listed
 
 _HARDEST_FIRST = (Reason.HELD_BY_PARENT, Reason.NEEDS_MAJOR, Reason.OVERRIDDEN, Reason.PINNED, Reason.NOT_ATTEMPTED)
-
-
-@dataclass(frozen=True)
-class Citations:
-    """Where the project writes things down, which differs between managers."""
-
-    dependency: Callable[[Package, Edge], Source]
-    override: Callable[[Override], Source]
 
 
 @dataclass(frozen=True)
@@ -42,32 +35,26 @@ class _BlockingEdge:
 
 class Explainer:
     def __init__(
-        self, graph: Graph, scope: Scope, overrides: Override, candidates: Candidates, citations: Citations
+        self, graph: Graph, scope: Scope, declared: Declared, candidates: Candidates, suspects: Collection[str] = ()
     ) -> None:
-        self._graph, self._top, self._citations, self._catalog = graph, overrides, citations, candidates.catalog
-        self._strict = Chooser(graph, candidates)
+        self._graph, self._top, self._declared, self._catalog = graph, declared.rules, declared, candidates.catalog
+        locked, lenient = LockedTree(graph, self._catalog), replace(candidates, strict_engines=False, heeds_age=False)
+        self._strict = Chooser(locked, candidates, suspects)
         has_policy = candidates.strict_engines or self._catalog.age is not None
-        self._lenient = (
-            Chooser(graph, replace(candidates, strict_engines=False, heeds_age=False)) if has_policy else self._strict
-        )
-        self._contexts = contexts_of(graph, overrides)
+        self._lenient = Chooser(locked, lenient, suspects) if has_policy else self._strict
+        self._contexts = contexts_of(graph, self._top)
         self._dependents = graph.dependents(graph.reachable(scope))
         self._scope = scope
         self._published: dict[tuple[str, int], dict[Release, set[str]]] = {}
         self._ranges: dict[tuple[Chooser, Need, Release], list[Release]] = {}
 
     def explain(self, findings: Sequence[Finding], obstacles: Mapping[str, Obstacle]) -> list[Remaining]:
-        def attempt() -> list[Remaining]:
-            self._strict.start_round()
-            self._lenient.start_round()
-            return [self._explain(finding, obstacles) for finding in findings]
-
-        return self._catalog.settle(attempt)
+        return self._catalog.settle(lambda: [self._explain(finding, obstacles) for finding in findings])
 
     def prepare(self, advisories: AdvisorySource, tolerated: frozenset[tuple[str, str]]) -> None:
         """Fetches and works out in advance what `explain` will need."""
         copies: dict[Release, list[str]] = {}
-        for key in self._strict.tainted.intersection(self._graph.reachable(self._scope)):
+        for key in self._strict.locked.tainted.intersection(self._graph.reachable(self._scope)):
             if not self._graph.packages[key].is_local:
                 copies.setdefault(self._graph.packages[key].release, []).append(key)
         found = advisories.lookup(copies)
@@ -132,7 +119,9 @@ class Explainer:
         while pending:
             held = pending.pop(0)
             for dependent, edge in self._dependents.get(held.key, ()):
-                if edge.kind.groups & self._scope.omit or not self._strict.drives(edge.kind, edge.name, held.key):
+                if edge.kind.groups & self._scope.omit or not self._strict.locked.drives(
+                    edge.kind, edge.name, held.key
+                ):
                     continue
                 if blocker := self._blocker(finding, dependent, edge, held):
                     yield blocker
@@ -160,7 +149,7 @@ class Explainer:
         return self._ranges.get(key, [])
 
     def _clears(self, chooser: Chooser, finding: Finding, need: Need, release: Release) -> bool:
-        open_advisories = chooser.open_advisories(chooser.pick_of(release), need.context)
+        open_advisories = chooser.open_advisories(chooser.locked.pick_of(release), need.context)
         return all(hit[:2] != finding.identity and hit.name for hit in open_advisories)
 
     def _cures(self, chooser: Chooser, finding: Finding, need: Need, held: Package) -> bool:
@@ -193,9 +182,7 @@ class Explainer:
             advice = (
                 f"{first_safe} is safe, but no release of {held.name} uses it yet. Ask for one, or replace {held.name}."
             )
-            return Remaining(
-                finding, blocker.reason, advice, self._citations.dependency(blocker.dependent, blocker.edge)
-            )
+            return Remaining(finding, blocker.reason, advice, self._declared.cite_edge(blocker.dependent, blocker.edge))
         cure = self._lowest_cure(finding, blocker)
         if blocker.reason is Reason.NOT_ATTEMPTED:
             return self._in_range(finding, blocker, cure, first_safe, obstacles)
@@ -203,8 +190,9 @@ class Explainer:
         option = f"--allow-major {blocker.edge.name}" if is_major else "--bump-pins"
         if blocker.rule:
             advice = f"An override holds {held.name} at {blocker.rule.value}; {cure.version} clears it (try {option})."
-            return Remaining(finding, Reason.OVERRIDDEN, advice, self._citations.override(blocker.rule))
-        source = self._citations.dependency(blocker.dependent, blocker.edge)
+            written = blocker.rule.declaration
+            return Remaining(finding, Reason.OVERRIDDEN, advice, self._declared.cite(written) if written else None)
+        source = self._declared.cite_edge(blocker.dependent, blocker.edge)
         if is_major:
             advice = f"Needs {held.name} {cure.version}, a major step from {held.version} (try {option})."
             return Remaining(finding, Reason.NEEDS_MAJOR, advice, source)
@@ -222,7 +210,7 @@ class Explainer:
         if obstacle := obstacles.get(blocker.held.name) or obstacles.get(finding.package):
             return Remaining(finding, obstacle.reason, obstacle.advice)
         if self._cures(self._strict, finding, blocker.need, blocker.held):
-            picks = Pick(blocker.held.release, blocker.held.key), self._strict.pick_of(cure)
+            picks = Pick(blocker.held.release, blocker.held.key), self._strict.locked.pick_of(cure)
             before, after = (
                 {hit[:2] for hit in self._strict.open_advisories(pick, blocker.need.context)} for pick in picks
             )

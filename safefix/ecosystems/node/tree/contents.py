@@ -4,6 +4,7 @@ import os
 import posixpath
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -28,13 +29,17 @@ class Difference:
     fault: FileFault
 
 
-def compare(archive: Path, folder: Path, label: str) -> list[Difference]:
+def compare_with_archive(archive: Path, folder: Path, label: str) -> list[Difference]:
     faults: dict[str, FileFault | None] = {}
     folder = long_path(folder)
     with reading(archive, label) as members:
         for member in members:
             # Of two entries with one path, the later is the one on disk.
             faults[member.path] = _fault(member, folder / name_on_disk(member.path))
+    return as_differences(faults)
+
+
+def as_differences(faults: Mapping[str, FileFault | None]) -> list[Difference]:
     spellings = Counter(unicodedata.normalize("NFC", path).casefold() for path in faults)
     return [
         Difference(path, fault)
@@ -75,7 +80,7 @@ def _first_fault(packed: IO[bytes], installed: IO[bytes]) -> FileFault | None:
     return FileFault.ALTERED if installed.read(1) else None
 
 
-def describe(differences: list[Difference]) -> str:
+def describe_differences(differences: list[Difference]) -> str:
     counts = Counter(difference.fault for difference in differences)
     if len(differences) == 1:
         return f"{differences[0].path} is {differences[0].fault}"

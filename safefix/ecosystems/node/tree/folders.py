@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from safefix.ecosystems.node.project.manifest import read_installed_manifest, text_of
-from safefix.ecosystems.node.tree.paths import MODULES, slot
+from safefix.ecosystems.node.project.manifest import bundled_names, read_installed_manifest, text_of
+from safefix.ecosystems.node.tree.paths import MODULES, name_in, path_of, slot
 from safefix.model.project import Release
-from safefix.system.disk import is_link, long_path
+from safefix.system.disk import is_link, long_path, stored_path
 
 
 @dataclass
@@ -65,3 +65,33 @@ def slots(root: Path, modules: str) -> Iterator[str]:
 def release_at(folder: Path) -> Release | None:
     manifest = read_installed_manifest(folder)
     return None if manifest is None else Release(text_of(manifest, "name"), text_of(manifest, "version"))
+
+
+def linked_releases(root: Path, homes: Iterable[str], workspaces: Iterable[str]) -> Iterator[tuple[str, Release]]:
+    """Follows links as Node does: a package loads what lies in its own `node_modules`, or beside its real folder."""
+    pending, seen = list(homes), {os.path.realpath(root / folder) for folder in workspaces}
+    while pending:
+        for path in slots(root, pending.pop()):
+            if (real := os.path.realpath(root / path)) in seen or not (release := release_at(Path(real))):
+                continue
+            seen.add(real)
+            place = stored_path(root, Path(real))
+            yield place, release
+            beside = place.removesuffix(f"/{release.name}")
+            is_new = beside.endswith(f"/{MODULES}") and beside not in seen
+            seen.add(beside)
+            pending += [f"{place}/{MODULES}", *([beside] if is_new else [])]
+
+
+def hoisted_releases(root: Path, folders: Iterable[str]) -> dict[str, Release]:
+    """By path, the real package folders below these workspaces, less those that an archive bundles.
+
+    One whose manifest is unreadable has no version.
+    """
+    found, bundled = {}, tuple[str, ...]()
+    for path in sorted(list_tree(root, map(path_of, folders)).packages):
+        if not f"{path}/".startswith(bundled):
+            manifest = read_installed_manifest(root / path) or {}
+            found[path] = Release(text_of(manifest, "name") or name_in(path), text_of(manifest, "version"))
+            bundled += tuple(f"{slot(path, name)}/" for name in bundled_names(manifest))
+    return found

@@ -1,7 +1,6 @@
 """The requirements that a `pyproject.toml` declares, wherever it declares them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -10,21 +9,13 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from safefix.ecosystems.python.project.pyproject import at
+from safefix.model.declaration import Declaration, DeclarationKind
 from safefix.model.errors import InputError
 from safefix.model.project import Files, KeyPath
 from safefix.system.formats import cite
 
 STANDARD_LISTS = (("project", "dependencies"), ("project", "optional-dependencies"), ("dependency-groups",))
 """Each leads to a list of requirements, or to a table of such lists."""
-
-
-@dataclass(frozen=True)
-class Declaration:
-    file: str
-    place: KeyPath
-    text: str
-    name: str
-    specifiers: SpecifierSet
 
 
 def requirement_texts(document: Any, place: KeyPath) -> Iterator[tuple[KeyPath, str]]:
@@ -43,10 +34,17 @@ def parse_requirement(text: str) -> Requirement | None:
         return None
 
 
-def declare(files: Files, file: str, place: KeyPath, text: str) -> Declaration:
+def declare(
+    files: Files, file: str, place: KeyPath, text: str, kind: DeclarationKind = DeclarationKind.DEPENDENCY
+) -> Declaration:
     try:
         requirement = Requirement(text)
     except InvalidRequirement as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{cite(files, file, place)}: not a valid requirement: {cause}") from error
-    return Declaration(file, place, text, canonicalize_name(requirement.name), requirement.specifier)
+    return Declaration(file, place, canonicalize_name(requirement.name), text, kind)
+
+
+def specifiers_of(declaration: Declaration) -> SpecifierSet:
+    requirement = parse_requirement(declaration.spec)
+    return requirement.specifier if requirement else SpecifierSet()

@@ -1,13 +1,58 @@
-"""Rewrites the range of a requirement, in the style that its author chose."""
+"""Python's requirements, as a `Versioning`."""
 
 import re
 
 from packaging.specifiers import Specifier
 from packaging.version import Version
 
-from safefix.ecosystems.python.versions import allows, next_breaking, version_key
+from safefix.ecosystems.python.project.declarations import specifiers_of
+from safefix.ecosystems.python.versions import (
+    allows,
+    crosses_major,
+    exact_version,
+    floor_of,
+    next_breaking,
+    version_key,
+)
+from safefix.model.declaration import Declaration, DeclarationKind
+from safefix.model.project import Release
+from safefix.system.connection import redact
 
 _CLAUSE = re.compile(r"(===|==|~=|!=|<=|>=|<|>)(\s*)([\w.*+!-]+)")
+
+
+class Pep440:
+    sort_key = staticmethod(version_key)
+
+    def range_of(self, declaration: Declaration) -> str:
+        return re.sub(r"^\s*[\w.-]+\s*(?:\[.*?])?", "", redact(declaration.spec)).strip() or "*"
+
+    def floor_of(self, declaration: Declaration) -> str:
+        return str(floor_of(specifiers_of(declaration)))
+
+    def allows(self, declaration: Declaration, release: Release) -> bool:
+        return allows(specifiers_of(declaration), version_key(release.version))
+
+    def is_major_step(self, declaration: Declaration, old: str, new: str) -> bool:
+        return crosses_major(version_key(old), version_key(new)) or not is_pin(declaration)
+
+    def loosened(self, declaration: Declaration, locked: Release | None, *, across_majors: bool) -> str | None:
+        specifiers, version = specifiers_of(declaration), version_key(locked.version if locked else "")
+        is_held = is_pin(declaration) and not allows(specifiers, next_breaking(version))
+        if locked and specifiers and (across_majors or is_held):
+            return loosened(declaration.spec, version, across_majors=across_majors)
+        return None
+
+    def admitting(self, declaration: Declaration, version: str) -> str:
+        return admitting(declaration.spec, version_key(version))
+
+    def describe_leaving(self, declaration: Declaration, version: str) -> str:
+        return f"{declaration.name} {version} is outside {self.range_of(declaration)}"
+
+
+def is_pin(declaration: Declaration) -> bool:
+    """What `--bump-pins` may edit."""
+    return declaration.kind is DeclarationKind.CONSTRAINT or exact_version(specifiers_of(declaration)) is not None
 
 
 def loosened(text: str, locked: Version, *, across_majors: bool) -> str:

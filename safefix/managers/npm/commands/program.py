@@ -5,16 +5,12 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
-from safefix.ecosystems.node.project.manifest import read_installed_manifest, text_of
-from safefix.ecosystems.node.versions import version_key
-from safefix.model.errors import InputError, PlanError
+from safefix.managers.program import Program
+from safefix.model.errors import ManagerError
 from safefix.system import process
-from safefix.system.connection import redact
 
-OLDEST_MAJOR = 10
 _DEFINITIONS = "node_modules/@npmcli/config/lib/definitions/definitions.js"
 _DEFAULT_REGISTRY = re.compile(rb"new Definition\('registry', \{\s*default: '(https://[\w./-]+)',")
 # npm throws and catches an exception for each range in a lockfile. These save a fifth of its time.
@@ -26,48 +22,18 @@ _NOISE = re.compile(
 )
 
 
-class NpmError(PlanError):
+class NpmError(ManagerError):
     def __init__(self, message: str, code: str) -> None:
         super().__init__(message)
         self.code = code
 
 
-class NpmProgram:
+class NpmProgram(Program):
+    name, oldest = "npm", "10"
+
     def __init__(self, environ: Mapping[str, str]) -> None:
-        self.environ = environ
-        self._path = process.find_program("npm", environ.get("PATH"))
+        super().__init__(environ)
         self._node = process.find_program("node", environ.get("PATH"))
-
-    @cached_property
-    def home(self) -> Path | None:
-        """npm's own package, unless a version manager's shim hides it."""
-        if self._path is None:
-            return None
-        real = Path(self._path).resolve()
-        places = (real.parent.parent, real.parent / "node_modules" / "npm")
-        return next((place for place in places if (read_installed_manifest(place) or {}).get("name") == "npm"), None)
-
-    @cached_property
-    def version(self) -> str | None:
-        if self._path is None:
-            return None
-        if self.home:
-            return text_of(read_installed_manifest(self.home) or {}, "version")
-        return process.run(
-            [self._path, "--version"], cwd=Path(self._path).parent, env=self.environ, timeout=60
-        ).stdout.strip()
-
-    @property
-    def major(self) -> int:
-        return version_key(self.version or "").major
-
-    def require(self) -> str:
-        if self._path is None:
-            raise InputError(f"npm is not on PATH; safefix needs npm {OLDEST_MAJOR} or later")
-        if self.major < OLDEST_MAJOR:
-            found = f"is version {self.version}" if self.major >= 0 else "does not tell its version"
-            raise InputError(f"{self._path} {found}; safefix needs npm {OLDEST_MAJOR} or later")
-        return self._path
 
     def _launcher(self) -> list[str]:
         """`npm.cmd` would pass ranges such as `^1.0.0` through cmd.exe, which drops the caret."""
@@ -83,10 +49,8 @@ class NpmProgram:
             if self.home and (default := _DEFAULT_REGISTRY.search((self.home / _DEFINITIONS).read_bytes())):
                 return default[1].decode()
         quiet = ["--workspaces=false", "--update-notifier=false", "--logs-max=0", f"--cache={os.devnull}"]
-        environ = {**self.environ, "NODE_DISABLE_COMPILE_CACHE": "1"}
-        return process.run(
-            [program, "config", "get", "registry", *quiet], cwd=Path(program).parent, env=environ, timeout=60
-        ).stdout.strip()
+        no_cache = {"NODE_DISABLE_COMPILE_CACHE": "1"}
+        return self.start(["config", "get", "registry", *quiet], Path(program).parent, 60, no_cache).stdout.strip()
 
     def run(
         self, words: Sequence[str], *, cwd: Path, scratch: Path, timeout: float, tolerate_exit: bool = False
@@ -97,29 +61,27 @@ class NpmProgram:
         logs = ["--loglevel=warn", "--logs-max=0", f"--logs-dir={scratch / 'logs'}"]
         # safefix runs `npm ci` only to learn whether it accepts the lockfile.
         plain = ["--global=false", f"--dry-run={str(words[0] == 'ci').lower()}", "--package-lock=true"]
-        # The settings come last, where they hold over any of the same name in `words`.
-        environ = dict(self.environ)
+        variables = {}
         if "--ignore-scripts" in words:
             options = _QUICKER_NODE
             if self.major < 11 and self._node:
                 # npm 10 runs the `prepare` scripts of workspaces even when told to ignore scripts.
                 options += f" --require {json.dumps(str(_IDLE_SHELL), ensure_ascii=False)}"
                 plain.append(f"--script-shell={self._node}")
-            environ["NODE_OPTIONS"] = f"{options} {environ.get('NODE_OPTIONS', '')}"
-        done = process.run([*self._launcher(), *words, *quiet, *logs, *plain], cwd=cwd, env=environ, timeout=timeout)
+            variables["NODE_OPTIONS"] = f"{options} {self.environ.get('NODE_OPTIONS', '')}"
+        # The settings come last, where they hold over any of the same name in `words`.
+        done = self.start([*words, *quiet, *logs, *plain], cwd, timeout, variables)
         lines = [line.strip() for line in _ERROR_LINE.findall(done.stderr) if line.strip() and not _NOISE.search(line)]
         if done.code and (lines or done.code != 1 or not tolerate_exit):
-            raise _failure(words, done, lines)
+            raise self._failure(words, done, lines)
         return done.stderr
 
-
-def _failure(words: Sequence[str], done: process.Finished, lines: list[str]) -> NpmError:
-    code = next((line.removeprefix("code ") for line in lines if line.startswith("code ")), "")
-    details = [line for line in lines if not line.startswith("code ")] or done.stderr.strip().splitlines()[-3:]
-    crashed = not code and re.search(
-        r"Cannot read prop|is not a function|is not iterable|Exit handler", " ".join(details)
-    )
-    action = " ".join(word for word in words[:2] if not word.startswith(("-", ".")))
-    outcome = "crashed" if crashed else f"stopped with {code}" if code[:1].isalpha() else f"exited with {done.code}"
-    message = redact("; ".join(details[:8]))[:700]
-    return NpmError(f"npm {action} {outcome}{': ' if message else ''}{message}", code)
+    def _failure(self, words: Sequence[str], done: process.Finished, lines: list[str]) -> NpmError:
+        code = next((line.removeprefix("code ") for line in lines if line.startswith("code ")), "")
+        details = [line for line in lines if not line.startswith("code ")] or done.stderr.strip().splitlines()[-3:]
+        crashed = not code and re.search(
+            r"Cannot read prop|is not a function|is not iterable|Exit handler", " ".join(details)
+        )
+        action = " ".join(word for word in words[:2] if not word.startswith(("-", ".")))
+        outcome = "crashed" if crashed else f"stopped with {code}" if code[:1].isalpha() else f"exited with {done.code}"
+        return NpmError(self.describe_failure(action, outcome, "; ".join(details[:8])), code)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from safefix.ecosystems.node.registry.archive import Integrity
+from safefix.model.graph import Package
 
 
 class ContentCache:
@@ -14,8 +15,10 @@ class ContentCache:
         self._folder = cache / "_cacache"
         self._sound: set[Path] = set()
 
-    def find(self, integrity: Integrity) -> Path | None:
+    def find(self, package: Package) -> Path | None:
         """A damaged entry counts as absent."""
+        if (integrity := Integrity.parse(package.integrity)) is None:
+            return None
         for digest in integrity.digests:
             file = self._place(integrity.algorithm, digest)
             with suppress(OSError):

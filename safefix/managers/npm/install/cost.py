@@ -3,13 +3,12 @@
 import posixpath
 from pathlib import Path
 
-from safefix.ecosystems.node.registry.archive_store import archive_id
-from safefix.ecosystems.node.registry.script_downloads import script_costs
-from safefix.ecosystems.node.registry.sizes import Sizer, why_unsized
+from safefix.ecosystems.node.registry.sizes import Sizer
 from safefix.ecosystems.node.tree.paths import MODULES
+from safefix.ecosystems.node.tree.pricing import Prices, ScriptCosts
 from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.tree import HIDDEN_LOCKFILE
-from safefix.model.estimate import Cost, Demand, ScriptDownload, Size
+from safefix.model.estimate import Cost, Demand, Size
 from safefix.model.graph import Package
 from safefix.model.plan import Target
 from safefix.model.units import KB
@@ -25,22 +24,14 @@ def cost_of(
 ) -> Cost:
     packages = [target.graph.packages[key] for key in sorted(target.written)]
     archived = [package for package in packages if not package.is_local and not package.bundled_in]
-    by_archive = sizer.measure(archived, budget)
-    sizes = [size for package in archived if (size := by_archive[archive_id(package)])]
-    downloads = [size.download_bytes for size in by_archive.values() if size and size.download_bytes]
-    known, unknown_scripts = script_costs(scripted, context.machine)
-    unsized = [package for package in archived if not by_archive[archive_id(package)]]
-    unknown = [*map(why_unsized, unsized), *unknown_scripts]
-    tree = _tree_demand(context, target, sizes, sum(script.tree_bytes for script in known))
+    prices = Prices(sizer, archived, budget)
+    scripts = ScriptCosts.of(scripted, context.machine, context.settings.home, context.cache)
+    sizes, downloads = list(filter(None, map(prices.size_of, archived))), prices.downloads
+    tree = _tree_demand(context, target, sizes, scripts.tree_bytes)
     in_cache = sum(downloads) + _CACHE_ENTRY_BYTES * len(downloads)
-    demands = [
-        tree,
-        Demand(context.cache, "cache", in_cache, in_cache, in_cache, _CACHE_ENTRY_INODES * len(downloads)),
-        _temp_demand(context, scratch, downloads),
-        *(_outside_demand(context, script) for script in known if script.outside_bytes),
-    ]
-    exact = not unknown and not known and all(size.exact for size in sizes)
-    return Cost(sum(downloads), tree.net_bytes, tuple(demands), exact, tuple(dict.fromkeys(unknown)), known)
+    cache = Demand(context.cache, "cache", in_cache, in_cache, in_cache, _CACHE_ENTRY_INODES * len(downloads))
+    demands = tree, cache, _temp_demand(context, scratch, downloads)
+    return prices.cost(tree.net_bytes, demands, scripts, is_exact=all(size.exact for size in sizes))
 
 
 def _tree_demand(context: NpmContext, target: Target, sizes: list[Size], by_scripts: int) -> Demand:
@@ -70,8 +61,3 @@ def _temp_demand(context: NpmContext, scratch: Path, downloads: list[int]) -> De
     is_apart = filesystem_of(scratch).mount != filesystem_of(context.cache).mount
     in_flight = sum(sorted(downloads)[-16:]) if is_apart else 0
     return Demand(scratch, "temp", 0, in_flight, in_flight, 20)
-
-
-def _outside_demand(context: NpmContext, script: ScriptDownload) -> Demand:
-    folder = context.settings.home / script.goes_to[2:] if script.goes_to.startswith("~/") else context.cache
-    return Demand(folder, "cache", script.outside_bytes, script.outside_bytes, script.outside_bytes, 0)

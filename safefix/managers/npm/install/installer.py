@@ -5,9 +5,10 @@ import json
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from safefix.ecosystems.node.project.engines import dev_engines, refuse_engines, strict_engines
+from safefix.ecosystems.node.project.engines import dev_engines, strict_engines
 from safefix.ecosystems.node.project.manifest import Manifest, manifest_path, read_installed_manifest
 from safefix.ecosystems.node.registry.archive import Integrity
 from safefix.ecosystems.node.registry.archive_store import ArchiveStore, archive_id
@@ -18,7 +19,7 @@ from safefix.managers.npm.commands.parse import scope_flags
 from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.install.cache import ContentCache
 from safefix.managers.npm.install.cost import cost_of
-from safefix.managers.npm.install.damage import NpmInspector
+from safefix.managers.npm.install.damage import NpmInspector, leftovers_of_installs
 from safefix.managers.npm.install.footprint import at_risk, bin_files, footprints
 from safefix.managers.npm.install.scripts import NpmScripts
 from safefix.managers.npm.install.unpack import empty_package, unpack_target
@@ -26,19 +27,18 @@ from safefix.managers.npm.lockfile.graph import overlooked_trees
 from safefix.managers.npm.lockfile.parse import legacy_entries
 from safefix.managers.npm.resolve.scratch import network_flags
 from safefix.managers.npm.tree import HIDDEN_LOCKFILE, hidden_entries, local_folders
+from safefix.managers.program import INSTALL_SECONDS
 from safefix.model.errors import ApplyError
 from safefix.model.estimate import Cost
 from safefix.model.graph import Graph, Origin, Package
 from safefix.model.plan import Target
 from safefix.model.project import ROOT, Files, Installed, Release
 from safefix.model.report import Inspection
-from safefix.model.verdict import Refusal, RefusalCode, RefusedError
+from safefix.model.verdict import LayoutError
 from safefix.system.disk import filesystem_of, is_link
 from safefix.system.files import remove
 from safefix.system.parallel import in_parallel
 from safefix.system.transaction import Footprint, Transaction
-
-INSTALL_SECONDS = 3600
 
 
 class NpmInstaller:
@@ -50,19 +50,20 @@ class NpmInstaller:
         self._scripts = NpmScripts(context, scratch)
 
     def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
-        return cost_of(self._context, self._sizer, target, self._scripts.allowed(target), budget, self._scratch)
+        return cost_of(self._context, self._sizer, target, self._scripts.due(target), budget, self._scratch)
 
-    def check(self, target: Target) -> None:
+    def wrong_engine(self, target: Target) -> str | None:
         context = self._context
         if "--install-strategy=linked" in target.flags or context.settings.text("install-strategy") == "linked":
             message = "install-strategy=linked is not supported: safefix can audit such a project, but not install it."
-            raise RefusedError([Refusal(RefusalCode.UNSUPPORTED_LAYOUT, message)])
+            raise LayoutError(message)
         context.require_npm(context.read_files())
         if "--force" in target.flags or context.settings.is_on("force"):
-            return
-        refuse_engines(dev_engines(context.machine, read_installed_manifest(self._root) or {}, "npm"), "npm")
+            return None
+        problems = list(dev_engines(context.machine, read_installed_manifest(self._root) or {}, "npm"))
         if "--engine-strict" in target.flags or context.settings.is_on("engine-strict"):
-            refuse_engines(strict_engines(context.machine, self._engine_holders(target), "engine-strict"), "npm")
+            problems += strict_engines(context.machine, self._engine_holders(target), "engine-strict")
+        return next(iter(problems), None)
 
     def _engine_holders(self, target: Target) -> dict[str, Manifest]:
         """npm checks every package of the lockfile that is neither optional nor omitted, installed or not."""
@@ -102,16 +103,20 @@ class NpmInstaller:
         self._undo_side_effects(target, before, unplanned, transaction)
 
     def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
-        return NpmInspector(self._context, self._store, graph, fresh=fresh).inspect(keys, self._sizer, budget)
+        places = {graph.packages[key]: [key] for key in sorted(keys) if split_slot(key)}
+        inspector = NpmInspector(self._context.project, self._store, graph, fresh=fresh)
+        found = inspector.inspect(places, partial(self._sizer.fetch, budget=budget))
+        return found if fresh else replace(found, damage=(*found.damage, *leftovers_of_installs(self._root, graph)))
 
-    def scripted(self, target: Target) -> list[str]:
-        return [package.key for package in self._scripts.allowed(target)]
+    def scripted(self, target: Target) -> list[Package]:
+        return self._scripts.due(target)
 
-    def run_scripts(self, target: Target) -> None:
+    def run_scripts(self, target: Target, transaction: Transaction) -> None:
+        transaction.shield_from_scripts()
         self._scripts.run(target)
 
     def install_notes(self, target: Target) -> list[str]:
-        return self._scripts.install_notes(target)
+        return self._scripts.notes(target)
 
     def _list(self, target: Target) -> TreeListing:
         return list_tree(self._root, local_folders(target.graph))

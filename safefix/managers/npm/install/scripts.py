@@ -1,95 +1,56 @@
 """Which install scripts the project's settings allow, and running just those."""
 
-import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
-from safefix.ecosystems.node.project.manifest import has_install_script, read_installed_manifest
-from safefix.ecosystems.node.project.patches import project_scripts
+from safefix.ecosystems.node.project.manifest import read_installed_manifest
 from safefix.ecosystems.node.specs import split_name
+from safefix.ecosystems.node.tree.scripts import ScriptPolicy
 from safefix.ecosystems.node.versions import satisfies
-from safefix.managers.npm.commands.program import NpmError
 from safefix.managers.npm.context import NpmContext
+from safefix.managers.program import INSTALL_SECONDS
 from safefix.model.graph import Package
 from safefix.model.plan import Target
-from safefix.model.units import listed
-from safefix.system.files import remove
 
-SCRIPT_SECONDS = 3600
 # Well within the 8,191 characters of a Windows command line.
 _BATCH = 40
 
 
-class NpmScripts:
+class NpmScripts(ScriptPolicy):
     def __init__(self, context: NpmContext, scratch: Path) -> None:
+        super().__init__(context.project, is_off=context.settings.is_on("ignore-scripts"))
         self._context, self._scratch = context, scratch
-        self._dropped: list[str] = []
+        self._allow_list = (read_installed_manifest(context.root) or {}).get("allowScripts")
 
-    def candidates(self, target: Target) -> list[Package]:
-        written = (target.graph.packages[key] for key in sorted(target.written))
-        return [p for p in written if not p.is_local and not p.bundled_in and self._has_script(p)]
+    def _places(self, target: Target) -> dict[str, list[str]]:
+        return {key: [key] for key in target.written}
 
-    def allowed(self, target: Target) -> list[Package]:
-        if not target.run_scripts or self._context.settings.is_on("ignore-scripts"):
-            return []
-        return [package for package in self.candidates(target) if self._policy_allows(package)]
+    def _build_command(self, names: Sequence[str]) -> list[str]:
+        return ["npm", "rebuild", *names]
 
-    def run(self, target: Target) -> None:
-        packages = self.allowed(target)
-        required = [package.key for package in packages if "optional" not in package.only_for]
-        for package in packages:
-            if package.key not in required:
-                try:
-                    self._rebuild([package.key])
-                except NpmError:
-                    # As npm does: a half-built optional package is worse than none.
-                    remove(self._context.root / package.key)
-                    self._dropped.append(str(package.release))
-        for start in range(0, len(required), _BATCH):
-            self._rebuild(required[start : start + _BATCH])
+    def _build(self, packages: Sequence[Package], target: Target) -> None:
+        for start in range(0, len(packages), _BATCH):
+            # By folder: a name would also rebuild the copies that did not change.
+            words = [
+                "rebuild",
+                *(f"./{each.key}" for each in packages[start : start + _BATCH]),
+                "--ignore-scripts=false",
+            ]
+            self._context.program.run(words, cwd=self._context.root, scratch=self._scratch, timeout=INSTALL_SECONDS)
 
-    def install_notes(self, target: Target) -> list[str]:
-        allowed = self.allowed(target)
-        notes = [
-            f"The optional package {name} was left out, since its install script failed." for name in self._dropped
-        ]
-        if held := sorted({package.name for package in self.candidates(target) if package not in allowed}):
-            notes.append(
-                f"Install scripts are not allowed here, and did not run, for {listed(held)}. "
-                f"If they are needed, allow them and run `{shlex.join(['npm', 'rebuild', *held])}`."
-            )
-        folders = [key for key in target.graph.starts if target.graph.starts[key] in target.wanted]
-        events = sorted({event for folder in folders for event in project_scripts(self._context.root, folder)})
-        if events and target.written and target.run_scripts:
-            notes.append(
-                f"The project's own scripts ({', '.join(events)}) did not run; use `npm run` if they are needed."
-            )
-        return notes
-
-    def _rebuild(self, keys: list[str]) -> None:
-        # By folder: a name would also rebuild the copies that did not change.
-        words = ["rebuild", *(f"./{key}" for key in keys), "--ignore-scripts=false"]
-        self._context.program.run(words, cwd=self._context.root, scratch=self._scratch, timeout=SCRIPT_SECONDS)
-
-    def _has_script(self, package: Package) -> bool:
-        """Version 1 lockfiles do not say, so the copy on disk is asked too."""
-        folder = self._context.root / package.key
-        manifest = read_installed_manifest(folder) or {}
-        builds = (folder / "binding.gyp").is_file() and manifest.get("gypfile") is not False
-        return package.has_install_script or has_install_script(manifest) or builds
-
-    def _policy_allows(self, package: Package) -> bool:
+    def _verdict(self, package: Package) -> bool | None:
         """Where a project keeps an allow-list, it holds under every version of npm."""
         settings = self._context.settings
         if settings.is_on("dangerously-allow-all-scripts"):
             return True
-        policy = (read_installed_manifest(self._context.root) or {}).get("allowScripts")
+        policy = self._allow_list
         if not isinstance(policy, dict):
             names = [name.strip() for value in settings.values("allow-scripts") for name in value.split(",")]
             if not names:
-                return self._context.program.major < 12
+                return self._context.program.major < 12 or None
             policy = dict.fromkeys(names, True)
         verdicts = [verdict for key, verdict in policy.items() if _names(key, package)]
-        return bool(verdicts) and all(verdict is True for verdict in verdicts)
+        return (bool(verdicts) and all(verdict is True for verdict in verdicts)) or None
 
 
 def _names(key: str, package: Package) -> bool:

@@ -2,27 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
 
 from safefix.ecosystems.node.project.arguments import FlagUse
 from safefix.managers.npm.commands.flags import read_words
 from safefix.managers.npm.commands.parse import LEGACY_PEERS, install_flags, scope_flags, split_verb
-from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.lockfile.reconcile import reconcile
 from safefix.managers.npm.resolve.clean_install import clean_install_problem
 from safefix.managers.npm.resolve.minimal import MinimalPlanner, own_flags
 from safefix.managers.npm.resolve.scratch import resolve_in_copy
 from safefix.model.command import Action, Command
-from safefix.model.finding import Finding
-from safefix.model.plan import Remaining
 from safefix.model.resolution import Request, Resolution
 
 
-class NpmPlanner:
-    def __init__(self, context: NpmContext, scratch: Path) -> None:
-        self._context, self._scratch = context, scratch
-        self._minimal = MinimalPlanner(context, scratch)
-
+class NpmPlanner(MinimalPlanner):
     def by_commands(self, commands: Sequence[Command], request: Request) -> Resolution:
         runs, flags = [], list[str]()
         for command in commands:
@@ -58,13 +50,7 @@ class NpmPlanner:
             )
         return Resolution(*reconcile(self._context, request.files, request.graph, resolved), flags)
 
-    def minimal(self, request: Request) -> Resolution:
-        return self._minimal.plan(request)
-
     def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
         # The project's own `npm ci` has no `--legacy-peer-deps` merely because safefix saw that the lockfile needs it.
         flags = install_flags(request.required_flags, request.graph, [LEGACY_PEERS])
         return clean_install_problem(self._context, self._scratch, resolution, flags)
-
-    def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
-        return self._minimal.explain(findings, resolution, request)

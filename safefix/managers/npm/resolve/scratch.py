@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from safefix.managers.npm.context import NpmContext
+from safefix.managers.program import PLANNING_SECONDS
 from safefix.model.graph import EdgeKind
 from safefix.model.project import Files
 from safefix.system.scratch import copy_into
 
-PLANNING_SECONDS = 900
 _PATH_SETTINGS = ("userconfig", "globalconfig")
 # All that a scratch copy takes from the project's .npmrc, besides how to reach its registries.
 _RESOLVING_KEYS = frozenset(

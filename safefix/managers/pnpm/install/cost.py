@@ -1,25 +1,23 @@
 """What installing a target downloads and occupies."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import has_install_script, table
 from safefix.ecosystems.node.registry.archive_store import archive_id
-from safefix.ecosystems.node.registry.script_downloads import script_costs
-from safefix.ecosystems.node.registry.sizes import why_unsized
 from safefix.ecosystems.node.specs import split_name
 from safefix.ecosystems.node.tree.paths import MODULES
+from safefix.ecosystems.node.tree.pricing import Prices, ScriptCosts
+from safefix.ecosystems.node.tree.scripts import needs_building
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.install.footprint import footprints
 from safefix.managers.pnpm.install.growth import Growth, Occupancy, files_under
 from safefix.managers.pnpm.install.package_files import PackageFiles
-from safefix.managers.pnpm.install.scripts import needs_building
 from safefix.managers.pnpm.names import CURRENT_LOCKFILE, LOCKFILE, MODULES_RECORD
 from safefix.managers.pnpm.tree import disk
-from safefix.model.estimate import Cost, Demand, ScriptDownload, Size
+from safefix.model.estimate import Cost, Demand, Size
 from safefix.model.graph import Origin, Package
 from safefix.model.plan import Target
 from safefix.model.project import Installed
@@ -37,49 +35,34 @@ class Pricer:
         self._kept: dict[frozenset[str], frozenset[int]] = {}
 
     def cost(self, target: Target, installed: Installed | None, permitted: list[Package], budget: int) -> Cost:
-        package_files = self._package_files
+        context, files = self._context, self._package_files
         packages = [p for key in sorted(target.written) if not (p := target.graph.packages[key]).is_local]
-        sizes = package_files.sizer.measure(
-            [package for package in packages if not package_files.is_held(package)], budget
-        )
-        in_parallel(
-            lambda p: package_files.learn(p, scan=budget > 0), {archive_id(p): p for p in packages}.values(), workers=2
-        )
-        growth, freed = self._growth(target, installed, packages, sizes)
+        prices = Prices(files.sizer, [package for package in packages if not files.is_held(package)], budget)
+        in_parallel(lambda p: files.learn(p, scan=budget > 0), {archive_id(p): p for p in packages}.values(), workers=2)
+        growth, freed = self._growth(target, installed, packages, prices)
         scripted = list(compress(permitted, in_parallel(self._has_script, permitted)))
-        known, unknown_scripts = script_costs(scripted, self._context.machine)
-        growth.add_unshared(sum(script.tree_bytes for script in known), 0)
+        scripts = ScriptCosts.of(scripted, context.machine, context.settings.home, context.settings.home)
+        growth.add_unshared(scripts.tree_bytes, 0)
         if scripted:
             # Before a script runs, the files that the snapshot shares with the tree become copies.
-            saved = {path for footprint in footprints(self._context, target) for path in footprint.linked}
+            saved = {path for footprint in footprints(context, target) for path in footprint.linked}
             shielded = occupied_by(self._root / path for path in saved - target.written - target.removed)
-            growth.unshared_bytes, growth.inodes = (
-                growth.unshared_bytes + shielded.bytes,
-                growth.inodes + shielded.files,
-            )
-        unsized = (p for p in packages if package_files.contents(p) is None and not sizes.get(archive_id(p)))
-        unknown = [*map(why_unsized, unsized), *unknown_scripts]
-        downloads = [size.download_bytes for size in sizes.values() if size and size.download_bytes]
-        demands = (
-            *self._demands(target, growth, freed, len(downloads)),
-            Demand(self._scratch, "temp", 0, sum(downloads), sum(downloads), len(downloads) + 20),
-            *(self._outside_demand(script) for script in known if script.outside_bytes),
-        )
-        exact = not unknown and not known and all(map(package_files.contents, packages))
+            growth.unshared_bytes += shielded.bytes
+            growth.inodes += shielded.files
+        downloads = prices.downloads
+        temp = Demand(self._scratch, "temp", 0, sum(downloads), sum(downloads), len(downloads) + 20)
+        demands = *self._demands(target, growth, freed, len(downloads)), temp
         net = growth.tree_bytes - freed.bytes_without(growth.kept)
-        return Cost(sum(downloads), net, demands, exact, tuple(dict.fromkeys(unknown)), known)
+        return prices.cost(net, demands, scripts, is_exact=all(map(files.contents, packages)))
 
     def _has_script(self, package: Package) -> bool:
         """The lockfile does not say."""
         if (known := self._package_files.needs_building(package)) is not None or package.origin is not Origin.REGISTRY:
             return bool(known)
-        registry = self._context.registry
-        manifest = registry.manifest(package.release)
-        packument = registry.packument(package.name) if manifest is None else None
-        return has_install_script(packument.manifest(package.version) if packument else manifest or {})
+        return has_install_script(self._context.registry.any_manifest(package.release))
 
     def _growth(
-        self, target: Target, installed: Installed | None, packages: list[Package], sizes: Mapping[str, Size | None]
+        self, target: Target, installed: Installed | None, packages: list[Package], prices: Prices
     ) -> tuple[Growth, Occupancy]:
         context, present = self._context, installed.packages if installed else {}
         is_hoisted, skip = context.linker.is_hoisted, MODULES if context.linker.is_hoisted else None
@@ -99,7 +82,7 @@ class Pricer:
             is_copied = package.name in patched or bool(own and needs_building(own) if builds is None else builds)
             if contents := self._package_files.contents(package):
                 growth.add_listed(contents, is_copied=is_copied)
-            elif size := sizes.get(key):
+            elif size := prices.size_of(package):
                 size = self._scaled(size, package, own, kept if old in leaving else frozenset())
                 growth.add_estimated(size, is_copied=is_copied, is_first=key not in seen)
             if not is_hoisted:
@@ -150,8 +133,3 @@ class Pricer:
                 self._context.store, "cache", stored, stored, most, growth.store_inodes + 2 * downloads + absent_folders
             ),
         ]
-
-    def _outside_demand(self, script: ScriptDownload) -> Demand:
-        home = self._context.settings.home
-        folder = home / script.goes_to[2:] if script.goes_to.startswith("~/") else home
-        return Demand(folder, "cache", script.outside_bytes, script.outside_bytes, script.outside_bytes, 0)

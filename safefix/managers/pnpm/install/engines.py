@@ -31,8 +31,7 @@ def engine_problems(context: PnpmContext, target: Target) -> Iterator[str]:
             own |= {package_id(snapshot): lockfile.packages[package_id(snapshot)]} if key in required else {}
         for package in (target.graph.packages[key] for key in sorted(required & target.written)):
             if package.origin is Origin.REGISTRY and str(package.release) not in own:
-                packument = context.registry.packument(package.name)
-                own[str(package.release)] = packument.manifest(package.version) if packument else {}
+                own[str(package.release)] = context.registry.any_manifest(package.release)
         yield from strict_engines(context.machine, own, "engineStrict")
 
 

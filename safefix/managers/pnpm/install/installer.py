@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
-from safefix.ecosystems.node.project.engines import refuse_engines
 from safefix.ecosystems.node.project.manifest import strings
 from safefix.ecosystems.node.registry.archive_store import archive_id
 from safefix.ecosystems.node.tree.paths import MODULES
@@ -24,6 +23,7 @@ from safefix.managers.pnpm.names import DEFAULT_NAME_LENGTH, LINKED_SKILLS, LOCK
 from safefix.managers.pnpm.resolve.scratch import CHECKSUM, without_checksum
 from safefix.managers.pnpm.settings.layouts import refuse_layout
 from safefix.managers.pnpm.tree import disk, links
+from safefix.managers.program import INSTALL_SECONDS
 from safefix.model.errors import ApplyError, PlanError
 from safefix.model.estimate import Cost
 from safefix.model.graph import Graph, Origin, Package
@@ -36,7 +36,6 @@ from safefix.system.parallel import in_parallel
 from safefix.system.text import decode
 from safefix.system.transaction import Footprint, Transaction
 
-INSTALL_SECONDS = 3600
 _FOREVER_MINUTES = 10**9
 
 
@@ -45,7 +44,6 @@ class PnpmInstaller:
         self._context, self._root, self._scratch = context, context.root, scratch
         self._package_files, self._scripts = PackageFiles(context, scratch), PnpmScripts(context)
         self._pricer = Pricer(context, self._package_files, scratch)
-        self._transaction: Transaction | None = None
 
     def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
         refuse_layout(self._context.cannot_install if budget else "")
@@ -73,17 +71,17 @@ class PnpmInstaller:
                 "install it anew. Do that yourself, with the filter that you use, and then run safefix again"
             )
 
-    def check(self, target: Target) -> None:
+    def wrong_engine(self, target: Target) -> str | None:
         context = self._context
         refuse_layout(context.cannot_install)
         context.program.require()
-        refuse_engines(engine_problems(context, target), "pnpm")
+        return next(engine_problems(context, target), None)
 
     def footprints(self, target: Target, installed: Installed | None) -> list[Footprint]:
         return footprints(self._context, target)
 
     def install(self, target: Target, installed: Installed | None, files: Files, transaction: Transaction) -> None:
-        context, root, self._transaction = self._context, self._root, transaction
+        context, root = self._context, self._root
         self._fetch(target)
         planned = decode(files[LOCKFILE]).replace("\r\n", "\n")
         moving = set() if context.linker.is_hoisted else relinked(root, target)
@@ -97,7 +95,7 @@ class PnpmInstaller:
             install_repairs.record_groups(root, target.scope)
             install_repairs.record_as_installed(root, planned, steady)
             install_repairs.forget(root, planned, snapshots)
-            self._run_unhooked(lambda: self._run_pnpm(target))
+            self._run_unhooked(lambda: self._run_pnpm(target), transaction)
             install_repairs.record_as_installed(root, planned, snapshots)
         for key in sorted(moving):
             # pnpm unpacks such a package again, which would lose what a script has built in it.
@@ -109,19 +107,20 @@ class PnpmInstaller:
         self._check_the_filter_held(target, installed)
 
     def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
-        return PnpmInspector(self._context, self._package_files, graph, fresh=fresh).inspect(keys, budget)
+        return PnpmInspector(self._context, self._package_files, graph, fresh=fresh).inspect_keys(keys, budget)
 
-    def scripted(self, target: Target) -> list[str]:
-        return [package.key for package in self._scripts.due(target)]
+    def scripted(self, target: Target) -> list[Package]:
+        return self._scripts.due(target)
 
-    def run_scripts(self, target: Target) -> None:
-        self._run_unhooked(lambda: self._scripts.run(target))
+    def run_scripts(self, target: Target, transaction: Transaction) -> None:
+        transaction.shield_from_scripts()
+        self._run_unhooked(lambda: self._scripts.run(target), transaction)
 
     def unavailable(self, packages: Collection[Package]) -> Mapping[Release, str]:
         return self._package_files.sizer.unavailable(packages)
 
     def install_notes(self, target: Target) -> list[str]:
-        notes = [*self._context.program.notes(), *self._scripts.install_notes(target)]
+        notes = [*self._context.program.notes(), *self._scripts.notes(target)]
         if not self._context.linker.is_hoisted and any(not split_wire(key) for key in target.removed):
             notes.append("pnpm's store, which other projects share, keeps the old versions until `pnpm store prune`.")
         if any(not (self._root / link).exists() for link in strings(self._context.record.get(LINKED_SKILLS))):
@@ -181,17 +180,16 @@ class PnpmInstaller:
             else:
                 install_repairs.remove_link(self._root, path)
 
-    def _run_unhooked(self, run: Callable[[], None]) -> None:
+    def _run_unhooked(self, run: Callable[[], None], transaction: Transaction) -> None:
         """Puts the planned lockfile back afterwards: pnpm may write it again, in its own style."""
-        assert self._transaction is not None
         file = self._root / LOCKFILE
         planned = file.read_bytes()
         if CHECKSUM.encode() in planned:
-            self._transaction.write({LOCKFILE: without_checksum(planned)})
+            transaction.write({LOCKFILE: without_checksum(planned)})
         with install_repairs.skills_unrecorded(self._root):
             run()
         if file.read_bytes() != planned:
-            self._transaction.write({LOCKFILE: planned})
+            transaction.write({LOCKFILE: planned})
 
     def _run_pnpm(self, target: Target) -> None:
         context = self._context

@@ -1,77 +1,50 @@
 """Which install scripts the project's settings allow, and running just those."""
 
-import shlex
+from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
-from safefix.ecosystems.node.project.manifest import has_install_script, read_installed_manifest, strings, table
-from safefix.ecosystems.node.project.patches import project_scripts
+from safefix.ecosystems.node.project.manifest import strings, table
 from safefix.ecosystems.node.specs import split_name
+from safefix.ecosystems.node.tree.scripts import ScriptPolicy
 from safefix.ecosystems.node.versions import satisfies
 from safefix.managers.pnpm.commands.filters import filter_flags
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.names import split_prefix
 from safefix.managers.pnpm.settings.routes import route_key
 from safefix.managers.pnpm.tree import disk
+from safefix.managers.program import INSTALL_SECONDS
 from safefix.model.graph import Package
 from safefix.model.plan import Target
-from safefix.model.units import listed
 from safefix.system.formats.json_file import parse_json
 from safefix.system.globs import matches
 from safefix.system.text import read_bytes
 
-SCRIPT_SECONDS = 3600
 
-
-def needs_building(folder: Path) -> bool:
-    return (folder / "binding.gyp").is_file() or has_install_script(read_installed_manifest(folder) or {})
-
-
-class PnpmScripts:
+class PnpmScripts(ScriptPolicy):
     def __init__(self, context: PnpmContext) -> None:
+        super().__init__(context.project, is_off=context.settings.is_on("ignore-scripts"))
         self._context = context
 
-    def permitted(self, target: Target) -> list[Package]:
-        """The written packages that may run a script, whether or not they have one."""
-        if not target.run_scripts or self._context.settings.is_on("ignore-scripts"):
-            return []
-        written = (target.graph.packages[key] for key in sorted(target.written))
-        return [package for package in written if not package.is_local and self._verdict(package)]
+    def _places(self, target: Target) -> dict[str, list[str]]:
+        return disk.places(self._context, target.graph)
 
-    def due(self, target: Target) -> list[Package]:
-        return self._with_scripts(target, self.permitted(target))
+    def _may_drop(self, package: Package) -> bool:
+        """pnpm itself passes over an optional package whose script fails."""
+        return False
 
-    def run(self, target: Target) -> None:
+    def _build_command(self, names: Sequence[str]) -> list[str]:
+        return ["pnpm", "rebuild", *names]
+
+    def _build(self, packages: Sequence[Package], target: Target) -> None:
         context = self._context
         # pnpm 12 rebuilds nothing that is named with its version, nor does 11 where the registry has a name.
-        takes_versions, due = context.program.major < 12, self.due(target)
-        named = {p.name for p in due if not (takes_versions and p.version) or split_prefix(p.address or "")[0]}
-        names = sorted(named | {str(p.release) for p in due if p.name not in named})
+        takes_versions = context.program.major < 12
+        named = {p.name for p in packages if not (takes_versions and p.version) or split_prefix(p.address or "")[0]}
+        names = sorted(named | {str(p.release) for p in packages if p.name not in named})
         scope = filter_flags(context.project, target.graph.workspaces_among(target.wanted))
         everywhere = ["--recursive", "--config.include-workspace-root=true"] if context.project.workspaces[1:] else []
         settings = {**context.tree_settings(target.scope), "ignore-scripts": False}
-        context.run(["rebuild", *names, *(scope or everywhere)], settings, cwd=context.root, timeout=SCRIPT_SECONDS)
-
-    def install_notes(self, target: Target) -> list[str]:
-        notes, permitted = [], {package.key for package in self.permitted(target)}
-        others = [target.graph.packages[key] for key in target.written - permitted]
-        scripted = self._with_scripts(target, [package for package in others if self._verdict(package) is not False])
-        if held := sorted({package.name for package in scripted}):
-            notes.append(
-                f"Install scripts are not allowed here, and did not run, for {listed(held)}. "
-                f"If they are needed, allow them and run `{shlex.join(['pnpm', 'rebuild', *held])}`."
-            )
-        folders = target.graph.workspaces_among(target.wanted)
-        events = sorted({event for folder in folders for event in project_scripts(self._context.root, folder)})
-        if events and target.written and target.run_scripts:
-            notes.append(
-                f"The project's own scripts ({', '.join(events)}) did not run; use `pnpm run` if they are needed."
-            )
-        return notes
-
-    def _with_scripts(self, target: Target, packages: list[Package]) -> list[Package]:
-        places, root = disk.places(self._context, target.graph) if packages else {}, self._context.root
-        return [p for p in packages if any(needs_building(root / folder) for folder in places.get(p.key, ()))]
+        context.run(["rebuild", *names, *(scope or everywhere)], settings, cwd=context.root, timeout=INSTALL_SECONDS)
 
     def _verdict(self, package: Package) -> bool | None:
         """None where the project has not said, which pnpm takes as no."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from safefix.ecosystems.node.project.manifest import Manifest, table, text_of
 from safefix.ecosystems.node.specs import split_name
 from safefix.ecosystems.node.versions import parse_version
-from safefix.managers.pnpm.declarations.declared import PnpmDeclared
+from safefix.managers.pnpm.declarations import PnpmDeclared
 from safefix.managers.pnpm.lockfile.parse import PnpmLockfile, references
 from safefix.managers.pnpm.names import VIRTUAL_STORE, entry_name, modules_of, package_id, snapshot_of, split_prefix
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from safefix.ecosystems.node.project.manifest import manifest_path, strings, table
 from safefix.ecosystems.node.project.npmrc import Npmrc
 from safefix.ecosystems.node.project.overrides import REMOVED
-from safefix.managers.pnpm.declarations.declared import PnpmDeclared, Written, catalog_of
+from safefix.managers.pnpm.declarations import PnpmDeclared, catalog_of
 from safefix.managers.pnpm.lockfile.parse import SECTIONS, PnpmLockfile
 from safefix.managers.pnpm.names import WORKSPACE_FILE, is_runtime
 from safefix.managers.pnpm.settings.layouts import dashed
+from safefix.model.declaration import Declaration
 from safefix.model.graph import EdgeKind
 from safefix.system.files import digest
 
@@ -45,7 +46,7 @@ def may_be_outdated(lockfile: PnpmLockfile, declared: PnpmDeclared, settings: Np
     hashes = {selector: table(patches, selector).get("hash", entry) for selector, entry in patches.items()}
     written = {
         selector: digest(declared.files.get(path, b"").replace(b"\r\n", b"\n"))
-        for selector, (path, _) in declared.patches.items()
+        for selector, path in declared.patch_files.items()
     }
     ignored = "ignoredOptionalDependencies"
     optional = (
@@ -88,11 +89,11 @@ def _in_workspace(lockfile: PnpmLockfile, declared: PnpmDeclared, folder: str) -
 
 
 def _difference(
-    lockfile: PnpmLockfile, declared: PnpmDeclared, written: Written, locked: dict[str, object]
+    lockfile: PnpmLockfile, declared: PnpmDeclared, written: Declaration, locked: dict[str, object]
 ) -> str | None:
     was = locked[written.name]
     if was == written.spec and (catalog := catalog_of(written.spec)):
-        written = declared.through_catalog(written)
+        written = declared.followed(written)
         was = table(table(table(lockfile.document, "catalogs"), catalog), written.name).get("specifier", written.spec)
     # Paths and peers are respelled when they are locked.
     if was == written.spec or written.spec.startswith(("link:", "file:")) or written.place[0] == "peerDependencies":

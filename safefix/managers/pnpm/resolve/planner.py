@@ -3,24 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
-from safefix.ecosystems.node.project.manifest import manifest_path, table, text_of
+from safefix.ecosystems.declarations import rewritten
+from safefix.ecosystems.node.project.declared import Declared
+from safefix.ecosystems.node.project.manifest import manifest_path, table
 from safefix.ecosystems.node.project.unmet import unmet_edges
 from safefix.ecosystems.node.registry.release_age import ReleaseAge
-from safefix.ecosystems.node.search.by_owner.layout import PnpmSearch
-from safefix.ecosystems.node.search.by_owner.walk import OwnerProblem
-from safefix.ecosystems.node.search.candidates import Candidates
+from safefix.ecosystems.node.search.by_owner.planner import ByOwnerPlanner
+from safefix.ecosystems.node.search.by_owner.walk import OwnerProblem, OwnerTree
 from safefix.ecosystems.node.search.catalog import Catalog
-from safefix.ecosystems.node.search.explain import Citations, Explainer
 from safefix.ecosystems.node.versions import version_key
-from safefix.managers.confirming import Confirmation
 from safefix.managers.pnpm.commands.parse import Call, selection
-from safefix.managers.pnpm.commands.program import PnpmError
 from safefix.managers.pnpm.context import PnpmContext
-from safefix.managers.pnpm.declarations import pins
-from safefix.managers.pnpm.declarations.declared import Written
 from safefix.managers.pnpm.lockfile.draft import DraftLockfile, with_importers_of
 from safefix.managers.pnpm.lockfile.graph import with_every_variant
 from safefix.managers.pnpm.lockfile.lock_mismatches import may_be_outdated, mismatches
@@ -31,10 +27,11 @@ from safefix.managers.pnpm.resolve.scratch import RESOLVE_AGAIN, PnpmResolver, d
 from safefix.managers.pnpm.settings.layouts import refuse_layout
 from safefix.managers.pnpm.settings.registries import Archives
 from safefix.model.command import Action, Command
-from safefix.model.errors import InputError
-from safefix.model.finding import AdvisorySource, Finding
+from safefix.model.errors import InputError, RejectedError
+from safefix.model.finding import Finding
+from safefix.model.graph import Graph
 from safefix.model.plan import Reason, Remaining
-from safefix.model.project import ROOT, Files, Release, Scope
+from safefix.model.project import Files, Release, Scope
 from safefix.model.resolution import Request, Resolution
 
 _MAX_STEPS = 2
@@ -42,10 +39,11 @@ _DEFAULT_AGE_MINUTES = 1440
 _AS_FIX = "pnpm's own fix writes open overrides, or installs every workspace. It is planned as an update within range."
 
 
-class PnpmPlanner:
+class PnpmPlanner(ByOwnerPlanner):
     def __init__(self, context: PnpmContext, scratch: Path) -> None:
+        strict = context.settings.is_on("engine-strict")
+        super().__init__(context.declarations, context.machine, self._new_catalog, strict_engines=strict)
         self._context, self._scratch = context, scratch
-        self._catalogs: dict[AdvisorySource, Catalog] = {}
         self._resolvers: dict[bytes, PnpmResolver] = {}
 
     def by_commands(self, commands: Sequence[Command], request: Request) -> Resolution:
@@ -97,7 +95,7 @@ class PnpmPlanner:
         for (catalog, name), written in now.catalogs.items():
             if written in unused and (old := table(table(context.lockfile(files).document, "catalogs"), catalog)):
                 table(table(lockfile.document, "catalogs"), catalog).update({name: old[name]} if name in old else {})
-        return resolver.run({**pins.rewritten(restored, unused), LOCKFILE: dump(lockfile)}, RESOLVE_AGAIN)
+        return resolver.run({**rewritten(restored, unused), LOCKFILE: dump(lockfile)}, RESOLVE_AGAIN)
 
     def _resolution(self, files: Files, request: Request, notes: Sequence[str] = ()) -> Resolution:
         if files == request.files:
@@ -107,12 +105,13 @@ class PnpmPlanner:
     def minimal(self, request: Request) -> Resolution:
         """pnpm settles the peers, and so can bring in versions that the search has yet to look at."""
         refuse_layout(self._context.cannot_plan)
-        best = self._minimal_step(request)
+        searched = replace(request, frozen=request.frozen | self._context.lockfile(request.files).namesakes)
+        best = super().minimal(searched)
         for _ in range(_MAX_STEPS if best.files is not request.files and not request.draft else 0):
-            frozen = request.frozen | {
-                name for name, why in best.obstacles.items() if why.reason is Reason.MANAGER_FAILED
-            }
-            better = self._minimal_step(replace(request, files=best.files, graph=best.graph, frozen=frozen))
+            try:
+                better = super().minimal(replace(searched, files=best.files, graph=best.graph))
+            except RejectedError:
+                break
             if better.files == best.files:
                 break
             best = replace(better, obstacles={**best.obstacles, **better.obstacles})
@@ -141,75 +140,50 @@ class PnpmPlanner:
             return self._resolver(request).frozen_install_problem()
         return None
 
-    def _minimal_step(self, request: Request) -> Resolution:
-        return Confirmation(
-            search=partial(self._search, request),
-            confirm=partial(self._confirm, request=request),
-            untouched=lambda: Resolution(dict(request.files), request.graph),
-            rejection=PnpmError,
-        ).plan(request.frozen)
-
     def _confirm(self, draft: Resolution, request: Request) -> Resolution:
-        if request.draft or draft.files is request.files:
-            return draft
         resolved = self._resolver(request).run(draft.files, RESOLVE_AGAIN)
         return self._resolution({**draft.files, LOCKFILE: resolved[LOCKFILE]}, request)
 
-    def _search(self, request: Request, frozen: frozenset[str]) -> tuple[Resolution, list[str]]:
-        context, catalog, old = self._context, self._catalog(request), self._context.lockfile(request.files)
-        declared = context.declared(request.files)
-        pinned = pins.find_pins(declared, request.scope, request.settings)
-        loose = pins.rewritten(request.files, {written: pin.loosened for written, pin in pinned.items()})
-        graph = context.graph_of(old, loose) if pinned else request.graph
-        ranges, may_override = Ranges(context, catalog, graph, declared), pins.can_override(declared)
-        terms = OwnerProblem(
-            graph, request.scope, context.declared(loose).rules, ranges, may_override and request.settings.bump_pins
-        )
-        search = PnpmSearch(terms, self._candidates(request, frozen | old.namesakes), request.tolerated)
-        tree = search.solve()
-        if not tree.moves:
-            return Resolution(request.files, request.graph, obstacles=search.obstacles), []
-        files = pins.with_new_overrides(
-            pins.rewritten(request.files, pins.outgrown(pinned, declared, tree)), declared, tree
-        )
-        lockfile = DraftLockfile(old, context.linker, tree, catalog, context.registry.prefix_for).lockfile(
-            declared, context.declared(files)
-        )
-        draft = Resolution({**files, LOCKFILE: dump(lockfile)}, context.graph_of(lockfile, files), (), search.obstacles)
-        return draft, sorted({move.old.name for move in tree.moves} - frozen)
+    def _problem(self, graph: Graph, declared: Declared, request: Request) -> tuple[OwnerProblem, Graph]:
+        own = self._context.declared(declared.files)
+        ranges = Ranges(self._context, self._catalog(request), graph, own)
+        may_override = own.can_override and request.settings.bump_pins
+        return OwnerProblem(graph, request.scope, own.rules, may_override, ranges.of), ranges.filled(request.scope)
+
+    def _write(self, tree: OwnerTree, files: Files, request: Request) -> Resolution:
+        context = self._context
+        # Each is exact, and for one version of one parent, so it lapses when that parent moves on.
+        overrides = {
+            f"{owner}>{alias}": link.pick.release.version
+            for owner, links in sorted(tree.links.items(), key=lambda item: str(item[0]))
+            for alias, link in links.items()
+            if link.needs_override
+        }
+        files = {**files, **context.declared(files).with_overrides(overrides)} if overrides else files
+        old, catalog = context.lockfile(request.files), self._catalog(request)
+        draft = DraftLockfile(old, context.linker, tree, catalog, context.registry.prefix_for)
+        lockfile = draft.lockfile(context.declared(request.files), context.declared(files))
+        return Resolution({**files, LOCKFILE: dump(lockfile)}, context.graph_of(lockfile, files))
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
-        declared = self._context.declared(resolution.files)
-        citations = Citations(
-            lambda owner, edge: declared.cite(
-                declared.ranges.get((owner.key, edge.name)) or Written(manifest_path(ROOT), (), edge.name, "")
-            ),
-            lambda rule: declared.cite(declared.written_for(rule)),
-        )
-        ranges = Ranges(self._context, self._catalog(request), resolution.graph, declared)
-        candidates, answers = self._candidates(request, frozenset()), dict[Finding, Remaining]()
+        declared, catalog = self._context.declared(resolution.files), self._catalog(request)
+        ranges, answers = Ranges(self._context, catalog, resolution.graph, declared), dict[Finding, Remaining]()
         # What comes in as a peer can be held by a workspace that is out of scope.
         for scope in (request.scope, Scope(self._context.project.folders)):
             if unexplained := [f for f in findings if f not in answers or answers[f].reason is Reason.UNKNOWN]:
-                explainer = Explainer(
-                    with_every_variant(ranges.filled(scope)), scope, declared.rules, candidates, citations
-                )
-                answers |= {each.finding: each for each in explainer.explain(unexplained, resolution.obstacles)}
-        may_override = pins.can_override(declared) and not request.settings.bump_pins
-        return [
-            _with_override_hint(each, self._catalog(request)) if may_override else each for each in answers.values()
-        ]
+                filled = replace(resolution, graph=with_every_variant(ranges.filled(scope)))
+                answers |= {e.finding: e for e in super().explain(unexplained, filled, replace(request, scope=scope))}
+        may_override = declared.can_override and not request.settings.bump_pins
+        return [_with_override_hint(each, catalog) if may_override else each for each in answers.values()]
 
     def _resolver(self, request: Request) -> PnpmResolver:
         return self._resolvers.setdefault(
             request.files[LOCKFILE], PnpmResolver(self._context, self._scratch, request.files)
         )
 
-    def _catalog(self, request: Request) -> Catalog:
-        if request.advisories not in self._catalogs:
-            store = Archives(self._context.registry, self._context.root, self._scratch)
-            self._catalogs[request.advisories] = Catalog(store, request.advisories, self._release_age)
-        return self._catalogs[request.advisories]
+    def _new_catalog(self, request: Request) -> Catalog:
+        store = Archives(self._context.registry, self._context.root, self._scratch)
+        return Catalog(store, request.advisories, self._release_age)
 
     @cached_property
     def _release_age(self) -> ReleaseAge | None:
@@ -222,18 +196,6 @@ class PnpmPlanner:
         wait = timedelta(minutes=min(minutes, 10**8))
         exempt = tuple(settings.values("minimum-release-age-exclude"))
         return ReleaseAge(f"minimumReleaseAge={minutes:.0f}", datetime.now(UTC) - wait, wait, exempt)
-
-    def _candidates(self, request: Request, frozen: frozenset[str]) -> Candidates:
-        context = self._context
-        node = text_of(table(context.declared(request.files).manifests[ROOT], "engines"), "node")
-        strict = context.settings.is_on("engine-strict")
-        return Candidates(
-            self._catalog(request),
-            context.machine.supporting(node),
-            strict,
-            frozen=frozen,
-            unavailable=request.unavailable,
-        )
 
 
 def _with_override_hint(remaining: Remaining, catalog: Catalog) -> Remaining:

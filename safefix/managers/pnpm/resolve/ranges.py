@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from safefix.ecosystems.node.project.manifest import Manifest, dependencies, read_installed_manifest, table, text_of
 from safefix.ecosystems.node.search.catalog import Catalog
+from safefix.ecosystems.node.search.locked import LockedTree
 from safefix.ecosystems.node.specs import parse_spec, split_name
 from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.context import PnpmContext
-from safefix.managers.pnpm.declarations.declared import PnpmDeclared
+from safefix.managers.pnpm.declarations import PnpmDeclared
 from safefix.model.graph import Edge, Graph, Origin, Package
 from safefix.model.project import Scope
 
@@ -31,14 +32,7 @@ class Ranges:
     def filled(self, scope: Scope) -> Graph:
         """The graph as the version search needs it: with a range on each edge that leads to an advisory."""
         graph, needed = self._graph, self._graph.reachable(scope)
-        published = [package for package in graph.packages.values() if package.origin is Origin.REGISTRY]
-        self._catalog.audit({package.release for package in published})
-        dependents = graph.dependents(graph.packages)
-        tainted = set(pending := [package.key for package in published if self._catalog.hits(package.release)])
-        while pending:
-            fresh = {package.key for package, _ in dependents.get(pending.pop(), ())} - tainted
-            tainted |= fresh
-            pending += fresh
+        tainted = LockedTree(graph, self._catalog).tainted
         names = {graph.packages[key].name for key in needed}
 
         def completed(package: Package, edge: Edge) -> Edge:

@@ -12,6 +12,7 @@ from safefix.managers.pnpm.lockfile.draft import is_usual_address
 from safefix.managers.pnpm.lockfile.parse import PnpmLockfile, references
 from safefix.managers.pnpm.names import LOCKFILE, package_id
 from safefix.managers.pnpm.resolve.scratch_files import carried_over, for_scratch
+from safefix.managers.program import PLANNING_SECONDS
 from safefix.model.errors import SafefixError
 from safefix.model.project import Files
 from safefix.model.verdict import Refusal, RefusalCode, RefusedError
@@ -19,7 +20,6 @@ from safefix.system.formats.yaml_file import dump_yaml
 from safefix.system.scratch import copy_into
 from safefix.system.text import Style, decode
 
-PLANNING_SECONDS = 900
 CHECKSUM = "pnpmfileChecksum"
 RESOLVE_AGAIN = ("install", "--no-frozen-lockfile", "--no-prefer-frozen-lockfile")
 _CHECKSUM_LINE = re.compile(rf"^{CHECKSUM}:.*\n(?:\r?\n)?(?=(\w+):|)", re.MULTILINE)

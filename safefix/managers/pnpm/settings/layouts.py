@@ -13,7 +13,7 @@ from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.names import CURRENT_LOCKFILE, LOCKFILE, MODULES_RECORD, VIRTUAL_STORE
 from safefix.managers.pnpm.settings.routes import server_types
 from safefix.model.project import ROOT, Project
-from safefix.model.verdict import Refusal, RefusalCode, RefusedError
+from safefix.model.verdict import LayoutError
 
 # Each setting with the values that leave things where safefix looks for them.
 _LOCKFILE_SETTINGS = {
@@ -45,8 +45,7 @@ def not_supported(what: str) -> str:
 
 def refuse_layout(why: str) -> None:
     if why:
-        override = "Update those packages with the package manager itself."
-        raise RefusedError([Refusal(RefusalCode.UNSUPPORTED_LAYOUT, why, override=override)])
+        raise LayoutError(why)
 
 
 def lockfiles_of(project: Project, settings: Npmrc) -> dict[str, str]:

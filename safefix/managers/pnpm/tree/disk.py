@@ -4,9 +4,9 @@ import os
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
-from safefix.ecosystems.node.project.manifest import bundled_names, read_installed_manifest, table
+from safefix.ecosystems.node.project.manifest import table
 from safefix.ecosystems.node.specs import split_name
-from safefix.ecosystems.node.tree.folders import entries_of, release_at, slots
+from safefix.ecosystems.node.tree.folders import entries_of, hoisted_releases, release_at, slots
 from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.ecosystems.node.versions import parse_version
 from safefix.managers.pnpm.context import PnpmContext
@@ -23,23 +23,6 @@ def entries(root: Path) -> list[str]:
     return [path for path in entries_of(root, VIRTUAL_STORE) if path not in (HOISTED, CURRENT_LOCKFILE)]
 
 
-def hoisted_folders(root: Path, graph: Graph) -> dict[str, Release]:
-    """Every real package folder outside the virtual store: the hoisted linker's, or else another manager's leftovers.
-
-    One whose manifest is unreadable has no version.
-    """
-    found, pending, bundled = {}, list(graph.starts.values()), set[str]()
-    while pending:
-        for path in slots(root, pending.pop()):
-            if path not in bundled and link_target(root, path) is None and (root / path).is_dir():
-                found[path] = release_at(root / path) or Release(path.rpartition(f"{MODULES}/")[2], "")
-                bundled |= {
-                    f"{path}/{MODULES}/{name}" for name in bundled_names(read_installed_manifest(root / path) or {})
-                }
-                pending.append(f"{path}/{MODULES}")
-    return found
-
-
 def places(context: PnpmContext, graph: Graph) -> dict[str, list[str]]:
     """By key, the folders that hold a package's files."""
     if not context.linker.is_hoisted:
@@ -49,7 +32,7 @@ def places(context: PnpmContext, graph: Graph) -> dict[str, list[str]]:
         package.name: key for key, package in graph.packages.items() if not (package.version or package.is_local)
     }
     found: dict[str, list[str]] = {}
-    for path, release in hoisted_folders(context.root, graph).items():
+    for path, release in hoisted_releases(context.root, graph.starts).items():
         key = str(release) if release.version else path
         found.setdefault(key if key in graph.packages else unversioned.get(release.name, key), []).append(path)
     return found
@@ -123,7 +106,7 @@ def read_installed(context: PnpmContext, graph: Graph) -> Installed | None:
     strays |= misplaced(root, graph, [*workspaces, *(wanted & packages.keys())]).keys() if outside else set()
     links = frozenset(wires | set(graph.starts_of(workspaces)))
     below_outside = tuple(f"{path}/" for path in outside)
-    leftovers = () if is_hoisted else hoisted_folders(root, graph).items()
+    leftovers = () if is_hoisted else hoisted_releases(root, graph.starts).items()
     packages |= {path: release for path, release in leftovers if release.version and not path.startswith(below_outside)}
     return Installed(scope, packages | outside, links, frozenset(strays))
 

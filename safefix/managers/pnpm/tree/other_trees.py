@@ -1,20 +1,18 @@
 """What is installed in a layout that safefix cannot change, read only so that it is audited."""
 
-import os
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import text_of
-from safefix.ecosystems.node.tree.folders import entries_of, release_at, slots
+from safefix.ecosystems.node.tree.folders import entries_of, linked_releases
 from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.lockfile.parse import PnpmLockfile
 from safefix.model.errors import InputError
 from safefix.model.graph import Graph
 from safefix.model.project import Installed, Release, Scope
-from safefix.system.disk import stored_path
 from safefix.system.formats.yaml_file import parse_yaml
 from safefix.system.text import read_bytes
 
@@ -25,28 +23,12 @@ def read_other_tree(context: PnpmContext, graph: Graph, why: str, omit: frozense
     homes = sorted({posixpath.normpath(posixpath.join(f, each)) for f in graph.starts for each in (MODULES, name)})
     if not any(entries_of(root, home) for home in homes) and not (root / ".pnp.cjs").exists():
         return None
-    linked = dict(_linked(root, homes, {os.path.realpath(root / folder) for folder in graph.starts}))
+    linked = dict(linked_releases(root, homes, graph.starts))
     # Where nothing is linked, pnpm's record is all that tells the versions in use.
     found = linked or {path: release for home in homes for path, release in _recorded(root, home)}
     locked = {package.release: key for key, package in graph.packages.items() if not package.is_local}
     packages = {locked.get(release, path): release for path, release in found.items()}
     return Installed(Scope(frozenset(graph.starts), omit), packages, frozenset(graph.starts.values()), unsupported=why)
-
-
-def _linked(root: Path, homes: list[str], workspaces: set[str]) -> Iterator[tuple[str, Release]]:
-    """Follows links as Node does: a package loads what lies in its own `node_modules`, or beside its real folder."""
-    pending, seen = list(homes), set(workspaces)
-    while pending:
-        for path in slots(root, pending.pop()):
-            if (real := os.path.realpath(root / path)) in seen or not (release := release_at(Path(real))):
-                continue
-            seen.add(real)
-            place = stored_path(root, Path(real))
-            yield place, release
-            beside = place.removesuffix(f"/{release.name}")
-            is_new = beside.endswith(f"/{MODULES}") and beside not in seen
-            seen.add(beside)
-            pending += [f"{place}/{MODULES}", *([beside] if is_new else [])]
 
 
 def _recorded(root: Path, home: str) -> Iterator[tuple[str, Release]]:

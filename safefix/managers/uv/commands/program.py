@@ -8,15 +8,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from safefix.ecosystems.python.registry.index import WITHHOLDING, named_by
-from safefix.ecosystems.python.versions import version_key
+from safefix.managers.program import Program
 from safefix.managers.uv.settings.config import Config
 from safefix.managers.uv.settings.known import NO_BACKEND
-from safefix.model.errors import InputError, PlanError
+from safefix.model.errors import InputError, ManagerError
 from safefix.model.project import Release
-from safefix.system import process
-from safefix.system.connection import redact
 
-OLDEST = "0.9.17"
 # These choose what a command does or acts on, which safefix's own calls say for themselves.
 _SET_ASIDE = re.compile(
     r"VIRTUAL_ENV|UV_(?:FROZEN|LOCKED|NO_SYNC|PROJECT|PROJECT_ENVIRONMENT|WORKING_DIR(?:ECTORY)?|ISOLATED|DEV|NO_DEV"
@@ -30,7 +27,7 @@ _NEEDS_BUILD = re.compile(rf"building (?:from )?source[\w `-]* is disabled|`--no
 _ABSENT = re.compile(r"([\w.-]+) was not found in the package registry|there are no versions of ([\w.-]+)")
 
 
-class UvError(PlanError):
+class UvError(ManagerError):
     def __init__(self, message: str, output: str) -> None:
         """`output` can hold tokens, so nothing of it is passed on but names and numbers."""
         super().__init__(message)
@@ -54,48 +51,30 @@ class UvError(PlanError):
         return name in self._words
 
 
-class UvProgram:
+class UvProgram(Program):
+    name, oldest = "uv", "0.9.17"
+
     def __init__(self, config: Config) -> None:
-        self._config = config
-        self._environ = {key: value for key, value in config.environ.items() if not _SET_ASIDE.fullmatch(key)}
-        self._environ |= {"UV_PYTHON_DOWNLOADS": "never", "UV_NO_PROGRESS": "1", "UV_NO_WRAP": "1", "NO_COLOR": "1"}
+        environ = {key: value for key, value in config.environ.items() if not _SET_ASIDE.fullmatch(key)}
+        environ |= {"UV_PYTHON_DOWNLOADS": "never", "UV_NO_PROGRESS": "1", "UV_NO_WRAP": "1", "NO_COLOR": "1"}
         if named := config.environ.get("UV_CONFIG_FILE"):
-            self._environ["UV_CONFIG_FILE"] = str(config.root / named)
-
-    @cached_property
-    def _path(self) -> str:
-        path = process.find_program("uv", self._environ.get("PATH"))
-        if path is None:
-            raise InputError(f"uv is not on PATH; safefix needs uv {OLDEST} or later")
-        return path
-
-    def _ask(self, *words: str) -> str:
-        return process.run([self._path, *words], cwd=Path(self._path).parent, env=self._environ, timeout=60).stdout
-
-    @cached_property
-    def _checked_path(self) -> str:
-        version = re.match(r"uv (\d[\d.]*)", self._ask("--version"))
-        if not version or version_key(version[1]) < version_key(OLDEST):
-            found = f"is version {version[1]}" if version else "does not tell its version"
-            raise InputError(f"{self._path} {found}; safefix needs uv {OLDEST} or later")
-        return self._path
-
-    def require(self) -> str:
-        return self._checked_path
+            environ["UV_CONFIG_FILE"] = str(config.root / named)
+        super().__init__(environ)
+        self._config = config
 
     @cached_property
     def default_index(self) -> str:
         """The public index, which uv uses where nothing is configured."""
-        named = re.search(r"--default-index\b.*?by\s+default:\s+<(\S+)>", self._ask("lock", "--help"), re.DOTALL)
+        named = re.search(r"--default-index\b.*?by\s+default:\s+<(\S+)>", self.ask("lock", "--help"), re.DOTALL)
         if not named:
-            raise InputError(f"{self._path} does not tell its default index")
+            raise InputError(f"{self.path} does not tell its default index")
         return named[1]
 
     @cached_property
     def credentials_folder(self) -> Path | None:
         """Where `uv auth login` keeps logins."""
         try:
-            named = self._ask("auth", "dir").strip()
+            named = self.ask("auth", "dir").strip()
         except InputError:
             return None
         return Path(named) if named else None
@@ -103,8 +82,8 @@ class UvProgram:
     def plan(self, words: Sequence[str], *, cwd: Path, timeout: float, scratch: Path) -> None:
         """Uses nothing in the checkout: no Python, keyring or git of an active environment, and no cache."""
         config, variables = self._config, {}
-        for name in self._environ.keys() & _SEARCH_PATHS:
-            entries = filter(os.path.isabs, self._environ[name].split(os.pathsep))
+        for name in self.environ.keys() & _SEARCH_PATHS:
+            entries = filter(os.path.isabs, self.environ[name].split(os.pathsep))
             variables[name] = os.pathsep.join(each for each in entries if not config.is_in_checkout(Path(each)))
         cache = config.of_user.cache
         variables["UV_CACHE_DIR"] = str(scratch / "uv-cache" if config.is_in_checkout(cache) else cache)
@@ -112,11 +91,12 @@ class UvProgram:
 
     def run(self, words: Sequence[str], *, cwd: Path, timeout: float, variables: Mapping[str, str]) -> str:
         """Returns what uv said, which is not for printing."""
-        environ = {**self._environ, "UV_CACHE_DIR": str(self._config.cache), **variables}
-        done = process.run([self.require(), *words, "--color=never"], cwd=cwd, env=environ, timeout=timeout)
+        done = self.start(
+            [*words, "--color=never"], cwd, timeout, {"UV_CACHE_DIR": str(self._config.cache), **variables}
+        )
         if done.code:
             lines = [line.strip(" ×╰├─▶│") for line in done.stderr.splitlines() if not _CHATTER.match(line.strip())]
             output = " ".join(" ".join(lines).split())
-            message = redact(output).replace(str(cwd), ".").removeprefix("error: ").partition(" hint: ")[0][:700]
-            raise UvError(f"uv {words[0]} exited with {done.code}: {message.rstrip('.')}", output)
+            cause = output.replace(str(cwd), ".").removeprefix("error: ").partition(" hint: ")[0].rstrip(".")
+            raise UvError(self.describe_failure(words[0], f"exited with {done.code}", cause), output)
         return done.stderr

@@ -4,22 +4,18 @@ import posixpath
 from functools import cached_property
 from typing import Any
 
-from safefix.ecosystems.python.project.declarations import (
-    STANDARD_LISTS,
-    Declaration,
-    declare,
-    parse_requirement,
-    requirement_texts,
-)
+from safefix.ecosystems.python.project.declarations import STANDARD_LISTS, declare, parse_requirement, requirement_texts
 from safefix.ecosystems.python.project.pyproject import at, manifest_path, strings, table
 from safefix.managers.uv.parts import Part
 from safefix.managers.uv.workspace import groups_of
-from safefix.model.project import ROOT, Files, Project, normal_name
+from safefix.model.declaration import Declaration, DeclarationKind
+from safefix.model.project import ROOT, Files, KeyPath, Project, normal_name
 from safefix.system.formats.toml_file import parse_toml
 
 OVERRIDES, CONSTRAINTS = ("tool", "uv", "override-dependencies"), ("tool", "uv", "constraint-dependencies")
 MEMBER_LISTS = (*STANDARD_LISTS, ("tool", "uv", "dev-dependencies"))
 ALL_LISTS = (*MEMBER_LISTS, OVERRIDES, CONSTRAINTS)
+_KINDS: dict[KeyPath, DeclarationKind] = dict.fromkeys((OVERRIDES, CONSTRAINTS), DeclarationKind.CONSTRAINT)
 
 
 def is_override(declaration: Declaration) -> bool:
@@ -72,7 +68,7 @@ class Manifests:
     @cached_property
     def declarations(self) -> list[Declaration]:
         return [
-            declare(self.files, manifest_path(folder), place, text)
+            declare(self.files, manifest_path(folder), place, text, _KINDS.get(section, DeclarationKind.DEPENDENCY))
             for folder, manifest in self.documents.items()
             for section in (ALL_LISTS if folder == ROOT else MEMBER_LISTS)
             for place, text in requirement_texts(manifest, section)

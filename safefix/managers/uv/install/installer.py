@@ -7,6 +7,7 @@ from pathlib import Path
 
 from safefix.ecosystems.python.tree.environment import Distribution, Environment
 from safefix.ecosystems.python.versions import allows, parse_range
+from safefix.managers.program import INSTALL_SECONDS
 from safefix.managers.uv.commands.parse import by_member, selection_flags
 from safefix.managers.uv.context import OWN_PYTHON, UvContext
 from safefix.managers.uv.install.cost import cost_of
@@ -26,7 +27,6 @@ from safefix.system.disk import stored_path
 from safefix.system.files import remove
 from safefix.system.transaction import Footprint, Transaction
 
-INSTALL_SECONDS = 3600
 _NAMES_IN_A_CALL = 300
 """Windows limits the length of a command."""
 
@@ -42,8 +42,9 @@ class UvInstaller:
         replaced = self._replaced(target) if installed else []
         return cost_of(self._context, sources.values(), replaced, self._scratch)
 
-    def check(self, target: Target) -> None:
+    def wrong_engine(self, target: Target) -> str | None:
         self._context.program.require()
+        return None
 
     def footprints(self, target: Target, installed: Installed | None) -> list[Footprint]:
         context, environment = self._context, self._context.environment
@@ -94,11 +95,11 @@ class UvInstaller:
         is_named = not self._context.config.is_on("no-installer-metadata")
         return UvInspector(self._context.environment, as_uv(graph), listings, names_installer=is_named).inspect(keys)
 
-    def scripted(self, target: Target) -> list[str]:
+    def scripted(self, target: Target) -> list[Package]:
         """Wheels have no install scripts."""
         return []
 
-    def run_scripts(self, target: Target) -> None:
+    def run_scripts(self, target: Target, transaction: Transaction) -> None:
         return None
 
     def unavailable(self, packages: Collection[Package]) -> Mapping[Release, str]:

@@ -7,13 +7,14 @@ from urllib.parse import unquote
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from safefix.ecosystems.python.project.declarations import Declaration, declare, requirement_texts
+from safefix.ecosystems.python.project.declarations import declare, requirement_texts, specifiers_of
 from safefix.ecosystems.python.project.pyproject import PYPROJECT, at, manifest_path, strings, table
 from safefix.ecosystems.python.versions import allows, floor_of, parse_range, parse_version
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.manifests import CONSTRAINTS, OVERRIDES, dynamic_fields, is_limit
 from safefix.managers.uv.lockfile.parse import Entry
 from safefix.managers.uv.workspace import LOCKFILE
+from safefix.model.declaration import Declaration
 from safefix.model.errors import InputError
 from safefix.model.project import ROOT, Files, normal_name
 from safefix.system.connection import redact
@@ -112,7 +113,7 @@ class _Comparison:
         if self._recorded.keys() & {"overrides", "excludes", "dependency-metadata"}:
             return
         for each in declared:
-            if ";" not in each.text and not (each.name in _needed_by(entry) and self._is_met(each)):
+            if ";" not in each.spec and not (each.name in _needed_by(entry) and self._is_met(each)):
                 yield self._unlocked(each)
 
     def _of_python(self) -> Problems:
@@ -128,7 +129,7 @@ class _Comparison:
         return (
             not entries
             or len(readable) < len(entries)
-            or any(allows(declaration.specifiers, each) for each in readable)
+            or any(allows(specifiers_of(declaration), each) for each in readable)
         )
 
     def _is_row_of(self, folder: str, declaration: Declaration, row: Row) -> bool:
@@ -136,7 +137,7 @@ class _Comparison:
             return False
         if not _has_range_of(declaration, row) and not (self._is_terse and self._is_met(declaration)):
             return False
-        requirement, machine = Requirement(declaration.text), self._context.machine
+        requirement, machine = Requirement(declaration.spec), self._context.machine
         if set(map(normal_name, requirement.extras)) - set(strings(row, "extras")):
             return False
         # uv rewrites markers, so they are compared by what they mean here.
@@ -171,7 +172,7 @@ class _Comparison:
 
     def _unlocked(self, declaration: Declaration) -> tuple[str, str]:
         place = str(cite(self._files, declaration.file, declaration.place))
-        return place, f"it was not locked for {redact(declaration.text)}"
+        return place, f"it was not locked for {redact(declaration.spec)}"
 
 
 def _rows(rows: Any) -> list[Row]:
@@ -190,7 +191,7 @@ def _section_of(declaration: Declaration) -> str:
 
 
 def _has_range_of(declaration: Declaration, row: Row) -> bool:
-    return bool(_ADDRESSED & row.keys()) or parse_range(str(row.get("specifier", ""))) == declaration.specifiers
+    return bool(_ADDRESSED & row.keys()) or parse_range(str(row.get("specifier", ""))) == specifiers_of(declaration)
 
 
 def _floor(text: str) -> Version:

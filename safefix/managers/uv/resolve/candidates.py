@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from safefix.ecosystems.python.project.declarations import Declaration
+from safefix.ecosystems.python.project.declarations import specifiers_of
 from safefix.ecosystems.python.registry.index import Published
 from safefix.ecosystems.python.versions import allows, floor_of, parse_range
 from safefix.managers.uv.context import UvContext
@@ -15,6 +15,7 @@ from safefix.managers.uv.lockfile.parse import Entry
 from safefix.managers.uv.lockfile.wheels import wheel_for
 from safefix.managers.uv.settings.cutoff import cutoff_for
 from safefix.managers.uv.settings.indexes import Indexes
+from safefix.model.declaration import Declaration
 from safefix.model.finding import Advisory
 from safefix.model.project import Release
 from safefix.model.resolution import Request
@@ -74,7 +75,7 @@ class UvCandidates:
         return [
             each
             for each in self.newer(entry)
-            if all(allows(limit.specifiers, each.version) for limit in limits)
+            if all(allows(specifiers_of(limit), each.version) for limit in limits)
             and self.suits_python(entry, each)
             and self.is_old_enough(entry, each)
             and not self.why_withheld(entry, each)
@@ -83,7 +84,7 @@ class UvCandidates:
 
     def limits(self, entry: Entry, manifests: Manifests) -> list[Declaration]:
         """A declaration that does not allow the locked version is about another entry of that name."""
-        return [each for each in manifests.in_force(entry.name) if allows(each.specifiers, entry.parsed_version)]
+        return [each for each in manifests.in_force(entry.name) if allows(specifiers_of(each), entry.parsed_version)]
 
     def oldest_python(self, entry: Entry) -> Version:
         """Of those that the entry is locked for."""

@@ -6,19 +6,21 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from safefix.ecosystems.python.project.declarations import Declaration
+from safefix.ecosystems.declarations import rewritten
+from safefix.ecosystems.python.project.declarations import specifiers_of
 from safefix.ecosystems.python.project.pyproject import PYPROJECT
-from safefix.ecosystems.python.project.ranges import loosened
+from safefix.ecosystems.python.project.ranges import is_pin, loosened
 from safefix.ecosystems.python.registry.index import Published
 from safefix.ecosystems.python.versions import allows, crosses_major
 from safefix.managers.uv.context import UvContext
-from safefix.managers.uv.declarations.edits import is_pin, locked_for, outgrown, rewritten
 from safefix.managers.uv.declarations.manifests import is_limit
+from safefix.managers.uv.declarations.role import locked_for, outgrown
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.parse import Entry
 from safefix.managers.uv.resolve.candidates import UvCandidates
 from safefix.managers.uv.resolve.search import UvSearch
 from safefix.managers.uv.settings.cutoff import cutoff_for
+from safefix.model.declaration import Declaration
 from safefix.model.finding import Finding
 from safefix.model.plan import Reason, Remaining
 from safefix.model.project import Files
@@ -77,8 +79,8 @@ class UvExplainer:
             if not aged:
                 return _unavailable(f"No fix for {name} can be had", problem)
         limits = candidates.limits(entry, self._manifests)
-        if not (in_range := [e for e in aged if all(allows(limit.specifiers, e.version) for limit in limits)]):
-            blocker = next(limit for limit in limits if not allows(limit.specifiers, aged[0].version))
+        if not (in_range := [e for e in aged if all(allows(specifiers_of(limit), e.version) for limit in limits)]):
+            blocker = next(limit for limit in limits if not allows(specifiers_of(limit), aged[0].version))
             return self._held_by(blocker, entry.parsed_version, aged[0].version, f"The fix is {name} {aged[0].version}")
         if not (usable := [each for each in candidates.usable(entry, self._manifests) if each in in_range]):
             advice = f"The fix, {name} {in_range[0].version}, has no wheel for this machine. --allow-build builds it."
@@ -117,7 +119,7 @@ class UvExplainer:
         is_minor = is_pin(blocker) and not crosses_major(old, new)
         step = "Try --bump-pins." if is_minor else f"--allow-major {blocker.name} permits that."
         reason = Reason.OVERRIDDEN if is_limit(blocker) else Reason.PINNED if is_pin(blocker) else Reason.NEEDS_MAJOR
-        return reason, f"{lead}, which {blocker.text.partition(';')[0].strip()} rules out. {step}", self._cite(blocker)
+        return reason, f"{lead}, which {blocker.spec.partition(';')[0].strip()} rules out. {step}", self._cite(blocker)
 
     def _by_trial(self, entry: Entry, fixes: list[Published]) -> Answer:
         """Asks uv for the fix, and if it finds no way, asks again with the project's own ranges lifted."""
@@ -129,9 +131,9 @@ class UvExplainer:
                 return Reason.ENGINE, advice, cite(self._files, PYPROJECT, ("project", "requires-python"))
             return Reason.NOT_ATTEMPTED, f"{fix} fixes it, and is in range. Try --strategy minimal.", None
         lifted = {
-            each: loosened(each.text, locked, across_majors=True)
+            each: loosened(each.spec, locked, across_majors=True)
             for each in self._manifests.declarations
-            if each.specifiers and (locked := locked_for(each, lockfile))
+            if specifiers_of(each) and (locked := locked_for(each, lockfile))
         }
         free = self._search(rewritten(self._files, lifted))
         if lifted and free.can_move(entry, fixes):

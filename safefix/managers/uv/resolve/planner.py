@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from safefix.ecosystems.declarations import loosened_ranges, outgrown_ranges, rewritten
 from safefix.managers.uv.commands.flags import UvFlagUse, read_words
 from safefix.managers.uv.commands.parse import member_for
 from safefix.managers.uv.context import UvContext
-from safefix.managers.uv.declarations.edits import following, permitted_ranges, rewritten
+from safefix.managers.uv.declarations.role import UvDeclarations, outgrown
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.lock_mismatches import check_in_step
 from safefix.managers.uv.lockfile.parse import Entry
@@ -23,7 +24,7 @@ from safefix.model.command import Command
 from safefix.model.errors import InputError, PlanError
 from safefix.model.finding import Finding
 from safefix.model.plan import Remaining
-from safefix.model.project import ROOT, Files, normal_name
+from safefix.model.project import ROOT, Files, Release, normal_name
 from safefix.model.resolution import Request, Resolution
 from safefix.model.units import listed
 from safefix.model.verdict import RefusedError
@@ -66,8 +67,8 @@ class UvPlanner:
     def minimal(self, request: Request) -> Resolution:
         context, files = self._context, request.files
         manifests, before = context.manifests(files), context.lockfile(files)
-        settings = replace(request.settings, allow_major=tuple(map(normal_name, request.settings.allow_major)))
-        ranges = permitted_ranges(manifests, before, settings)
+        role = UvDeclarations(context)
+        ranges = loosened_ranges(role, manifests.declarations, request)
         search = self._search(request, rewritten(files, ranges))
         search.solve(self._vulnerable(request))
         if not search.has_moved:
@@ -75,7 +76,9 @@ class UvPlanner:
                 # Refuses if uv cannot resolve even what is locked without a build.
                 self._resolver(request).run_or_refuse(files, ["lock", "--refresh"])
             return self._resolution(files, request)
-        result = search.settle({**files, **following(manifests, before, search.lockfile)}) if ranges else search.result
+        moves = outgrown(manifests, before, search.lockfile).items()
+        raised = outgrown_ranges(role.versioning, ranges, ((d, Release(d.name, str(new))) for d, (_, new) in moves))
+        result = search.settle(rewritten(files, raised)) if ranges else search.result
         return self._checked(self._resolution(result, request), request)
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
@@ -85,6 +88,10 @@ class UvPlanner:
             return explainer.explain(list(findings))
         except RefusedError as refused:
             raise PlanError(refused.refusals[0].message.rstrip(".")) from refused
+
+    def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
+        """A lockfile that is in step with the manifests is one that uv installs."""
+        return None
 
     def _resolver(self, request: Request, *, keeps_index: bool = True) -> UvResolver:
         may_build = request.settings.allow_build

@@ -12,6 +12,7 @@ from typing import Any
 import tomlkit
 
 from safefix.ecosystems.python.project.pyproject import PYPROJECT, at, manifest_path, table
+from safefix.managers.program import PLANNING_SECONDS
 from safefix.managers.uv.commands.program import UvError
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.manifests import MEMBER_LISTS
@@ -33,7 +34,6 @@ from safefix.system.formats.toml_file import parse_layout
 from safefix.system.scratch import copy_into
 from safefix.system.text import Style, decode
 
-LOCK_SECONDS = 900
 _KEPT_OPTIONS = {
     "resolution-mode": "--resolution",
     "prerelease-mode": "--prerelease",
@@ -88,7 +88,7 @@ class UvResolver:
         # Without isolation, a build that uv starts nevertheless installs no backend.
         own += [] if self._may_build else [flag for flag in ("--no-build", "--no-build-isolation") if flag not in words]
         own += [f"--python={python}"] if (python := python_for_planning(context, context.lockfile(files))) else []
-        context.program.plan([*words, *own], cwd=copy / folder, timeout=LOCK_SECONDS, scratch=self._scratch)
+        context.program.plan([*words, *own], cwd=copy / folder, timeout=PLANNING_SECONDS, scratch=self._scratch)
         result = dict(files)
         for name in context.manifests(files).files.keys() & context.own_manifests.files.keys():
             if (edited := (copy / name).read_bytes()) != written[name]:

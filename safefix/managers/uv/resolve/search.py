@@ -11,7 +11,7 @@ from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.lockfile.parse import Entry, UvLockfile
 from safefix.managers.uv.resolve.candidates import UvCandidates
 from safefix.managers.uv.resolve.scratch import UvResolver
-from safefix.model.finding import Advisory
+from safefix.model.finding import Advisory, risk_of
 from safefix.model.project import Files
 from safefix.model.resolution import Request
 
@@ -217,5 +217,4 @@ class UvSearch:
 
 
 def _weight(advisories: Iterable[Advisory]) -> tuple[int, int]:
-    ranks = [each.severity.rank for each in advisories]
-    return len(ranks), sum(ranks)
+    return risk_of([each.severity.rank for each in advisories])

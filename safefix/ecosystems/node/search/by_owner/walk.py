@@ -1,22 +1,23 @@
 """One pass over the packages in scope, in which each dependency is given the version that the chooser picks."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from safefix.ecosystems.node.project.manifest import bundled_names, dependencies
 from safefix.ecosystems.node.project.overrides import REMOVED, Override, ParentOverrides
 from safefix.ecosystems.node.search.candidates import Limit, Need, need_of
-from safefix.ecosystems.node.search.chooser import Chooser, OpenAdvisories, Pick, weight
+from safefix.ecosystems.node.search.chooser import Chooser, weight
+from safefix.ecosystems.node.search.locked import Pick
+from safefix.ecosystems.node.search.search import Move
 from safefix.ecosystems.node.specs import Spec
-from safefix.ecosystems.node.versions import version_key
-from safefix.managers.pnpm.resolve.ranges import Ranges
+from safefix.ecosystems.node.versions import compatible_from, version_key
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
 from safefix.model.project import Release, Scope
 
 Owner = str | Release
-"""A workspace's folder, or a package: pnpm gives it the same dependencies wherever it is used."""
+"""A workspace's folder, or a package: it has the same dependencies wherever it is used."""
 
 _MOST_COMPARED = 8
 
@@ -28,28 +29,23 @@ class Link(NamedTuple):
     needs_override: bool = False
 
 
-class LinkMove(NamedTuple):
-    need: Need
-    old: Release
-    new: Pick
-    clears: OpenAdvisories
-
-
 @dataclass(frozen=True)
 class OwnerProblem:
     graph: Graph
-    """As it is locked. The chooser's has the ranges filled in."""
     scope: Scope
     rules: ParentOverrides
-    ranges: Ranges
-    may_override: bool
+    may_override: bool = False
+    range_of: Callable[[Package, Edge], str] = lambda _, edge: edge.spec
+    """For a lockfile that does not record the ranges."""
+    locked_for: Callable[[str, str], Package | None] = lambda _name, _spec: None
+    """For a lockfile that gives every dependent with the same name and range the same version."""
 
 
 @dataclass
 class OwnerTree:
     links: dict[Owner, dict[str, Link]] = field(default_factory=dict)
     """Of a locked owner, the dependencies that move; of a new version, all."""
-    moves: list[LinkMove] = field(default_factory=list)
+    moves: list[Move] = field(default_factory=list)
     live: dict[Pick, Package | None] = field(default_factory=dict)
     """Everything in scope, each with the locked package that it is or replaces."""
 
@@ -76,7 +72,7 @@ class Walk:
         """
         self._coming = coming
         self._problem, self._chooser, self._demands = problem, chooser, demands
-        self._packages, self._catalog = chooser.graph.packages, chooser.candidates.catalog
+        self._packages, self._catalog = chooser.locked.graph.packages, chooser.candidates.catalog
         self._tree = OwnerTree()
         self._peers: list[tuple[Edge, Override]] = []
 
@@ -92,14 +88,14 @@ class Walk:
         return tree
 
     def _unprovided_peers(self) -> Iterator[tuple[Pick, Package]]:
-        """pnpm installs a peer that nothing in scope provides, in the version that another workspace has, if any."""
+        """A peer that nothing in scope provides is installed in the version that another workspace has, if any."""
         accounted = {pick.release for pick in self._tree.live} | self._tree.successors.keys()
         peers, self._peers = self._peers, []
         for edge, rules in peers:
             target = self._packages[str(edge.target)]
             if target.release not in accounted:
                 accounted.add(target.release)
-                is_open = target.key in self._chooser.tainted or target.release in self._demands
+                is_open = target.key in self._chooser.locked.tainted or target.release in self._demands
                 link = self._peer_link(edge, rules, target) if is_open and target.origin is Origin.REGISTRY else None
                 yield link.pick if link else self._locked(target.key), target
 
@@ -117,7 +113,7 @@ class Walk:
                 self._tree.links.setdefault(folder, {})[own.name] = link
         if links:
             return links[0]
-        compatible = " || ".join(f"{part} {_line_from(target.version)}" for part in edge.spec.split("||"))
+        compatible = " || ".join(f"{part} {compatible_from(target.version)}" for part in edge.spec.split("||"))
         return self._link(edge._replace(spec=compatible), rules, target, may_override=False)
 
     def _locked(self, key: str) -> Pick:
@@ -132,9 +128,9 @@ class Walk:
                 self._peers.append((edge, rules))
                 continue
             target, link = self._packages[edge.target], self._tree.links.get(owner, {}).get(edge.name)
-            is_open = target.key in self._chooser.tainted or target.release in self._demands
+            is_open = target.key in self._chooser.locked.tainted or target.release in self._demands
             if link is None and is_open and target.origin is Origin.REGISTRY:
-                asked = edge._replace(spec=self._problem.ranges.of(package, as_locked))
+                asked = edge._replace(spec=self._problem.range_of(package, as_locked))
                 may_override = package.origin is Origin.REGISTRY
                 link = self._link(asked, rules, target, may_override=may_override)
                 if link and link.pick.release != target.release:
@@ -153,11 +149,12 @@ class Walk:
                 self._peers.append((Edge(name, spec, kind, was.key), rules))
             if is_peer or name in bundled_names(manifest) or (rule and rule.value == REMOVED):
                 continue
+            was = self._problem.locked_for(name, spec) or was
             is_kept = was is not None and not was.is_local and need_of(rules, name, spec).spec.accepts(*was.release)
             if link := self._link(Edge(name, spec, kind, None), rules, was if is_kept else None, may_override=True):
                 links[name] = link
                 if was and not is_kept and was.name == link.pick.release.name:
-                    self._tree.moves.append(LinkMove(need_of(rules, name, spec), was.release, link.pick, frozenset()))
+                    self._tree.moves.append(Move(need_of(rules, name, spec), was.release, link.pick, frozenset()))
                 yield link.pick, was
 
     def _link(self, edge: Edge, rules: Override, target: Package | None, *, may_override: bool) -> Link | None:
@@ -175,21 +172,18 @@ class Walk:
             link = self._beyond_its_range(link, need) or link
         if current and link.pick.release != current.release:
             clears = chooser.open_advisories(current, need.context) - chooser.open_advisories(link.pick, need.context)
-            self._tree.moves.append(LinkMove(need, current.release, link.pick, clears))
+            self._tree.moves.append(Move(need, current.release, link.pick, clears))
         return link
 
     def _shared(self, need: Need, chosen: Pick) -> Pick:
         """Several dependents would otherwise each bring their own lowest version."""
-        limits, open_advisories = (
-            self._chooser.candidates.limits.get(chosen.release.name, ()),
-            self._chooser.open_advisories,
-        )
+        open_advisories = self._chooser.open_advisories
         for release in self._coming:
             if (
                 need.spec.range is not None
                 and need.spec.accepts(*release)
                 and version_key(release.version) > version_key(chosen.release.version)
-                and all(limit(self._catalog.manifest(release) or {}) for limit in limits)
+                and self._chooser.candidates.meets_limits(release)
                 and weight(open_advisories(Pick(release), need.context))
                 <= weight(open_advisories(chosen, need.context))
             ):
@@ -201,22 +195,17 @@ class Walk:
             return all(limit(self._catalog.manifest(release) or {}) for limit in limits)
 
         newer = self._chooser.candidates.newer(need.spec, chosen.release) or []
-        options = [self._chooser.pick_of(r) for r in (chosen.release, *newer) if meets(r)][:_MOST_COMPARED]
+        options = [self._chooser.locked.pick_of(r) for r in (chosen.release, *newer) if meets(r)][:_MOST_COMPARED]
         return min(options, key=lambda pick: weight(self._chooser.open_advisories(pick, need.context)), default=chosen)
 
     def _beyond_its_range(self, link: Link, need: Need) -> Link | None:
         """A compatible version that the parent does not admit, for a package that has advisories of its own."""
         held = link.pick.release
-        if not self._chooser.hits(held):
+        if not self._chooser.locked.hits(held):
             return None
-        wider = Need(Spec(held.name, _line_from(held.version)), need.context)
+        wider = Need(Spec(held.name, compatible_from(held.version)), need.context)
         better = self._chooser.choose(wider, link.pick).pick
         if better is None or need.spec.accepts(*better.release):
             return None
-        is_safer = weight(self._chooser.hits(better.release)) < weight(self._chooser.hits(held))
+        is_safer = weight(self._chooser.locked.hits(better.release)) < weight(self._chooser.locked.hits(held))
         return Link(better, link.kind, needs_override=True) if is_safer else None
-
-
-def _line_from(version: str) -> str:
-    floor = version_key(version)
-    return f">={version} <" + (f"{floor.major + 1}.0.0" if floor.major else f"0.{floor.minor + 1}.0")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from safefix.ecosystems.node.project.overrides import Override
 from safefix.ecosystems.node.search.candidates import Need, need_of
-from safefix.ecosystems.node.search.chooser import Pick
+from safefix.ecosystems.node.search.locked import Pick
 from safefix.ecosystems.node.tree.paths import path_of, resolve, search_path, slot, split_slot
 from safefix.ecosystems.node.versions import version_key
 from safefix.model.graph import Edge, Graph

@@ -2,12 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from safefix.ecosystems.node.project.manifest import Manifest, bundled_names, dependencies, text_of
 from safefix.ecosystems.node.search.by_path.draft import DraftTree, TreeNode
 from safefix.ecosystems.node.search.candidates import Limit, Need
-from safefix.ecosystems.node.search.chooser import Chooser, OpenAdvisories, Pick, weight
+from safefix.ecosystems.node.search.chooser import Chooser, weight
+from safefix.ecosystems.node.search.locked import Pick
+from safefix.ecosystems.node.search.search import Conflict, Move
 from safefix.ecosystems.node.specs import parse_spec
 from safefix.ecosystems.node.tree.paths import name_in, slot, split_slot
 from safefix.ecosystems.node.versions import version_key
@@ -15,25 +17,6 @@ from safefix.model.errors import PlanError
 from safefix.model.graph import Edge, EdgeKind
 from safefix.model.plan import Obstacle, Reason
 from safefix.model.project import Release
-
-
-@dataclass(frozen=True)
-class Move:
-    """An upgrade that was made to clear an advisory, and not because a range required it."""
-
-    need: Need
-    old: Release
-    new: Release
-    clears: OpenAdvisories
-
-
-@dataclass(frozen=True)
-class Conflict:
-    """A new version that cannot stay, and the limit that keeps it and its like from being chosen again."""
-
-    release: Release
-    limit: Limit
-    obstacle: Obstacle
 
 
 class Placer:
@@ -59,8 +42,10 @@ class Placer:
         self.moves: list[Move] = []
         self.conflicts: list[Conflict] = []
 
-    def expect(self, picks: Iterable[Pick]) -> None:
-        """New versions that an earlier pass added. Other dependents reuse them."""
+    def continue_from(self, nodes: Iterable[TreeNode], moves: Iterable[Move]) -> None:
+        """Takes an earlier pass's tree and moves. Other dependents reuse the new versions that it added."""
+        self.moves += moves
+        picks = {node.pick for node in nodes if node.pick.key is None and not node.is_sealed}
         for pick in sorted(picks, key=lambda pick: version_key(pick.release.version), reverse=True):
             self._placed.setdefault(pick.release.name, []).append(pick)
 
@@ -102,7 +87,7 @@ class Placer:
         if edge.kind is EdgeKind.PEER and node.is_new and not self._adds_peers:
             return False
         is_open = node.is_new or edge.target in self._interesting
-        return is_open and (node.is_local or self._chooser.drives(edge.kind, edge.name, edge.target))
+        return is_open and (node.is_local or self._chooser.locked.drives(edge.kind, edge.name, edge.target))
 
     def _is_broken(self, path: str, edge: Edge, target: str | None) -> bool:
         node, found = self.draft.nodes.get(path), self.draft.nodes.get(target) if target is not None else None
@@ -153,7 +138,7 @@ class Placer:
             return choice.pick
         if current:
             cleared = chooser.open_advisories(current, need.context) - choice.open_advisories
-            self.moves.append(Move(need, current.release, choice.pick.release, cleared))
+            self.moves.append(Move(need, current.release, choice.pick, cleared))
         # Reuse a version that this plan adds anyway.
         for other in self._placed.get(need.spec.name, ()) if choice.pick.key is None else ():
             is_later = version_key(other.release.version) >= version_key(choice.pick.release.version)
@@ -251,14 +236,14 @@ class Placer:
         node = self.draft.nodes[path]
         askers = [(self.draft.nodes[asker], edge) for asker, edge in self.draft.dependents(path)]
         needs = [asker.need(edge) for asker, edge in askers if "peer" not in edge.kind.groups or asker.is_local]
-        if node.is_local or node.is_sealed or self._chooser.is_fixed(node.pick):
+        if node.is_local or node.is_sealed or self._chooser.locked.is_fixed(node.pick):
             return False
         first = needs[0] if needs else Need(parse_spec(node.pick.release.name, "*"), node.context)
         releases = self._chooser.candidates.newer(first.spec, node.pick.release)
         if releases is None:
             return True
         suitable = [
-            self._chooser.pick_of(release)
+            self._chooser.locked.pick_of(release)
             for release in releases
             if all(need.spec.accepts(release.name, release.version) for need in needs)
             and is_suitable(self._catalog.manifest(release) or {})
@@ -266,7 +251,7 @@ class Placer:
         pick = min(
             suitable,
             key=lambda p: (
-                weight(self._chooser.hits(p.release)),
+                weight(self._chooser.locked.hits(p.release)),
                 not self._chooser.candidates.is_preferred(p.release),
             ),
             default=None,

@@ -1,54 +1,42 @@
 """What a project's own files ask for: dependencies, catalogs, overrides and patches."""
 
 import posixpath
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
+from safefix.ecosystems.node.project.declared import Declared, dependency_of
 from safefix.ecosystems.node.project.manifest import (
     Manifest,
     dependencies,
     manifest_path,
-    parse_manifest,
     section_of,
     strings,
     table,
 )
-from safefix.ecosystems.node.project.overrides import Override, ParentOverrides
+from safefix.ecosystems.node.project.overrides import ParentOverrides, split_selector
+from safefix.ecosystems.node.project.patches import Patch, files_in_diff
 from safefix.ecosystems.node.specs import split_name
 from safefix.managers.pnpm.names import CONFIG_DEPENDENCIES, WORKSPACE_FILE
+from safefix.model.declaration import Declaration, DeclarationKind
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind
 from safefix.model.project import ROOT, Files, KeyPath
-from safefix.model.rule import Source
 from safefix.system.formats import cite
-from safefix.system.formats.yaml_file import parse_yaml
+from safefix.system.formats.yaml_file import parse_yaml, with_entries
+from safefix.system.text import Style, decode
 
 _MANIFEST = manifest_path(ROOT)
+_PATCHES = "patchedDependencies"
+OTHER_PLACES: dict[str, list[KeyPath]] = {
+    _MANIFEST: [("resolutions",), ("pnpm", "overrides")],
+    WORKSPACE_FILE: [("catalog",), ("catalogs",), ("overrides",)],
+}
 
 
-class Written(NamedTuple):
-    """A range, and where it stands."""
-
-    file: str
-    place: KeyPath
-    name: str
-    spec: str
-
-
-def split_selector(selector: str) -> tuple[str, str]:
-    """`parent@1>name@<2` as its parent, which may be empty, and its target."""
-    cut = re.search(r"[^ |@]>", selector)
-    return (selector[: cut.start() + 1], selector[cut.end() :]) if cut else ("", selector)
-
-
-class PnpmDeclared:
+class PnpmDeclared(Declared):
     def __init__(self, files: Files, folders: Iterable[str], major: int) -> None:
-        self.files = files
-        self.manifests: dict[str, Manifest] = {
-            folder: parse_manifest(files[manifest_path(folder)], manifest_path(folder)) for folder in folders
-        }
+        super().__init__(files, folders)
         self.workspace = parse_yaml(files.get(WORKSPACE_FILE, b""), WORKSPACE_FILE)
         for path, keys in includes(self.workspace).items():
             included = parse_yaml(files.get(path, b""), path)
@@ -63,12 +51,12 @@ class PnpmDeclared:
         return ((setting, part), outer[part]) if isinstance(outer.get(part), dict) else ((setting,), outer)
 
     @cached_property
-    def catalogs(self) -> dict[tuple[str, str], Written]:
+    def catalogs(self) -> dict[tuple[str, str], Declaration]:
         """By the catalog's name and the package's."""
         named = table(self.workspace, "catalogs")
         tables = [("default", *self.grouped("catalog", "entries"))]
         return {
-            (catalog, name): Written(WORKSPACE_FILE, (*place, name), name, spec)
+            (catalog, name): Declaration(WORKSPACE_FILE, (*place, name), name, spec, DeclarationKind.CATALOG)
             for catalog, place, entries in (
                 *tables,
                 *((each, ("catalogs", each), table(named, each)) for each in named),
@@ -77,7 +65,7 @@ class PnpmDeclared:
             if isinstance(spec, str)
         }
 
-    def through_catalog(self, written: Written) -> Written:
+    def followed(self, written: Declaration) -> Declaration:
         if (catalog := catalog_of(written.spec)) is None:
             return written
         if (catalog, written.name) not in self.catalogs:
@@ -86,7 +74,7 @@ class PnpmDeclared:
             )
         return self.catalogs[catalog, written.name]
 
-    def direct(self, folder: str) -> Iterator[tuple[Written, EdgeKind]]:
+    def direct(self, folder: str) -> Iterator[tuple[Declaration, EdgeKind]]:
         """As the manifest has them, `catalog:` included."""
         manifest = self.manifests[folder]
         for name, spec, kind in dependencies(manifest, with_dev=True):
@@ -94,20 +82,17 @@ class PnpmDeclared:
             for stronger in (EdgeKind.PROD, EdgeKind.OPTIONAL):
                 if name in table(manifest, section_of(stronger)):
                     spec, kind = manifest[section_of(stronger)][name], stronger
-            yield Written(manifest_path(folder), (section_of(kind), name), name, spec), kind
+            yield dependency_of(folder, name, spec, kind), kind
+
+    def _referenced(self, written: Declaration) -> Declaration:
+        if not written.spec.startswith("$"):
+            return self.followed(written)
+        if (ROOT, written.spec[1:]) not in self.ranges:
+            raise InputError(f'{self.cite(written)}: the override "{written.spec}" names no dependency of the root')
+        return self.ranges[ROOT, written.spec[1:]]
 
     @cached_property
-    def ranges(self) -> dict[tuple[str, str], Written]:
-        """By workspace folder and name, the range that decides: the manifest's or its catalog's."""
-        return {
-            (folder, written.name): self.through_catalog(written)
-            for folder in self.manifests
-            for written, _ in self.direct(folder)
-        }
-
-    @cached_property
-    def overrides(self) -> dict[str, Written]:
-        """By selector, each followed through `$name` and `catalog:` to where its range stands."""
+    def _written_overrides(self) -> list[Declaration]:
         root = self.manifests[ROOT]
         tables: list[tuple[str, KeyPath, Manifest]] = [
             (_MANIFEST, ("resolutions",), table(root, "resolutions")),
@@ -115,58 +100,58 @@ class PnpmDeclared:
         ]
         if table(self.workspace, "overrides") or not self.reads_manifest_settings:
             tables = [(WORKSPACE_FILE, *self.grouped("overrides", "rules"))]
-        return {
-            selector: self._followed(
-                Written(file, (*place, selector), split_name(split_selector(selector)[1])[0], spec)
-            )
+        return [
+            Declaration(file, (*place, key), split_name(split_selector(key)[1])[0], spec, DeclarationKind.OVERRIDE)
             for file, place, entries in tables
-            for selector, spec in entries.items()
+            for key, spec in entries.items()
             if isinstance(spec, str)
-        }
+        ]
 
-    def _followed(self, written: Written) -> Written:
-        if not written.spec.startswith("$"):
-            return self.through_catalog(written)
-        if (ROOT, written.spec[1:]) not in self.ranges:
-            raise InputError(f'{self.cite(written)}: the override "{written.spec}" names no dependency of the root')
-        return self.ranges[ROOT, written.spec[1:]]
+    def others(self) -> list[Declaration]:
+        return [*self.catalogs.values(), *self._written_overrides]
+
+    @cached_property
+    def overrides(self) -> dict[str, Declaration]:
+        """By selector, each followed through `$name` and `catalog:` to where its range stands."""
+        return {str(each.place[-1]): self._referenced(each) for each in self._written_overrides}
 
     @cached_property
     def rules(self) -> ParentOverrides:
-        """The overrides as the version search takes them. A rule's place is its selector."""
-        top, parents = ParentOverrides(), dict[str, ParentOverrides]()
-        # The more specific rule holds.
-        for selector in sorted(self.overrides, key=lambda each: not split_name(split_selector(each)[1])[1]):
-            parent, target = split_selector(selector)
-            if parent and parent not in parents:
-                parents[parent] = ParentOverrides(*split_name(parent), parent=top)
-                top.children.setdefault(parents[parent].name, [])
-            owner = parents.get(parent, top)
-            rule = Override(*split_name(target), self.overrides[selector].spec, (selector,), owner)
-            owner.children.setdefault(rule.name, []).append(rule)
-        top.below = sorted(parents.values(), key=lambda context: not context.matching)
-        for context in top.below:
-            for general in (each for each in top.below if each.name == context.name and not each.matching):
-                context.children = {**general.children, **context.children}
-        return top
-
-    def written_for(self, rule: Override) -> Written:
-        return self.overrides[str(rule.place[0])]
+        return ParentOverrides.of((*split_selector(selector), each) for selector, each in self.overrides.items())
 
     @cached_property
-    def patches(self) -> dict[str, tuple[str, Written]]:
-        """By selector: the patch file, and where it is named."""
-        key = "patchedDependencies"
-        file, place = (WORKSPACE_FILE, (key,)) if key in self.workspace else (_MANIFEST, ("pnpm", key))
+    def patch_files(self) -> dict[str, str]:
+        """By selector."""
         return {
-            selector: (posixpath.normpath(path), Written(file, (*place, selector), *split_name(selector)))
-            for selector, entry in table(self.settings, key).items()
+            selector: posixpath.normpath(path)
+            for selector, entry in table(self.settings, _PATCHES).items()
             if isinstance(path := entry.get("path") if isinstance(entry, dict) else entry, str)
             and (selector, path) not in (("unused", policy) for policy in ("error", "warn", "ignore"))
         }
 
-    def cite(self, written: Written) -> Source:
-        return cite(self.files, written.file, written.place)
+    def patches(self) -> Iterator[Patch]:
+        file, place = (WORKSPACE_FILE, (_PATCHES,)) if _PATCHES in self.workspace else (_MANIFEST, ("pnpm", _PATCHES))
+        for selector, path in self.patch_files.items():
+            source = cite(self.files, file, (*place, selector))
+            yield Patch(
+                split_name(selector)[0], source, files_in_diff(self.files.get(path, b"").decode(errors="replace"))
+            )
+
+    @property
+    def can_override(self) -> bool:
+        """From pnpm 11 overrides stand in the workspace file alone, and a fix makes no new files."""
+        return self.reads_manifest_settings or WORKSPACE_FILE in self.files
+
+    def with_overrides(self, overrides: Mapping[str, str]) -> Files:
+        """The file that holds the overrides, with new ones beside the project's own."""
+        files = self.files
+        if WORKSPACE_FILE in files and (table(self.workspace, "overrides") or not self.overrides):
+            style, place = Style.of(files[WORKSPACE_FILE]), self.grouped("overrides", "rules")[0]
+            text = with_entries(decode(files[WORKSPACE_FILE]), place, overrides, style.newline)
+            return {WORKSPACE_FILE: style.encode(text)}
+        own = table(self.manifests[ROOT], "pnpm")
+        manifest = {**self.manifests[ROOT], "pnpm": {**own, "overrides": {**table(own, "overrides"), **overrides}}}
+        return {_MANIFEST: Style.of(files[_MANIFEST]).dump_json(manifest)}
 
 
 def includes(workspace: Manifest) -> dict[str, Any]:

@@ -1,0 +1,46 @@
+"""What the archives of an install, and their scripts, cost. A manager adds what its tree and its cache take."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from safefix.ecosystems.node.machine import NodeMachine
+from safefix.ecosystems.node.registry.archive_store import archive_id
+from safefix.ecosystems.node.registry.script_downloads import script_costs
+from safefix.ecosystems.node.registry.sizes import Sizer, why_unsized
+from safefix.model.estimate import Cost, Demand, ScriptDownload, Size
+from safefix.model.graph import Package
+
+
+class Prices:
+    def __init__(self, sizer: Sizer, packages: Collection[Package], budget: int) -> None:
+        self._packages, self._sizes = packages, sizer.measure(packages, budget)
+        self.downloads = [size.download_bytes for size in self._sizes.values() if size and size.download_bytes]
+
+    def size_of(self, package: Package) -> Size | None:
+        return self._sizes.get(archive_id(package))
+
+    def cost(self, net_bytes: int, demands: Iterable[Demand], scripts: "ScriptCosts", *, is_exact: bool) -> Cost:
+        unsized = (why_unsized(package) for package in self._packages if not self.size_of(package))
+        unknown = tuple(dict.fromkeys([*unsized, *scripts.unknown]))
+        exact = is_exact and not unknown and not scripts.known
+        return Cost(sum(self.downloads), net_bytes, (*demands, *scripts.demands), exact, unknown, scripts.known)
+
+
+@dataclass(frozen=True)
+class ScriptCosts:
+    known: tuple[ScriptDownload, ...]
+    unknown: list[str]
+    demands: list[Demand]
+    """Outside the project."""
+
+    @classmethod
+    def of(cls, scripted: Iterable[Package], machine: NodeMachine, home: Path, cache: Path) -> "ScriptCosts":
+        """What does not go to the home folder is taken to go to the manager's `cache`."""
+        known, unknown = script_costs(scripted, machine)
+        outside = [(home / s.goes_to[2:] if s.goes_to.startswith("~/") else cache, s.outside_bytes) for s in known]
+        return cls(known, unknown, [Demand(folder, "cache", size, size, size, 0) for folder, size in outside if size])
+
+    @property
+    def tree_bytes(self) -> int:
+        return sum(script.tree_bytes for script in self.known)

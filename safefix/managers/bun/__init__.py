@@ -1,0 +1,3 @@
+"""Bun, whose projects safefix reads rules from, and does not fix."""
+
+PROGRAMS = ("bun",)

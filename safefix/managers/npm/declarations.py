@@ -1,0 +1,40 @@
+"""What an npm project declares: dependencies, and the root's nested `overrides`."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from safefix.ecosystems.node.project.declared import Declared
+from safefix.ecosystems.node.project.manifest import manifest_path
+from safefix.ecosystems.node.project.overrides import Override, read_overrides
+from safefix.ecosystems.node.specs import split_name
+from safefix.model.declaration import Declaration, DeclarationKind
+from safefix.model.project import ROOT, KeyPath, Scope
+
+_MANIFEST = manifest_path(ROOT)
+OTHER_PLACES: dict[str, list[KeyPath]] = {_MANIFEST: [("overrides",)]}
+
+
+class NpmDeclared(Declared):
+    @cached_property
+    def rules(self) -> Override:
+        return read_overrides(self.manifests[ROOT])
+
+    def others(self) -> Iterator[Declaration]:
+        pending: list[tuple[KeyPath, str, object]] = [(("overrides",), "", self.manifests[ROOT].get("overrides"))]
+        for place, name, value in pending:
+            if isinstance(value, str):
+                yield Declaration(_MANIFEST, place, name, value, DeclarationKind.OVERRIDE)
+            elif isinstance(value, dict):
+                pending += (((*place, key), name if key == "." else split_name(key)[0], value[key]) for key in value)
+
+    def in_scope(self, scope: Scope) -> list[Declaration]:
+        return [*super().in_scope(scope), *self._twins]
+
+    def with_twins(self, specs: Mapping[Declaration, str]) -> dict[Declaration, str]:
+        """npm insists that an override of one of the root's dependencies says the same as the dependency."""
+        return {**specs, **{twin: specs[rule] for twin, rule in self._twins.items() if rule in specs}}
+
+    @cached_property
+    def _twins(self) -> dict[Declaration, Declaration]:
+        overrides = {(each.name, each.spec): each for each in self.others()}
+        return {each: rule for each, _ in self.direct(ROOT) if (rule := overrides.get((each.name, each.spec)))}

@@ -1,1 +1,0 @@
-"""The ranges that the project declares."""

@@ -1,0 +1,3 @@
+"""Yarn."""
+
+PROGRAMS = ("yarn", "yarnpkg", "yarn-audit-fix")

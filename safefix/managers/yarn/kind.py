@@ -1,0 +1,29 @@
+"""The static facts about Yarn."""
+
+from safefix.ecosystems.node.project.workspaces import declared_manager, describe, find_root
+from safefix.managers.kind import NODE, FixForm, Kind, Vocabulary
+from safefix.managers.yarn import PROGRAMS
+
+_LOCKFILES = ("yarn.lock",)
+
+KIND = Kind(
+    "yarn",
+    NODE,
+    PROGRAMS,
+    Vocabulary(
+        (
+            FixForm("yarn", ("audit", "fix")),
+            FixForm("yarn-audit-fix"),
+            FixForm("yarn", ("up",), ("--recursive", "-R"), is_general=True),
+        ),
+        launchers=(("yarn", "dlx"), ("yarn",)),
+        runs_scripts="by name",
+        installs_with_no_verb=True,
+    ),
+    _LOCKFILES,
+    manifests=("package.json",),
+    settings=(".yarnrc", ".yarnrc.yml", ".pnp.cjs"),
+    find_root=lambda start: find_root(start, _LOCKFILES),
+    describe=lambda root, lockfile: describe(root, "yarn", lockfile),
+    is_declared=lambda root: declared_manager(root) == "yarn",
+)
