@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.corpus import check_out, environment, run
-from safefix.commands.fix import fix
+from safefix.commands.audit import fix
 from safefix.commands.session import Job
 
 

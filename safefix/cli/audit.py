@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from safefix.commands.fix import fix
+    from safefix.commands.audit import fix
 
     output = Output(arguments)
     job = make_job(arguments, output, changes=arguments.save_plan is None)

@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from safefix.commands.repair import verify
+    from safefix.commands.verify import verify
 
     output = Output(arguments)
     job = make_job(arguments, output, is_its_own_consent=True, changes=arguments.repair)

@@ -4,13 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from safefix.commands.auditing import audit_all
-from safefix.commands.checking import judge_plan
 from safefix.commands.documented import split_documented
 from safefix.commands.gates import conclude, price
 from safefix.commands.proposal import Proposal, Tools
-from safefix.commands.saved_plan import SavedPart, load_plan, tree_digest
+from safefix.commands.records.fields import is_planned_edit
+from safefix.commands.records.saved_plan import SavedPart, load_plan, tree_digest
 from safefix.commands.session import Job, Session, conduct
-from safefix.commands.stored import is_planned_edit
 from safefix.commands.strategies import judged
 from safefix.managers.discovery import open_managers
 from safefix.managers.roles import Manager
@@ -23,6 +22,7 @@ from safefix.model.units import listed
 from safefix.model.verdict import Refusal, RefusalCode, refuse
 from safefix.stages.judge.rules import judge_ban, judge_flags
 from safefix.stages.judge.scope import judge_scope, reach_of
+from safefix.stages.propose.sound import judge_plan
 from safefix.system.files import digest
 
 

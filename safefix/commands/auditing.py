@@ -6,13 +6,13 @@ from datetime import date
 from safefix.commands.documented import weigh_documented, weigh_generic
 from safefix.commands.gates import exit_for
 from safefix.commands.session import Session
-from safefix.commands.survey import Audited, run_audit
 from safefix.managers.roles import Manager
 from safefix.model.errors import AuditError, InputError
 from safefix.model.project import workspace_label
 from safefix.model.project_state import ProjectState
 from safefix.model.report import Alternative
 from safefix.stages.audit import ignore_warnings
+from safefix.stages.survey import Audited, run_audit
 
 
 def audit_each(session: Session, managers: Sequence[Manager]) -> list[Audited]:

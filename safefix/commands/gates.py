@@ -7,7 +7,7 @@ from pathlib import Path
 
 from safefix.commands.install import install
 from safefix.commands.proposal import Proposal, merge_plans
-from safefix.commands.saved_plan import save_plan
+from safefix.commands.records.saved_plan import save_plan
 from safefix.commands.session import Session
 from safefix.model.errors import Exit
 from safefix.model.estimate import Estimate, merge_estimates

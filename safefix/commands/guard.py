@@ -8,7 +8,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from safefix.commands.survey import ProjectRoot, rules_for, state_of, survey
 from safefix.managers.discovery import NoProjectError, find_projects, open_managers
 from safefix.managers.kind import Kind, kind_of
 from safefix.managers.roles import Manager
@@ -23,6 +22,7 @@ from safefix.rules.reader import read_rules
 from safefix.settings.loader import load_settings
 from safefix.stages.judge.rules import judge_ban, judge_flags
 from safefix.stages.judge.scope import Select, judge_scope, reach_of
+from safefix.stages.survey import ProjectRoot, rules_for, state_of, survey
 from safefix.system.second_core import in_child
 
 _FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--directory", "--project")

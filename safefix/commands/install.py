@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from safefix.commands.proposal import Proposal
+from safefix.commands.records.undo_record import dump_undo_record
 from safefix.commands.session import Session
-from safefix.commands.undo_record import dump_undo_record
 from safefix.model.errors import ApplyError, PlanError
 from safefix.model.plan import Plan, Reason, Remaining, Target
 from safefix.model.project import Installed
 from safefix.model.units import listed
 from safefix.model.verdict import Refusal, RefusalCode, refuse
 from safefix.stages.apply import changing
-from safefix.stages.plan import disk_after
 from safefix.stages.preflight import check_writable
+from safefix.stages.propose.plan import disk_after
 from safefix.stages.verify import verify_contents, verify_files, verify_tree
 from safefix.system.scratch import temp_root
 from safefix.system.state import UNDO_RECORD

@@ -6,7 +6,6 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-from safefix.commands.survey import Audited, located
 from safefix.managers.roles import Installer, Manager, Planner
 from safefix.model.command import Command
 from safefix.model.estimate import Estimate
@@ -20,7 +19,8 @@ from safefix.model.verdict import Refusal, refuse
 from safefix.stages.audit import audit
 from safefix.stages.estimate import estimate, hypothetical_estimate
 from safefix.stages.judge.scope import judge_layout
-from safefix.stages.plan import disk_after, explained, make_plan, make_request, make_target
+from safefix.stages.propose.plan import disk_after, explained, make_plan, make_request, make_target
+from safefix.stages.survey import Audited, located
 from safefix.system.transaction import Footprint
 
 

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from safefix.commands.auditing import audit_all
-from safefix.commands.checking import checked, judge_plan
 from safefix.commands.gates import conclude, price
 from safefix.commands.proposal import Tools
 from safefix.commands.session import Job, Session, conduct
@@ -22,6 +21,7 @@ from safefix.model.verdict import Refusal, RefusalCode, refuse
 from safefix.stages.judge.limits import describe_cost, fails_only_on_its_bound, judge_limits
 from safefix.stages.judge.rules import judge_ban, judge_breaks, judge_flags, judge_patches
 from safefix.stages.judge.scope import Reach, judge_left_alone, judge_scope, reach_of
+from safefix.stages.propose.sound import checked, judge_plan
 
 
 def run(job: Job, argv: Sequence[str]) -> Report:

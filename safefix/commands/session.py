@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from safefix.commands.survey import ProjectRoot, survey
 from safefix.managers.kind import managed_names
 from safefix.managers.roles import Manager
 from safefix.model.errors import BusyError, Exit, InputError, LowDiskError, RollbackError, SafefixError
@@ -20,6 +19,7 @@ from safefix.model.units import listed
 from safefix.model.verdict import Refusal, RefusalCode, RefusedError, refuse
 from safefix.stages.estimate import planning_usages
 from safefix.stages.judge.limits import judge_room_to_plan
+from safefix.stages.survey import ProjectRoot, survey
 from safefix.system import interrupts, watchdog
 from safefix.system.journal import Phase, unfinished_phase
 from safefix.system.lock import project_lock
@@ -81,7 +81,7 @@ class Session:
                     f"Left as it is, having been edited since the interrupted fix: {listed(list(recovery.edited))}."
                 )
         if recovery and not recovery.is_tree_whole:
-            from safefix.commands.repair import finish_recovery
+            from safefix.commands.verify import finish_recovery
 
             job = Job(root, approve=lambda _: self.job.has_consent, progress=self.progress)
             repair = Session(job, "verify", self._stack)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from safefix.commands.checking import checked
 from safefix.commands.documented import Documented, weigh_documented, weigh_generic
 from safefix.commands.proposal import Proposal, Tools
 from safefix.model.errors import InputError, NetworkError, PlanError, SafefixError
@@ -17,6 +16,7 @@ from safefix.model.units import counted
 from safefix.model.verdict import refuse
 from safefix.stages.judge.rules import judge_breaks, judge_patches
 from safefix.stages.judge.scope import judge_left_alone, resulting_scope
+from safefix.stages.propose.sound import checked
 from safefix.system.parallel import in_parallel
 
 

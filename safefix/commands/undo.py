@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from safefix.commands.gates import conclude, price
 from safefix.commands.proposal import Proposal, Tools
+from safefix.commands.records.fields import is_planned_edit
+from safefix.commands.records.undo_record import UndoStep, load_undo_record
 from safefix.commands.session import Job, Session, conduct
-from safefix.commands.stored import is_planned_edit
-from safefix.commands.undo_record import UndoStep, load_undo_record
 from safefix.managers.discovery import open_managers
 from safefix.model.errors import Exit, InputError
 from safefix.model.project import Scope

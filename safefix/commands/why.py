@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from safefix.commands.auditing import audit_each
-from safefix.commands.checking import checked
 from safefix.commands.gates import exit_for
 from safefix.commands.proposal import Tools, merge_plans
 from safefix.commands.session import Job, Session, conduct
@@ -16,7 +15,8 @@ from safefix.model.project import Release, Scope, normal_name
 from safefix.model.project_state import ProjectState
 from safefix.model.report import Status
 from safefix.stages.judge.scope import judge_layout
-from safefix.stages.plan import is_selected
+from safefix.stages.propose.plan import is_selected
+from safefix.stages.propose.sound import checked
 
 
 def why(job: Job, subject: str) -> Explanation:

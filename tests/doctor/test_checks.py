@@ -12,8 +12,8 @@ import safefix
 from safefix import Health, Topic
 from safefix.cli.main import main
 from safefix.commands.doctor import examination
-from safefix.commands.survey import ProjectRoot
 from safefix.model.errors import InputError
+from safefix.stages.survey import ProjectRoot
 from safefix.system.journal import Journal, Phase
 from safefix.system.lock import project_lock
 from scenarios.server import Hang, Reply

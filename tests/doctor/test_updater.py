@@ -4,8 +4,8 @@ import pytest
 
 import safefix
 from safefix.cli.main import main
-from safefix.commands.survey import ProjectRoot
 from safefix.rules.scan.tree import Tree
+from safefix.stages.survey import ProjectRoot
 from tests.hosts.fixtures import publish
 
 CAREFUL = '''

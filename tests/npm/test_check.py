@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from safefix.commands.stored import pack
+from safefix.commands.records.fields import pack
 from scenarios.server import Reply
 
 

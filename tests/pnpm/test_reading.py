@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from safefix.commands.stored import is_planned_edit
+from safefix.commands.records.fields import is_planned_edit
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.managers.pnpm.install.msgpackr import unpack
 from safefix.managers.pnpm.lockfile.parse import PnpmLockfile

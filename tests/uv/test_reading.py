@@ -8,12 +8,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from safefix.commands.survey import ProjectRoot, survey
 from safefix.ecosystems.python.project.ranges import admitting
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.model.command import Action
 from safefix.model.errors import InputError, SafefixError
 from safefix.model.project import Scope
+from safefix.stages.survey import ProjectRoot, survey
 from scenarios.uv_project import pyproject
 
 LOCK = """version = 1

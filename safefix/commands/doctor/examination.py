@@ -12,13 +12,13 @@ from safefix.commands.doctor.advisories import audit_checks, ignore_checks, upda
 from safefix.commands.doctor.commands import command_checks, rule_checks
 from safefix.commands.doctor.disk import excluded_checks, interruption_check, lockfile_checks, space_checks
 from safefix.commands.sources import open_index
-from safefix.commands.survey import Audited, ProjectRoot, rules_for, run_audit, survey
 from safefix.managers.roles import Manager
 from safefix.model.check import Check, Diagnosis, Health, Topic
 from safefix.model.errors import InputError, SafefixError
 from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleSet
 from safefix.rules.reader import configured_rules
+from safefix.stages.survey import Audited, ProjectRoot, rules_for, run_audit, survey
 from safefix.system.deadline import finishes_within
 from safefix.system.parallel import in_parallel
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from safefix.commands import stored
 from safefix.commands.proposal import Proposal
+from safefix.commands.records import fields
 from safefix.model.errors import InputError
 from safefix.model.project import Installed, Scope
 from safefix.model.settings import Settings
@@ -74,26 +74,26 @@ def _dump_part(proposal: Proposal) -> dict[str, object]:
         "changes": [f"{change.path}: {change.old or 'absent'} -> {change.new or 'absent'}" for change in plan.changes],
         "inputs": {name: digest(data) for name, data in state.files.items()},
         "tree": tree_digest(state.installed),
-        "scope": stored.dump_scope(target.scope if target else None),
+        "scope": fields.dump_scope(target.scope if target else None),
         "flags": proposal.resolution.flags,
         "run_scripts": target is None or target.run_scripts,
-        "files": {change.path: stored.pack(change.after) for change in plan.files},
+        "files": {change.path: fields.pack(change.after) for change in plan.files},
     }
 
 
 def load_plan(path: Path) -> SavedPlan:
     record = load_record(path, "plan", FORMAT)
-    with stored.reading(path):
+    with fields.reading(path):
         parts = tuple(
             SavedPart(
                 str(part["manager"]),
                 str(part["strategy"]),
-                stored.words(part["commands"]),
+                fields.words(part["commands"]),
                 dict(part["inputs"]),
                 part["tree"],
-                {name: stored.unpack(data) for name, data in part["files"].items()},
-                stored.load_scope(part["scope"]),
-                stored.words(part["flags"]),
+                {name: fields.unpack(data) for name, data in part["files"].items()},
+                fields.load_scope(part["scope"]),
+                fields.words(part["flags"]),
                 bool(part["run_scripts"]),
             )
             for part in record["parts"]

@@ -12,7 +12,7 @@ from safefix.model.project import Release
 from safefix.model.resolution import Request, Resolution
 from safefix.model.upgrade import Passing, Upgrade, keep_passing, upgrades_for
 from safefix.model.verdict import Refusal, RefusalCode
-from safefix.stages.check import check_plan
+from safefix.stages.propose.check import check_plan
 
 Resolve = Callable[[Request], Resolution]
 # A registry that withholds this many versions of a package is taken to withhold them all.

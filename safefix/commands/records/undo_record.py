@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from safefix.commands import stored
 from safefix.commands.proposal import Proposal
+from safefix.commands.records import fields
 from safefix.model.project import Scope
 from safefix.system.files import digest
 from safefix.system.state import UNDO_RECORD, check_state_is_local, dump_record, load_record
@@ -36,13 +36,13 @@ def dump_undo_record(proposals: Sequence[Proposal]) -> bytes:
             {
                 "manager": state.project.manager,
                 "before": {
-                    change.path: stored.pack(change.before)
+                    change.path: fields.pack(change.before)
                     for change in proposal.plan.files
                     if change.before is not None
                 },
                 "digests": {path: digest(data) for path, data in proposal.resolution.files.items()},
-                "old_scope": stored.dump_scope(old_scope),
-                "new_scope": stored.dump_scope(proposal.target.scope if proposal.target else old_scope),
+                "old_scope": fields.dump_scope(old_scope),
+                "new_scope": fields.dump_scope(proposal.target.scope if proposal.target else old_scope),
                 "flags": proposal.resolution.flags,
             }
         )
@@ -55,15 +55,15 @@ def load_undo_record(root: Path) -> list[UndoStep]:
         return []
     check_state_is_local(root)
     record = load_record(path, "undo", FORMAT)
-    with stored.reading(path):
+    with fields.reading(path):
         return [
             UndoStep(
                 str(step["manager"]),
-                {name: stored.unpack(data) for name, data in step["before"].items()},
+                {name: fields.unpack(data) for name, data in step["before"].items()},
                 dict(step["digests"]),
-                stored.load_scope(step["old_scope"]),
-                stored.load_scope(step["new_scope"]),
-                stored.words(step["flags"]),
+                fields.load_scope(step["old_scope"]),
+                fields.load_scope(step["new_scope"]),
+                fields.words(step["flags"]),
             )
             for step in record["steps"]
         ]

@@ -6,7 +6,6 @@ from datetime import date
 from pathlib import Path
 
 from safefix.commands.sources import open_index
-from safefix.commands.updater import UpdaterSearch
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.managers.roles import Manager
 from safefix.model.errors import InputError
@@ -17,6 +16,7 @@ from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleSet
 from safefix.model.settings import Settings
 from safefix.rules.reader import read_rules
+from safefix.rules.updater import UpdaterSearch
 from safefix.settings.loader import load_settings
 from safefix.stages.audit import AdvisoryIndex, Audit, audit
 from safefix.system.globs import select_workspaces

@@ -8,7 +8,6 @@ from safefix.commands.partial import with_part_that_fits
 from safefix.commands.proposal import Tools
 from safefix.commands.session import Job, Session, conduct
 from safefix.commands.strategies import RankedPlans, rank_plans
-from safefix.commands.survey import Audited
 from safefix.model.errors import Exit, PlanError
 from safefix.model.estimate import Estimate
 from safefix.model.plan import Plan
@@ -16,7 +15,8 @@ from safefix.model.report import Report, Status
 from safefix.model.verdict import refuse
 from safefix.stages.judge.rules import judge_ban
 from safefix.stages.judge.scope import judge_layout
-from safefix.stages.plan import is_selected
+from safefix.stages.propose.plan import is_selected
+from safefix.stages.survey import Audited
 
 
 def fix(job: Job) -> Report:
