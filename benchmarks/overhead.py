@@ -9,7 +9,7 @@ from unittest import mock
 
 from benchmarks.corpus import check_out, environment, run
 from safefix.commands.audit import fix
-from safefix.commands.session import Job
+from safefix.commands.job import Job
 
 
 def main() -> None:

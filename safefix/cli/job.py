@@ -10,7 +10,7 @@ from safefix.cli.terminal import can_ask
 from safefix.model.invocation import Invocation
 
 if TYPE_CHECKING:
-    from safefix.commands.session import Job
+    from safefix.commands.job import Job
 
 LIMITS = ("min-free", "max-download", "ignore-scripts")
 
@@ -33,7 +33,7 @@ def make_job(
     arguments: argparse.Namespace, output: Output, *, is_its_own_consent: bool = False, changes: bool = True
 ) -> "Job":
     """With no terminal and no `--yes` a run only reports, unless the command itself asks for the change."""
-    from safefix.commands.session import Job
+    from safefix.commands.job import Job
 
     if arguments.dry_run or not changes:
         approve = None

@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from safefix.commands.session import Job
+    from safefix.commands.job import Job
     from safefix.commands.why import why
     from safefix.report import why as renderer
 

@@ -1,67 +1,82 @@
-"""`safefix audit`: discover, read rules, audit, plan, estimate, judge, apply, verify."""
+"""`safefix audit`: survey, audit, propose, estimate, judge, apply, verify."""
 
-from itertools import product
+from collections.abc import Sequence
+from itertools import chain, product
 
 from safefix.commands.auditing import audit_each, how_to_fix_alone
-from safefix.commands.gates import conclude, price
+from safefix.commands.concluding import conclude, lockfile_warnings, price
+from safefix.commands.documented import unplanned_alternatives
+from safefix.commands.job import Job
+from safefix.commands.opening import open_project
 from safefix.commands.partial import with_part_that_fits
-from safefix.commands.proposal import Tools
-from safefix.commands.session import Job, Session, conduct
-from safefix.commands.strategies import RankedPlans, rank_plans
-from safefix.model.errors import Exit, PlanError
+from safefix.commands.reporting import ReportBuilder, reporting
+from safefix.commands.strategies import RankedPlans, empty_plan, rank_plans
+from safefix.commands.tools import Part, Tools, planning_tools
+from safefix.managers.roles import Manager
+from safefix.model.audit import Audit
+from safefix.model.errors import PlanError
 from safefix.model.estimate import Estimate
-from safefix.model.plan import Plan
-from safefix.model.report import Report, Status
-from safefix.model.verdict import refuse
-from safefix.stages.judge.rules import judge_ban
-from safefix.stages.judge.scope import judge_layout
-from safefix.stages.propose.plan import is_selected
-from safefix.stages.survey import Audited
+from safefix.model.report import Report
+from safefix.model.verdict import Refusal, refuse
+from safefix.stages.judge.gates import judge
+from safefix.system.scratch import scratch_folder
 
 
 def fix(job: Job) -> Report:
-    return conduct(job, "audit", _fix)
+    with reporting("audit") as report, open_project(job, report) as (root, _):
+        managers = root.managers()
+        audits = audit_each(job, root, managers, report)
+        audited = list(zip(managers, audits, strict=True))
+        report.add(alternatives=tuple(row for each in audited for row in unplanned_alternatives(*each)))
+        findings = [finding for audit in audits for finding in audit.findings]
+        if unmatched := [word for word in root.settings.only if not any(f.is_selected([word]) for f in findings)]:
+            report.warn(f"--only {', '.join(unmatched)}: no advisory in scope has that name or is in that package.")
+        if findings or job.save_plan:
+            refuse(judge(*(audit.state for audit in audits if audit.findings)))
+            with planning_tools(job, managers, [audit.state for audit in audits]) as toolsets:
+                _plan_and_conclude(job, report, toolsets, audits)
+        else:
+            report.warn(*(line for each in audited for line in _warnings_of_clean_lockfile(job, *each)))
+            report.add(plan=empty_plan(root.settings), estimate=Estimate())
+    return report.finish()
 
 
-def _fix(session: Session) -> None:
-    audits = audit_each(session, session.site.managers())
-    settings = session.site.settings
-    if unmatched := [
-        word for word in settings.only if not any(is_selected(f, [word]) for f in session.report.findings)
-    ]:
-        session.warn(f"--only {', '.join(unmatched)}: no advisory in scope has that name or is in that package.")
-    if not session.report.findings and not session.job.save_plan:
-        for each in (each for each in audits if each.manager.reader.unmet(each.state.files, each.state.graph)):
-            tools = Tools(each.manager, each.state, session.scratch, each)
-            with session.progress("Checking the lockfile"):
-                session.warn(*tools.lockfile_warnings(tools.unchanged))
-        plan = Plan("minimal" if settings.strategy == "auto" else settings.strategy)
-        return session.update(status=Status.CLEAN, exit_code=Exit.CLEAN, plan=plan, estimate=Estimate())
-    refuse(refusal for each in audits if each.audit.findings for refusal in judge_layout(each.state))
-    session.make_room_to_plan((each.manager, each.state) for each in audits)
-    with session.progress("Planning"):
-        toolsets = [Tools(each.manager, each.state, session.scratch, each) for each in audits]
-        rankings = [_plan(session, tools, audits) for tools in toolsets]
+def _warnings_of_clean_lockfile(job: Job, manager: Manager, audit: Audit) -> list[str]:
+    if not manager.reader.unmet(audit.state.files, audit.state.graph):
+        return []
+    with scratch_folder() as scratch:
+        return lockfile_warnings(job, Tools(manager, scratch), audit, audit.state.unchanged)
+
+
+def _plan_and_conclude(job: Job, report: ReportBuilder, toolsets: Sequence[Tools], audits: Sequence[Audit]) -> None:
+    rankings = []
+    for tools, audit in zip(toolsets, audits, strict=True):
+        try:
+            with job.progress("Planning"):
+                rankings.append(rank_plans(tools, audit))
+        except PlanError:
+            report.note(*(how_to_fix_alone(job, other) for other in audits if other is not audit))
+            raise
+    parts, cost, refusals, limits = _best_that_fits(job, toolsets, rankings)
+    rows = (
+        ranking.alternatives(tools.manager, chosen) for ranking, (tools, chosen) in zip(rankings, parts, strict=True)
+    )
+    report.add(alternatives=tuple(chain.from_iterable(rows)))
+    report.note(*(note for ranking in rankings for note in ranking.notes))
+    if limits and not refusals:
+        limits = with_part_that_fits(job, toolsets, audits, limits)
+    conclude(job, report, parts, cost, [*refusals, *limits])
+
+
+def _best_that_fits(
+    job: Job, toolsets: Sequence[Tools], rankings: Sequence[RankedPlans]
+) -> tuple[list[Part], Estimate, list[Refusal], list[Refusal]]:
+    """With its cost, its refusals and the limits that it exceeds. If none fits, the best of all."""
     priced = []
     for proposals in product(*(ranking.ranked for ranking in rankings)):
-        refusals = [refusal for proposal in proposals for refusal in proposal.refusals]
-        refusals += [r for p in proposals if not p.plan.is_empty for r in judge_ban(p.tools.state.rules)]
-        estimate, limits = price(session, proposals, may_download=not refusals)
-        priced.append((proposals, estimate, refusals, limits))
+        parts, refusals = list(zip(toolsets, proposals, strict=True)), judge(*proposals, invocation=job.invocation)
+        cost, limits = price(job, parts, may_download=not refusals)
         if not limits:
-            break
-    proposals, estimate, refusals, limits = priced[0] if priced[-1][3] else priced[-1]
-    rows = (row for ranking, chosen in zip(rankings, proposals, strict=True) for row in ranking.alternatives(chosen))
-    session.update(alternatives=tuple(rows))
-    session.note(*(note for ranking in rankings for note in ranking.notes))
-    if limits and not refusals:
-        limits = with_part_that_fits(session, toolsets, limits)
-    return conclude(session, proposals, estimate, [*dict.fromkeys(refusals), *limits])
-
-
-def _plan(session: Session, tools: Tools, audits: list[Audited]) -> RankedPlans:
-    try:
-        return rank_plans(tools, session.job.invocation)
-    except PlanError:
-        session.note(*(how_to_fix_alone(session, each) for each in audits if each is not tools.audited))
-        raise
+            return parts, cost, refusals, limits
+        priced.append((parts, cost, refusals, limits))
+    return priced[0]

@@ -5,16 +5,17 @@ import shlex
 from dataclasses import dataclass
 
 from safefix.managers.roles import Manager
+from safefix.model.audit import Audit
 from safefix.model.command import Action, Command
 from safefix.model.finding import Finding
 from safefix.model.project import ROOT, workspace_label
 from safefix.model.project_state import ProjectState
+from safefix.model.reach import reach_of, summarise
 from safefix.model.report import Alternative
 from safefix.model.rule import Rule, RuleKind
 from safefix.model.units import listed
-from safefix.model.verdict import Refusal
-from safefix.stages.judge.rules import judge_flags
-from safefix.stages.judge.scope import judge_scope, reach_of, summarise
+from safefix.model.verdict import Refusal, RefusalCode
+from safefix.stages.judge.gates import SCOPE_CODES, judge
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,10 @@ def _weigh(
         )
     if command.dry_run:
         return Documented(rule, command, "is a dry run, and changes nothing")
-    if refusals := judge_flags(state.rules, command):
+    found = judge(reach := reach_of(state, command, manager.reader.select))
+    if refusals := [each for each in found if each.code in (RefusalCode.FORBIDDEN_FLAG, RefusalCode.MISSING_FLAG)]:
         return Documented(rule, command, "breaks the project's own flag rules: refused", tuple(refusals))
-    reach = reach_of(state, command, manager.reader.select)
-    if refusals := judge_scope(state, command, reach):
+    if refusals := [each for each in found if each.code in SCOPE_CODES]:
         if state.installed and not command.scope.workspaces & state.held.workspaces and not reach.excluded:
             absent = listed([workspace_label(folder) for folder in sorted(command.scope.workspaces)])
             return Documented(rule, command, f"fixes nothing installed: it is for {absent}", tuple(refusals))
@@ -83,5 +84,10 @@ def weigh_generic(manager: Manager, state: ProjectState) -> Alternative:
     """From the lockfile alone: no call to the manager, and no request."""
     command = manager.commands.parse(manager.kind.generic_fix, ROOT, ambient=True)
     reach = reach_of(state, command, manager.reader.select)
-    refused = bool(judge_scope(state, command, reach))
+    refused = any(refusal.code in SCOPE_CODES for refusal in judge(reach))
     return Alternative("generic", str(command), summarise(reach) + (": refused" if refused else ""), refused=refused)
+
+
+def unplanned_alternatives(manager: Manager, audit: Audit) -> list[Alternative]:
+    documented = weigh_documented(manager, audit.state, audit.findings)
+    return [*(each.as_alternative("was not planned") for each in documented), weigh_generic(manager, audit.state)]

@@ -16,12 +16,12 @@ from safefix.model.errors import InputError
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
 from safefix.model.project import ROOT, Project
 from safefix.model.project_state import ProjectState
+from safefix.model.reach import Select, reach_of
 from safefix.model.rule import RuleSet
 from safefix.model.verdict import Refusal, RefusalCode
 from safefix.rules.reader import read_rules
 from safefix.settings.loader import load_settings
-from safefix.stages.judge.rules import judge_ban, judge_flags
-from safefix.stages.judge.scope import Select, judge_scope, reach_of
+from safefix.stages.judge.gates import SCOPE_CODES, judge
 from safefix.stages.survey import ProjectRoot, rules_for, state_of, survey
 from safefix.system.second_core import in_child
 
@@ -43,10 +43,6 @@ class Judgement(NamedTuple):
     objection: Objection | None = None
     skipped: tuple[str, ...] = ()
     """A sentence for each file that may hold a rule, and could not be read."""
-
-
-def rule_refusals(rules: RuleSet, command: Command) -> list[Refusal]:
-    return [*judge_flags(rules, command), *(judge_ban(rules) if command.action is Action.FIX else ())]
 
 
 def judge_command(argv: Sequence[str], folder: Path, environ: Mapping[str, str]) -> Judgement:
@@ -79,10 +75,10 @@ def _projects_at(root: Path, kind: Kind) -> tuple[Project, ...]:
     return projects if any(p.manager == kind.name for p in projects) else (*projects, kind.describe(root, None))
 
 
-def _judge(site: ProjectRoot, manager: Manager, command: Command) -> Judgement:
+def _judge(project_root: ProjectRoot, manager: Manager, command: Command) -> Judgement:
     if unresolved := [word for word in command.unknown if word.startswith("-") and ("$" in word or "`" in word)]:
         raise InputError(f"only the shell knows what {unresolved[0]} stands for")
-    state, select = _state(site, manager)
+    state, select = _state(project_root, manager)
     refusals, unwanted = _refusals(state, command, select)
     if not refusals:
         return Judgement(None, state.rules.skipped)
@@ -95,20 +91,20 @@ def _refusals(state: ProjectState, command: Command, select: Select) -> tuple[li
     asked_for = frozenset() if command.action is Action.FIX else command.named_workspaces
     reach = reach_of(state, command, select, asked_for)
     # Removing packages breaks no rule and fills no disk, and is how an excluded subtree is got rid of.
-    for_scope = [r for r in judge_scope(state, command, reach) if r.code is not RefusalCode.PRUNES_INSTALLED]
-    return [*for_scope, *rule_refusals(state.rules, command)], (reach.excluded + reach.absent if for_scope else ())
+    refusals = [refusal for refusal in judge(reach) if refusal.code is not RefusalCode.PRUNES_INSTALLED]
+    return refusals, reach.excluded + reach.absent if any(each.code in SCOPE_CODES for each in refusals) else ()
 
 
-def _state(site: ProjectRoot, manager: Manager) -> tuple[ProjectState, Select]:
-    with in_child(lambda: read_rules(site.projects, site.settings)) as wait_for_rules:
-        surveyed = survey(site, manager, RuleSet()) if manager.project.lockfile else None
+def _state(project_root: ProjectRoot, manager: Manager) -> tuple[ProjectState, Select]:
+    with in_child(lambda: read_rules(project_root.projects, project_root.settings)) as wait_for_rules:
+        surveyed = survey(project_root, manager, RuleSet()) if manager.project.lockfile else None
         rules = wait_for_rules()
     if surveyed:
         state = replace(surveyed, rules=rules_for(manager, rules))
         if all(state.graph.starts.get(folder) in state.graph.packages for folder in state.excluded):
             return state, manager.reader.select
     # No lockfile knows of the excluded workspaces, so the manifests have to do.
-    outline = state_of(site, manager, rules, {}, _outline(manager.project), None)
+    outline = state_of(project_root, manager, rules, {}, _outline(manager.project), None)
     return outline, lambda graph, scope: frozenset(graph.reachable(scope))
 
 

@@ -1,108 +1,105 @@
 """Applies approved proposals in one transaction: install, verify, run scripts, commit."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from safefix.commands.proposal import Proposal
+from safefix.commands.job import Job
 from safefix.commands.records.undo_record import dump_undo_record
-from safefix.commands.session import Session
+from safefix.commands.reporting import ReportBuilder
+from safefix.commands.tools import Part, Tools
 from safefix.model.errors import ApplyError, PlanError
-from safefix.model.plan import Plan, Reason, Remaining, Target
+from safefix.model.estimate import Estimate
+from safefix.model.plan import Plan, Reason, Remaining, Target, disk_after
 from safefix.model.project import Installed
+from safefix.model.proposal import Intent, Proposal
 from safefix.model.units import listed
-from safefix.model.verdict import Refusal, RefusalCode, refuse
+from safefix.model.verdict import refuse
 from safefix.stages.apply import changing
-from safefix.stages.preflight import check_writable
-from safefix.stages.propose.plan import disk_after
+from safefix.stages.judge.gates import judge
+from safefix.stages.judge.machine import ChangedFiles
+from safefix.stages.preflight import changed_since_survey, check_writable
 from safefix.stages.verify import verify_contents, verify_files, verify_tree
+from safefix.system import interrupts
 from safefix.system.scratch import temp_root
 from safefix.system.state import UNDO_RECORD
-from safefix.system.transaction import Transaction
+from safefix.system.transaction import Footprint, Transaction
 
 
-def install(session: Session, proposals: Sequence[Proposal]) -> list[Plan]:
+def install(job: Job, report: ReportBuilder, parts: Sequence[Part], cost: Estimate) -> list[Plan]:
     """Returns the plans, with what remains as counted from the disk."""
-    root, active = session.site.root, [proposal for proposal in proposals if not proposal.plan.is_empty]
-    for proposal in active:
-        refuse(_judge_staleness(proposal))
-    changed = {change.path: change.after for proposal in active for change in proposal.plan.files}
-    installing = [(proposal, proposal.target) for proposal in active if proposal.target]
-    footprints = [footprint for proposal in active for footprint in proposal.footprints()]
-    check_writable(
-        root, [*changed, *(footprint.home for footprint in footprints if footprint.linked or footprint.listed)]
-    )
-    if session.report.command not in ("undo", "verify"):
-        changed[UNDO_RECORD] = dump_undo_record(active)
-    lockfiles = [p.tools.state.project.lockfile for p, _ in installing if p.tools.state.project.lockfile]
-    watched = [
-        root,
-        *(
-            path
-            for p, _ in installing
-            for path in (p.tools.manager.reader.tree, p.tools.manager.reader.cache, temp_root())
-        ),
-    ]
-    with changing(
-        root, dict.fromkeys([*changed, *lockfiles]), footprints, watched, session.site.settings.min_free_on
-    ) as transaction:
+    active = [(tools, proposal) for tools, proposal in parts if not proposal.plan.is_empty]
+    first = active[0][1]
+    root = first.state.project.root
+    refuse(judge(*(ChangedFiles(changed_since_survey(t.manager.reader, p.state), "planned") for t, p in active)))
+    changed = {change.path: change.after for _, proposal in active for change in proposal.plan.files}
+    steps = [_Install(job, report, tools, proposal, proposal.target) for tools, proposal in active if proposal.target]
+    footprints = [footprint for step in steps for footprint in step.footprints()]
+    check_writable(root, [*changed, *(each.home for each in footprints if each.linked or each.listed)])
+    if first.intent not in (Intent.UNDO, Intent.REPAIR):
+        changed[UNDO_RECORD] = dump_undo_record([proposal for _, proposal in active])
+    files = [*changed, *filter(None, (step.proposal.state.project.lockfile for step in steps))]
+    readers = [step.tools.manager.reader for step in steps]
+    watched = [root, *(path for reader in readers for path in (reader.tree, reader.cache, temp_root()))]
+    with changing(root, files, footprints, watched, first.state.settings.min_free_on) as transaction:
         transaction.write(changed)
-        trees = {id(proposal): _install(session, proposal, target, transaction) for proposal, target in installing}
-        for proposal, target in installing:
-            trees[id(proposal)] = _run_scripts(session, proposal, target, transaction) or trees[id(proposal)]
-        for proposal in active:
-            verify_files(proposal.tools.manager, proposal.resolution.files)
-        plans = [_recounted(proposal, trees.get(id(proposal))) for proposal in proposals]
-        notes = [note for proposal, target in installing for note in proposal.tools.installer.install_notes(target)]
-    session.note(*notes)
+        trees = {step.tools: step.install(transaction) for step in steps}
+        trees |= {step.tools: tree for step in steps if (tree := step.run_scripts(transaction, cost))}
+        for tools, proposal in active:
+            verify_files(tools.manager.reader, proposal.resolution.files)
+        plans = [_recounted(proposal, trees.get(tools)) for tools, proposal in parts]
+        notes = [note for step in steps for note in step.tools.installer.install_notes(step.target)]
+        if job.ends_the_run:
+            # A signal after the commit would have the run say that nothing was changed.
+            interrupts.ignore_from_now()
+    report.note(*notes)
     return plans
 
 
-def _judge_staleness(proposal: Proposal) -> list[Refusal]:
-    manager, state = proposal.tools.manager, proposal.tools.state
-    files = manager.reader.read_files()
-    changed = sorted(path for path in files.keys() | state.files.keys() if files.get(path) != state.files.get(path))
-    if not changed and manager.reader.read_installed(state.graph) != state.installed:
-        changed = [manager.reader.tree.name]
-    message = f"{listed(changed)} changed after the plan was made."
-    return [Refusal(RefusalCode.STALE_PLAN, message, instead="safefix audit")] if changed else []
+@dataclass(frozen=True)
+class _Install:
+    job: Job
+    report: ReportBuilder
+    tools: Tools
+    proposal: Proposal
+    target: Target
 
+    def footprints(self) -> list[Footprint]:
+        return self.tools.installer.footprints(self.target, self.proposal.state.installed)
 
-def _install(session: Session, proposal: Proposal, target: Target, transaction: Transaction) -> Installed:
-    tools, before = proposal.tools, proposal.tools.state.installed
-    with session.progress("Installing"):
-        tools.installer.install(target, before, proposal.resolution.files, transaction)
-    with session.progress("Verifying"):
-        installed = verify_tree(tools.manager, target, disk_after(before, target))
-        session.warn(*(f"Not compared with an archive: {line}." for line in verify_contents(tools.installer, target)))
-    return installed
+    def install(self, transaction: Transaction) -> Installed:
+        installer, before = self.tools.installer, self.proposal.state.installed
+        with self.job.progress("Installing"):
+            installer.install(self.target, before, self.proposal.resolution.files, transaction)
+        with self.job.progress("Verifying"):
+            installed = verify_tree(self.tools.manager.reader, self.target, disk_after(before, self.target))
+            unchecked = verify_contents(installer, self.target)
+        self.report.warn(*(f"Not compared with an archive: {line}." for line in unchecked))
+        return installed
 
-
-def _run_scripts(session: Session, proposal: Proposal, target: Target, transaction: Transaction) -> Installed | None:
-    tools = proposal.tools
-    names = sorted({package.name for package in tools.installer.scripted(target)})
-    if not names:
-        return None
-    known = session.report.estimate.script_downloads if session.report.estimate else ()
-    places = listed([script.goes_to for script in known if script.outside_bytes]) or "a cache in your home folder"
-    session.note(
-        f"Install scripts ran for {listed(names)}. What they leave outside the project, "
-        f"such as in {places}, is never rolled back."
-    )
-    with session.progress("Running install scripts"):
-        try:
-            tools.installer.run_scripts(target, transaction)
-        except PlanError as error:
-            raise ApplyError(f"an install script failed: {error}") from error
-        return verify_tree(tools.manager, target, disk_after(tools.state.installed, target), scripts_ran=True)
+    def run_scripts(self, transaction: Transaction, cost: Estimate) -> Installed | None:
+        if not (names := sorted({package.name for package in self.tools.installer.scripted(self.target)})):
+            return None
+        places = listed([script.goes_to for script in cost.script_downloads if script.outside_bytes])
+        self.report.note(
+            f"Install scripts ran for {listed(names)}. What they leave outside the project, "
+            f"such as in {places or 'a cache in your home folder'}, is never rolled back."
+        )
+        with self.job.progress("Running install scripts"):
+            try:
+                self.tools.installer.run_scripts(self.target, transaction)
+            except PlanError as error:
+                raise ApplyError(f"an install script failed: {error}") from error
+            expected = disk_after(self.proposal.state.installed, self.target)
+            return verify_tree(self.tools.manager.reader, self.target, expected, scripts_ran=True)
 
 
 def _recounted(proposal: Proposal, installed: Installed | None) -> Plan:
-    plan = proposal.plan
-    if installed is None or installed.packages == disk_after(proposal.tools.state.installed, proposal.target):
+    plan, target = proposal.plan, proposal.target
+    if installed is None or target is None or installed.packages == disk_after(proposal.state.installed, target):
         return plan
     foreseen = {(each.finding.identity, each.finding.version): each for each in plan.remaining}
     advice = "It came with the install, though the lockfile does not show it. Run safefix again."
-    findings = proposal.tools.audit_of(proposal.resolution, proposal.target, installed)
+    findings = proposal.audit.reaudit(proposal.resolution.graph, installed.packages, target.scope)
     remaining = tuple(foreseen.get((f.identity, f.version)) or Remaining(f, Reason.UNKNOWN, advice) for f in findings)
     left = {finding.identity for finding in findings}
     return replace(plan, remaining=remaining, fixed=tuple(f for f in plan.fixed if f.identity not in left))

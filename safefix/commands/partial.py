@@ -3,63 +3,68 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from safefix.commands.proposal import Tools
-from safefix.commands.session import Session
+from safefix.commands.concluding import price
+from safefix.commands.job import Job
+from safefix.commands.tools import Part, Tools
+from safefix.model.audit import Audit
 from safefix.model.errors import SafefixError
-from safefix.model.estimate import Estimate, merge_estimates
 from safefix.model.finding import worst_first
+from safefix.model.progress import no_progress
+from safefix.model.proposal import Intent
+from safefix.model.resolution import Request
+from safefix.model.upgrade import Upgrade, keep_passing, upgrades_for
 from safefix.model.verdict import Refusal
-from safefix.stages.judge.limits import judge_limits
+from safefix.stages.propose.proposal import propose
+from safefix.stages.propose.request import install_scope, make_request
 
-_PATIENCE_SECONDS = 20
+_SECONDS = 20
 
 
-def with_part_that_fits(session: Session, toolsets: Sequence[Tools], refusals: list[Refusal]) -> list[Refusal]:
+class _Draft(NamedTuple):
+    fixed: set[str]
+    """Names of packages."""
+    problem: str | None
+
+
+def with_part_that_fits(
+    job: Job, toolsets: Sequence[Tools], audits: Sequence[Audit], refusals: list[Refusal]
+) -> list[Refusal]:
     """Puts the `--only` command first in each refusal, and the looser limit after it."""
-    with session.progress("Looking for the part that fits"):
-        names = _packages_that_fit(session, toolsets)
+    with job.progress("Looking for the part that fits"):
+        names = _packages_that_fit(job, list(zip(toolsets, audits, strict=True)))
     if not names:
         return refusals
-    instead = session.job.invocation.with_options("--only", *names)
-    return [
-        replace(
-            each,
-            instead=instead,
-            override=" ".join(
-                filter(None, (each.override, each.instead and f"For the whole fix, run `{each.instead}`."))
-            ),
-        )
-        for each in refusals
-    ]
+    instead = job.invocation.with_options("--only", *names)
+    overrides = (f"{r.override} For the whole fix, run `{r.instead}`." if r.instead else r.override for r in refusals)
+    return [replace(r, instead=instead, override=text.strip()) for r, text in zip(refusals, overrides, strict=True)]
 
 
-def _packages_that_fit(session: Session, toolsets: Sequence[Tools]) -> list[str]:
-    """Most severe first, keeping each package that still fits with those before it."""
-    names = dict.fromkeys(f.package for f in worst_first(f for tools in toolsets for f in tools.request.findings))
-    deadline, chosen, fixed = time.monotonic() + _PATIENCE_SECONDS, list[str](), 0
-    for name in names if len(names) > 1 else ():
+def _packages_that_fit(job: Job, audited: Sequence[tuple[Tools, Audit]]) -> list[str]:
+    """The most severe are kept first."""
+    requests = [make_request(tools.manager.reader, audit) for tools, audit in audited]
+    upgrades = upgrades_for(worst_first(finding for request in requests for finding in request.findings))
+    deadline = time.monotonic() + _SECONDS
+
+    def plan(chosen: Sequence[Upgrade]) -> _Draft:
         try:
-            trials = [_trial(tools, [*chosen, name]) for tools in toolsets]
-        except SafefixError:
-            continue
-        cleared = sum(count for count, _ in trials)
-        if cleared > fixed and not judge_limits(
-            merge_estimates(cost for _, cost in trials), session.site.settings, session.job.invocation
-        ):
-            chosen, fixed = [*chosen, name], cleared
-        if time.monotonic() > deadline:
-            break
-    return chosen
+            parts = [_draft(*each, request.only(chosen)) for each, request in zip(audited, requests, strict=True)]
+            _, limits = price(replace(job, progress=no_progress), parts, may_download=False)
+        except SafefixError as error:
+            return _Draft(set(), str(error))
+        fixed = {finding.package for _, proposal in parts for finding in proposal.plan.fixed}
+        return _Draft(fixed, limits[0].message if limits else None)
 
-
-def _trial(tools: Tools, names: list[str]) -> tuple[int, Estimate]:
-    """How many findings in those packages a fix of just them clears, and its cost."""
-    whole = tools.request
-    wanted = tuple(finding for finding in whole.findings if finding.package in names)
-    others = {finding.identity for finding in whole.findings if finding.package not in names}
-    request = replace(whole, findings=wanted, tolerated=whole.tolerated | others, draft=True)
-    proposal = tools.propose(
-        "minimal", tools.planner.minimal(request) if wanted else tools.unchanged, tools.install_scope
+    if len(upgrades) < 2:
+        return []
+    passing = keep_passing(
+        upgrades, plan, lambda draft: draft.problem, should_stop=lambda _: time.monotonic() > deadline
     )
-    return sum(finding.package in names for finding in proposal.plan.fixed), proposal.estimate(0)
+    return [upgrade.name for upgrade in passing.kept if passing.result and upgrade.name in passing.result.fixed]
+
+
+def _draft(tools: Tools, audit: Audit, request: Request) -> Part:
+    resolution = tools.planner.minimal(replace(request, draft=True)) if request.findings else audit.state.unchanged
+    scope = install_scope(tools.manager, audit.state)
+    return tools, propose(tools.manager, audit, Intent.FIX, "minimal", resolution, scope)

@@ -5,18 +5,26 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from safefix.commands.documented import Documented, weigh_documented, weigh_generic
-from safefix.commands.proposal import Proposal, Tools
+from safefix.commands.tools import Tools
+from safefix.managers.roles import Installer, Manager
+from safefix.model.audit import Audit
 from safefix.model.errors import InputError, NetworkError, PlanError, SafefixError
+from safefix.model.estimate import Estimate
 from safefix.model.finding import count_advisories
-from safefix.model.invocation import Invocation
 from safefix.model.plan import Plan
 from safefix.model.project import Scope
+from safefix.model.proposal import Intent, Proposal
+from safefix.model.reach import resulting_scope
 from safefix.model.report import Alternative
+from safefix.model.resolution import Request
+from safefix.model.settings import Settings
 from safefix.model.units import counted
-from safefix.model.verdict import refuse
-from safefix.stages.judge.rules import judge_breaks, judge_patches
-from safefix.stages.judge.scope import judge_left_alone, resulting_scope
-from safefix.stages.propose.sound import checked
+from safefix.model.verdict import Refusal, RefusalCode, refuse
+from safefix.stages.estimate import estimate
+from safefix.stages.judge.gates import judge
+from safefix.stages.propose.proposal import propose
+from safefix.stages.propose.request import install_scope, make_request
+from safefix.stages.propose.sound import sound_resolution
 from safefix.system.parallel import in_parallel
 
 
@@ -30,9 +38,9 @@ class RankedPlans:
     """What planning those commands came to."""
     notes: tuple[str, ...] = ()
 
-    def alternatives(self, chosen: Proposal) -> list[Alternative]:
-        tools, is_chosen = chosen.tools, chosen.plan.strategy == "documented"
-        is_refused = isinstance(self.own, Proposal) and bool(self.own.refusals)
+    def alternatives(self, manager: Manager, chosen: Proposal) -> list[Alternative]:
+        is_chosen = chosen.plan.strategy == "documented"
+        is_refused = isinstance(self.own, Proposal) and bool(_refusals(self.own))
         outcome = self._outcome(chosen.plan)
         rows = [
             each.as_alternative()
@@ -40,7 +48,7 @@ class RankedPlans:
             else each.as_alternative(outcome, chosen=is_chosen, refused=is_refused)
             for each in self.documented
         ]
-        return [*rows, weigh_generic(tools.manager, tools.state)]
+        return [*rows, weigh_generic(manager, chosen.state)]
 
     def _outcome(self, chosen: Plan) -> str:
         if self.own is None:
@@ -51,40 +59,43 @@ class RankedPlans:
         fixed = counted(count_advisories(plan.fixed), "advisory", "advisories")
         effect = f"would fix {fixed} by changing {counted(len(plan.changes), 'package')}"
         effect = ("together with the others, " if together else "") + (effect if plan.changes else "fixes nothing")
-        if self.own.refusals:
-            return f"{effect}: refused ({', '.join(dict.fromkeys(refusal.code for refusal in self.own.refusals))})"
+        if refusals := _refusals(self.own):
+            return f"{effect}: refused ({', '.join(dict.fromkeys(refusal.code for refusal in refusals))})"
         if chosen.strategy == "documented" or chosen.is_empty:
             return effect
         return f"{effect}; the {chosen.strategy} plan {'fixes more' if _left(chosen) < _left(plan) else 'costs less'}"
 
 
-def rank_plans(tools: Tools, invocation: Invocation) -> RankedPlans:
-    strategy = tools.state.settings.strategy
-    documented = weigh_documented(tools.manager, tools.state, tools.request.findings)
-    if not tools.findings:
-        return RankedPlans(
-            [Proposal(tools, tools.unchanged, Plan("minimal" if strategy == "auto" else strategy), None)], documented
-        )
+def empty_plan(settings: Settings) -> Plan:
+    return Plan("minimal" if settings.strategy == "auto" else settings.strategy)
+
+
+def rank_plans(tools: Tools, audit: Audit) -> RankedPlans:
+    state, request = audit.state, make_request(tools.manager.reader, audit)
+    strategy, documented = state.settings.strategy, weigh_documented(tools.manager, state, request.findings)
+    if not audit.findings:
+        return RankedPlans([Proposal(Intent.FIX, audit, state.unchanged, empty_plan(state.settings), None)], documented)
     usable = [each for each in documented if not each.outcome]
+    by_planner, by_documented = (
+        partial(_by_planner, tools, audit, request),
+        partial(_by_documented, tools, audit, request, usable),
+    )
     if strategy == "documented":
         _check_documented(documented, usable)
-        own = judged(_by_documented(tools, usable), invocation)
-        return RankedPlans([own], documented, own)
+        return RankedPlans([own := by_documented()], documented, own)
     if strategy != "auto":
-        return RankedPlans([judged(_by_planner(tools, strategy), invocation)], documented)
-    attempts: list[Callable[[], Proposal]] = [lambda: _by_planner(tools, "minimal")]
-    attempts += [lambda: _by_documented(tools, usable)] if usable else []
+        return RankedPlans([by_planner(strategy)], documented)
     _ = tools.planner, tools.installer  # Made once, before the threads share them.
-    main, *others = in_parallel(lambda attempt: _attempt(attempt, invocation), attempts)
+    main, *others = in_parallel(_attempt, [partial(by_planner, "minimal"), *([by_documented] if usable else [])])
     notes: tuple[str, ...] = ()
     if isinstance(main, SafefixError) and not isinstance(main, NetworkError):
         notes = (f"The minimal plan failed, so the manager's own fix was tried: {main}",)
-        native = _attempt(lambda: _by_planner(tools, "native"), invocation)
+        native = _attempt(partial(by_planner, "native"))
         main = main if isinstance(native, SafefixError) else native
     proposals = [result for result in (*others, main) if isinstance(result, Proposal)]
-    if isinstance(main, SafefixError) and all(proposal.refusals for proposal in proposals):
+    if isinstance(main, SafefixError) and all(map(_refusals, proposals)):
         raise main
-    return RankedPlans(_rank(proposals), documented, others[0] if others else None, notes)
+    return RankedPlans(_rank(tools.installer, proposals), documented, others[0] if others else None, notes)
 
 
 def _check_documented(documented: list[Documented], usable: list[Documented]) -> None:
@@ -93,62 +104,57 @@ def _check_documented(documented: list[Documented], usable: list[Documented]) ->
             "--strategy documented: this project documents no fix command ('safefix rules' shows what was read)"
         )
     if not usable:
-        refuse(dict.fromkeys(refusal for each in documented for refusal in each.refusals))
+        refuse(refusal for each in documented for refusal in each.refusals)
         if unknown := next((each for each in documented if each.command.unknown or each.command.redirects), None):
             raise InputError(f"{unknown.rule.sources[0]}: `{unknown.rule.value}` {unknown.outcome}")
-
-
-def _attempt(plan: Callable[[], Proposal], invocation: Invocation) -> Proposal | SafefixError:
-    try:
-        return judged(plan(), invocation)
-    except (PlanError, NetworkError) as error:
-        return error
-
-
-def _by_planner(tools: Tools, strategy: str) -> Proposal:
-    resolve = tools.planner.minimal if strategy == "minimal" else tools.planner.native
-    return _if_of_use(tools.propose(strategy, checked(tools, resolve), tools.install_scope))
-
-
-def _if_of_use(proposal: Proposal) -> Proposal:
-    """A tree that merely differs from its lockfile is installed only if that clears an advisory."""
-    if proposal.plan.files or proposal.plan.fixed or any(change.clears for change in proposal.plan.changes):
-        return proposal
-    return proposal.tools.propose(proposal.plan.strategy, proposal.resolution, None)
-
-
-def _by_documented(tools: Tools, usable: list[Documented]) -> Proposal:
-    commands = [each.command for each in usable]
-    scope = tools.install_scope
-    if scope:
-        # `--allow` can let a documented command install more than is there.
-        more = (resulting_scope(tools.state, c).workspaces for c in commands if not c.lockfile_only)
-        scope = Scope(scope.workspaces.union(*more), scope.omit)
-    resolution = checked(tools, partial(tools.planner.by_commands, commands))
-    proposal = tools.propose("documented", resolution, scope, ignore_scripts=any(c.ignore_scripts for c in commands))
-    return replace(proposal, plan=replace(proposal.plan, commands=tuple(each.rule.value for each in usable)))
-
-
-def judged(proposal: Proposal, invocation: Invocation) -> Proposal:
-    tools, plan = proposal.tools, proposal.plan
-    refusals = [*judge_breaks(plan, tools.state.settings, invocation), *judge_patches(plan, tools.patched)]
-    if proposal.target and plan.strategy != "minimal":
-        refusals += judge_left_alone(tools.state, proposal.target, tools.manager.reader.select)
-    return replace(proposal, refusals=tuple(refusals))
 
 
 def _left(plan: Plan) -> int:
     return count_advisories(remaining.finding for remaining in plan.remaining)
 
 
-def _rank(proposals: list[Proposal]) -> list[Proposal]:
+def _attempt(plan: Callable[[], Proposal]) -> Proposal | SafefixError:
+    try:
+        return plan()
+    except (PlanError, NetworkError) as error:
+        return error
+
+
+def _by_planner(tools: Tools, audit: Audit, request: Request, strategy: str) -> Proposal:
+    manager, resolve = tools.manager, tools.planner.minimal if strategy == "minimal" else tools.planner.native
+    resolution = sound_resolution(manager.reader, tools.installer, audit.state, request, resolve)
+    proposal = propose(manager, audit, Intent.FIX, strategy, resolution, install_scope(manager, audit.state))
+    if proposal.plan.files or proposal.plan.fixed or any(change.clears for change in proposal.plan.changes):
+        return proposal
+    # A tree that merely differs from its lockfile is installed only if that clears an advisory.
+    return propose(manager, audit, Intent.FIX, strategy, resolution, None)
+
+
+def _by_documented(tools: Tools, audit: Audit, request: Request, usable: list[Documented]) -> Proposal:
+    manager, state, commands = tools.manager, audit.state, [each.command for each in usable]
+    if scope := install_scope(manager, state):
+        # `--allow` can let a documented command install more than is there.
+        more = (resulting_scope(state, each).workspaces for each in commands if not each.lockfile_only)
+        scope = Scope(scope.workspaces.union(*more), scope.omit)
+    resolve = partial(tools.planner.by_commands, commands)
+    resolution = sound_resolution(manager.reader, tools.installer, state, request, resolve)
+    proposal = propose(manager, audit, Intent.FIX, "documented", resolution, scope, commands=commands)
+    return replace(proposal, plan=replace(proposal.plan, commands=tuple(each.rule.value for each in usable)))
+
+
+def _refusals(proposal: Proposal) -> list[Refusal]:
+    """A ban holds for every plan alike, so it does not rank them."""
+    return [refusal for refusal in judge(proposal) if refusal.code is not RefusalCode.FIX_FORBIDDEN]
+
+
+def _rank(installer: Installer, proposals: list[Proposal]) -> list[Proposal]:
     """Most cleared, then cheapest. The sort is stable, and the documented plan comes first."""
-    allowed = [proposal for proposal in proposals if not proposal.refusals] or proposals
+    allowed = [proposal for proposal in proposals if not _refusals(proposal)] or proposals
     is_tied = len(allowed) > 1 and len({_left(proposal.plan) for proposal in allowed}) == 1
 
     def cost(proposal: Proposal) -> tuple[int, int, int]:
-        download = proposal.estimate(0).total_download_bytes if is_tied and proposal.target else 0
-        return _left(proposal.plan), download, len(proposal.plan.changes)
+        priced = estimate([(installer, proposal)], may_download=False) if is_tied else Estimate()
+        return _left(proposal.plan), priced.total_download_bytes, len(proposal.plan.changes)
 
     best, *rest = sorted(allowed, key=cost)
     # A plan that fixes nothing is no fallback for one that does not fit.

@@ -2,64 +2,57 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 
 from safefix.commands.auditing import audit_each
-from safefix.commands.gates import exit_for
-from safefix.commands.proposal import Tools, merge_plans
-from safefix.commands.session import Job, Session, conduct
-from safefix.model.errors import Exit, InputError
+from safefix.commands.concluding import with_reasons
+from safefix.commands.job import Job
+from safefix.commands.opening import open_project
+from safefix.commands.reporting import reporting
+from safefix.commands.tools import Tools, planning_tools
+from safefix.model.audit import Audit
+from safefix.model.errors import InputError
 from safefix.model.explanation import Copy, Explanation
-from safefix.model.finding import Finding
 from safefix.model.plan import Plan
 from safefix.model.project import Release, Scope, normal_name
 from safefix.model.project_state import ProjectState
-from safefix.model.report import Status
-from safefix.stages.judge.scope import judge_layout
-from safefix.stages.propose.plan import is_selected
-from safefix.stages.propose.sound import checked
+from safefix.model.proposal import Intent, merge_plans
+from safefix.stages.judge.gates import judge
+from safefix.stages.propose.proposal import propose
+from safefix.stages.propose.request import install_scope, make_request
+from safefix.stages.propose.sound import sound_resolution
 
 
 def why(job: Job, subject: str) -> Explanation:
-    copies: list[Copy] = []
-    job = replace(job, flags={**job.flags, "only": [subject]})
-    report = conduct(job, "why", lambda session: _why(session, subject, copies))
-    return Explanation(subject, tuple(copies), report)
+    job, copies = replace(job, flags={**job.flags, "only": [subject]}), list[Copy]()
+    with reporting("why") as report, open_project(job, report) as (root, _):
+        audits = audit_each(job, root, managers := root.managers(), report)
+        findings = tuple(f for audit in audits for f in audit.findings if f.is_selected([subject]))
+        elsewhere = tuple(f for audit in audits for f in audit.out_of_scope if f.is_selected([subject]))
+        ignored = tuple(each for audit in audits for each in audit.ignored if each.finding.is_selected([subject]))
+        releases = {finding.release for finding in (*findings, *elsewhere, *(each.finding for each in ignored))}
+        copies += (copy for audit in audits for copy in _copies(audit.state, subject, releases))
+        if not copies:
+            raise InputError(f"{subject}: neither a package of this project nor an advisory that affects one")
+        report.add(findings=findings, out_of_scope=elsewhere, ignored=ignored)
+        if findings:
+            with planning_tools(job, managers, [audit.state for audit in audits]) as toolsets, job.progress("Planning"):
+                report.add(plan=merge_plans(list(map(partial(_plan, subject), toolsets, audits))))
+    return Explanation(subject, tuple(copies), report.finish())
 
 
-def _why(session: Session, subject: str, copies: list[Copy]) -> None:
-    def is_meant(finding: Finding) -> bool:
-        return is_selected(finding, [subject])
-
-    audits, whole = audit_each(session, session.site.managers()), session.report
-    states = [(each.manager, each.state) for each in audits]
-    findings, elsewhere = tuple(filter(is_meant, whole.findings)), tuple(filter(is_meant, whole.out_of_scope))
-    ignored = tuple(each for each in whole.ignored if is_meant(each.finding))
-    releases = {finding.release for finding in (*findings, *elsewhere, *(each.finding for each in ignored))}
-    copies += (copy for _, state in states for copy in _copies(state, subject, releases))
-    if not copies:
-        raise InputError(f"{subject}: neither a package of this project nor an advisory that affects one")
-    session.update(findings=findings, out_of_scope=elsewhere, ignored=ignored, alternatives=())
-    session.update(status=Status.CLEAN, exit_code=Exit.CLEAN)
-    if findings:
-        session.make_room_to_plan(states)
-        with session.progress("Planning"):
-            plan = merge_plans(
-                [_plan(Tools(each.manager, each.state, session.scratch, each), subject) for each in audits]
-            )
-        session.update(
-            plan=plan, status=Status.PLANNED, exit_code=exit_for(findings, plan.fixed, session.site.settings)
-        )
-
-
-def _plan(tools: Tools, subject: str) -> Plan:
-    resolution = checked(tools, tools.planner.minimal) if tools.request.findings else tools.unchanged
-    proposal = tools.propose("minimal", resolution, None if judge_layout(tools.state) else tools.install_scope)
-    remaining = tuple(each for each in proposal.plan.remaining if is_selected(each.finding, [subject]))
-    return replace(proposal, plan=replace(proposal.plan, remaining=remaining)).explained().plan
+def _plan(subject: str, tools: Tools, audit: Audit) -> Plan:
+    manager, state, resolution = tools.manager, audit.state, audit.state.unchanged
+    if (request := make_request(manager.reader, audit)).findings:
+        resolution = sound_resolution(manager.reader, tools.installer, state, request, tools.planner.minimal)
+    scope = None if judge(state) else install_scope(manager, state)
+    proposal = propose(manager, audit, Intent.FIX, "minimal", resolution, scope)
+    remaining = tuple(each for each in proposal.plan.remaining if each.finding.is_selected([subject]))
+    return with_reasons(tools, replace(proposal, plan=replace(proposal.plan, remaining=remaining))).plan
 
 
 def _copies(state: ProjectState, name: str, releases: Collection[Release]) -> Iterator[Copy]:
-    graph, on_disk = state.graph, state.installed.packages if state.installed else {}
+    graph, on_disk = state.graph, state.on_disk
     in_scope, anywhere = graph.reachable(state.scope), graph.reachable(Scope(frozenset(graph.starts)))
     dependents = graph.dependents(anywhere)
     locked = ((key, package.release) for key, package in graph.packages.items() if not package.is_local)

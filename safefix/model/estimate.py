@@ -98,6 +98,12 @@ class Estimate:
     def total_download_bytes(self) -> int:
         return self.download_bytes + sum(script.download_bytes for script in self.script_downloads)
 
+    @property
+    def fails_only_on_its_bound(self) -> bool:
+        """Whether measuring exactly might turn a refusal into a pass."""
+        fits = all(u.filesystem.free_bytes - u.peak_bytes // 2 >= u.min_free_bytes for u in self.usages)
+        return not self.exact and fits and any(usage.shortfall or usage.lacks_inodes for usage in self.usages)
+
 
 def merge_usages(usages: Iterable[Usage]) -> tuple[Usage, ...]:
     """One row for each filesystem."""

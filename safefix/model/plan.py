@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from safefix.model.finding import Finding
 from safefix.model.graph import Graph
-from safefix.model.project import Scope
+from safefix.model.project import Installed, Release, Scope
 from safefix.model.rule import Source
 
 
@@ -130,3 +130,14 @@ class Target:
     run_scripts: bool = True
     flags: tuple[str, ...] = ()
     """The manager's flags that the lockfile was resolved under, and that the install needs too."""
+
+
+def disk_after(installed: Installed | None, target: Target | None) -> dict[str, Release]:
+    packages = dict(installed.packages) if installed else {}
+    if target is None:
+        return packages
+    written = (target.graph.packages[key] for key in target.written)
+    kept = {
+        key: release for key, release in packages.items() if key not in target.removed and key not in target.written
+    }
+    return kept | {package.key: package.release for package in written if not package.is_local}

@@ -1,10 +1,12 @@
 """One manager's project as a run finds it, and the scopes that follow from that."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from safefix.model.graph import Graph
-from safefix.model.project import ROOT, Files, Installed, Project, Scope, without_suffix
+from safefix.model.project import ROOT, Files, Installed, Project, Release, Scope, without_suffix
 from safefix.model.report import Overview
+from safefix.model.resolution import Resolution
 from safefix.model.rule import RuleSet
 from safefix.model.settings import Settings
 
@@ -31,6 +33,14 @@ class ProjectState:
     def held(self) -> Scope:
         """What is installed, or with nothing on disk, what a machine that keeps to the rules would have."""
         return self.installed.scope if self.installed else Scope(self.project.folders - self.excluded)
+
+    @property
+    def on_disk(self) -> Mapping[str, Release]:
+        return self.installed.packages if self.installed else {}
+
+    @property
+    def unchanged(self) -> Resolution:
+        return Resolution(self.files, self.graph)
 
     @property
     def scope(self) -> Scope:

@@ -1,7 +1,7 @@
 """The transaction around an install: whatever goes wrong inside it, the project ends as it began."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from safefix.model.errors import ApplyError, RollbackError, SafefixError
@@ -14,27 +14,33 @@ from safefix.system.transaction import Footprint, Transaction
 def changing(
     root: Path,
     files: Iterable[str],
-    footprints: Iterable[Footprint],
+    footprints: Sequence[Footprint],
     watched: Iterable[Path],
     min_free_on: Callable[[int], int],
+    *,
+    keep: bool = True,
 ) -> Iterator[Transaction]:
-    """Commits if the block ends well. Otherwise rolls back and raises ApplyError."""
+    """If the block fails, rolls back and raises ApplyError. If not, commits, or without `keep` rolls back quietly."""
     transaction = Transaction(root)
-    try:
-        with watchdog.watching(watched, min_free_on):
-            transaction.begin(files, footprints)
-            yield transaction
-        interrupts.ignore_from_now()
-        transaction.commit()
-    except BaseException as error:
-        interrupts.ignore_from_now()
-        process.end_all()
+    borrowed = (path for footprint in footprints for path in footprint.borrowed)
+    with ExitStack() as settling:
         try:
-            transaction.roll_back()
-        except (OSError, SafefixError) as failure:
-            how = "" if isinstance(failure, RollbackError) else ". Run 'safefix undo' to finish the rollback"
-            raise RollbackError(f"{_cause(error)}. {_cause(failure)}{how}") from error
-        raise ApplyError(_cause(error)) from error
+            with watchdog.watching(watched, min_free_on):
+                transaction.begin(dict.fromkeys([*files, *borrowed]), footprints)
+                yield transaction
+            settling.enter_context(interrupts.ignored())
+            transaction.commit() if keep else transaction.roll_back()
+        except BaseException as error:
+            settling.enter_context(interrupts.ignored())
+            process.end_all()
+            try:
+                transaction.roll_back()
+            except (OSError, SafefixError) as failure:
+                # The run must end now, and say so.
+                interrupts.ignore_from_now()
+                how = "" if isinstance(failure, RollbackError) else ". Run 'safefix undo' to finish the rollback"
+                raise RollbackError(f"{_cause(error)}. {_cause(failure)}{how}") from error
+            raise ApplyError(_cause(error)) from error
 
 
 def _cause(error: BaseException) -> str:

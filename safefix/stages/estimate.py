@@ -5,37 +5,42 @@ from dataclasses import replace
 from pathlib import Path
 
 from safefix.managers.roles import Installer
-from safefix.model.estimate import Demand, Estimate, Usage, merge_usages
+from safefix.model.estimate import Demand, Estimate, Usage, merge_estimates, merge_usages
 from safefix.model.plan import FileChange, Target
-from safefix.model.project import Installed
+from safefix.model.proposal import Proposal
 from safefix.model.settings import Settings
 from safefix.model.units import KB, MB
 from safefix.system.disk import filesystem_of, occupied_by
 from safefix.system.transaction import Footprint, outermost
 
-MEASURING_BUDGET = 10 * MB
+_MEASURING_BUDGET = 10 * MB
 _JOURNAL_BYTES, _JOURNAL_ENTRY_BYTES, _STATE_INODES = 32 * KB, 300, 16
 
 
-def estimate(
-    root: Path,
-    installer: Installer,
-    target: Target | None,
-    installed: Installed | None,
-    files: Sequence[FileChange],
-    settings: Settings,
-    budget: int,
-) -> Estimate:
-    """With no target, only the project's files change."""
-    demands = [_files_demand(root, files)] if files or target else []
+def estimate(parts: Sequence[tuple[Installer, Proposal]], *, may_download: bool) -> Estimate:
+    """One budget for all managers. Each step downloads more, and is taken only if it can change the verdict."""
+    limit = parts[0][1].state.settings.max_download
+
+    def within(budget: int) -> Estimate:
+        return merge_estimates(_estimate(*part, budget // len(parts)) for part in parts)
+
+    found = within(0)
+    if may_download and found.total_download_bytes <= limit and any(proposal.target for _, proposal in parts):
+        # Never zero, so that cached archives are read.
+        found = within(max(len(parts), min(_MEASURING_BUDGET, limit)))
+        if found.fails_only_on_its_bound and found.total_download_bytes <= limit:
+            found = within(limit)
+    return found
+
+
+def _estimate(installer: Installer, proposal: Proposal, budget: int) -> Estimate:
+    state, target, files = proposal.state, proposal.target, proposal.plan.files
+    demands = [_files_demand(state.project.root, files)] if files or target else []
     if target is None:
-        return Estimate(usages=usages_of(demands, settings))
-    cost = installer.cost(target, installed, budget)
-    demands += [
-        *cost.demands,
-        *(_snapshot_demand(root, footprint) for footprint in installer.footprints(target, installed)),
-    ]
-    usages = usages_of(demands, settings)
+        return Estimate(usages=usages_of(demands, state.settings))
+    cost = installer.cost(target, state.installed, budget)
+    snapshots = (_snapshot_demand(state.project.root, each) for each in installer.footprints(target, state.installed))
+    usages = usages_of([*demands, *cost.demands, *snapshots], state.settings)
     return Estimate(
         cost.download_bytes, cost.net_bytes, cost.exact, cost.unknown, usages, cost.script_downloads, builds=cost.builds
     )
@@ -43,7 +48,7 @@ def estimate(
 
 def hypothetical_estimate(installer: Installer, forward: Target, backward: Target, settings: Settings) -> Estimate:
     """For a machine that has the scope installed. What the old packages occupy is what reinstalling them would add."""
-    cost, undoing = (installer.cost(target, None, 0) for target in (forward, replace(backward, run_scripts=False)))
+    cost, undoing = (installer.cost(target, None, 0) for target in (forward, backward))
     usages = usages_of([demand for demand in cost.demands if demand.role == "project"], settings)
     net = cost.net_bytes - undoing.net_bytes
     exact = cost.exact and undoing.exact

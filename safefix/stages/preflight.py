@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
+from safefix.managers.roles import Reader
 from safefix.model.errors import InputError
-from safefix.model.units import listed
-from safefix.model.verdict import Refusal, RefusalCode
+from safefix.model.project_state import ProjectState
 from safefix.system.disk import is_link, stored_path
 from safefix.system.git import tracked
 from safefix.system.transaction import Footprint, outermost
@@ -20,17 +20,13 @@ def check_writable(root: Path, paths: Iterable[str]) -> None:
             raise InputError(f"{path}: is read-only, so the fix cannot be applied. Nothing was changed")
 
 
-def judge_removable(root: Path, files: Iterable[str], footprints: Iterable[Footprint]) -> list[Refusal]:
+def stuck_folders(root: Path, files: Iterable[str], footprints: Iterable[Footprint]) -> list[str]:
+    """Those that this user cannot change."""
     saved = [root / path for each in footprints for path in outermost([*each.linked, *each.copied])]
     parents = {path.parent for path in (*saved, *(root / file for file in files)) if os.path.lexists(path)}
     stuck = {folder for folder in parents if not os.access(folder, _FULL_ACCESS)}
     stuck.update(folder for path in saved for folder in _stuck_in(path))
-    if not stuck:
-        return []
-    names = outermost(stored_path(root, path) for path in stuck)
-    message = f"This user cannot change {listed(names)}, so the fix could be neither made nor rolled back."
-    override = "A run under sudo or in a container leaves such folders. Make them yours, or delete them."
-    return [Refusal(RefusalCode.NOT_REMOVABLE, message, override=override)]
+    return outermost(stored_path(root, path) for path in stuck)
 
 
 def _stuck_in(path: Path) -> Iterator[Path]:
@@ -58,3 +54,9 @@ def check_links(root: Path, footprints: Iterable[Footprint]) -> None:
 def _leaves(root: Path, link: str) -> bool:
     real = (root / link).resolve()
     return root.resolve() not in real.parents or ".git" in real.relative_to(root.resolve()).parts
+
+
+def changed_since_survey(reader: Reader, state: ProjectState) -> list[str]:
+    files = reader.read_files()
+    changed = sorted(path for path in {*files, *state.files} if files.get(path) != state.files.get(path))
+    return changed or ([reader.tree.name] if reader.read_installed(state.graph) != state.installed else [])

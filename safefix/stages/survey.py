@@ -1,15 +1,12 @@
-"""The start of every command: discover the project, load its settings, read its rules and its state."""
+"""Finds the project, loads its settings, and reads its rules, its lockfile and its installed packages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import date
 from pathlib import Path
 
-from safefix.commands.sources import open_index
 from safefix.managers.discovery import find_projects, open_managers
 from safefix.managers.roles import Manager
 from safefix.model.errors import InputError
-from safefix.model.finding import Finding
 from safefix.model.graph import Graph
 from safefix.model.project import Files, Installed, Project
 from safefix.model.project_state import ProjectState
@@ -18,7 +15,6 @@ from safefix.model.settings import Settings
 from safefix.rules.reader import read_rules
 from safefix.rules.updater import UpdaterSearch
 from safefix.settings.loader import load_settings
-from safefix.stages.audit import AdvisoryIndex, Audit, audit
 from safefix.system.globs import select_workspaces
 
 
@@ -26,7 +22,7 @@ from safefix.system.globs import select_workspaces
 class ProjectRoot:
     """A project folder with all its managers."""
 
-    root: Path
+    path: Path
     projects: tuple[Project, ...]
     settings: Settings
 
@@ -43,27 +39,17 @@ class ProjectRoot:
         return read_rules(self.projects, self.settings, search)
 
 
-@dataclass(frozen=True)
-class Audited:
-    manager: Manager
-    state: ProjectState
-    index: AdvisoryIndex
-    audit: Audit
-    gaps: tuple[str, ...] = ()
-    """A sentence for each part that the audit could not speak for."""
-
-
-def survey(site: ProjectRoot, manager: Manager, rules: RuleSet) -> ProjectState:
+def survey(root: ProjectRoot, manager: Manager, rules: RuleSet) -> ProjectState:
     files = manager.reader.read_files()
     graph = manager.reader.read_graph(files)
-    return state_of(site, manager, rules, files, graph, manager.reader.read_installed(graph))
+    return state_of(root, manager, rules, files, graph, manager.reader.read_installed(graph))
 
 
 def state_of(
-    site: ProjectRoot, manager: Manager, rules: RuleSet, files: Files, graph: Graph, installed: Installed | None
+    root: ProjectRoot, manager: Manager, rules: RuleSet, files: Files, graph: Graph, installed: Installed | None
 ) -> ProjectState:
     return ProjectState(
-        manager.project, files, graph, installed, rules_for(manager, rules), site.settings, _allowed(site)
+        manager.project, files, graph, installed, rules_for(manager, rules), root.settings, _allowed(root)
     )
 
 
@@ -73,30 +59,11 @@ def rules_for(manager: Manager, rules: RuleSet) -> RuleSet:
     )
 
 
-def _allowed(site: ProjectRoot) -> frozenset[str]:
-    workspaces = [workspace for project in site.projects for workspace in project.workspaces]
+def _allowed(root: ProjectRoot) -> frozenset[str]:
+    workspaces = [workspace for project in root.projects for workspace in project.workspaces]
     allowed: set[str] = set()
-    for word in site.settings.allow:
+    for word in root.settings.allow:
         if not (found := select_workspaces(workspaces, word)):
             raise InputError(f"--allow {word}: no such workspace; there are {', '.join(w.folder for w in workspaces)}")
         allowed |= found
     return frozenset(allowed)
-
-
-def run_audit(manager: Manager, state: ProjectState, index: AdvisoryIndex | None = None) -> Audited:
-    index = index or open_index(manager, state.settings)
-    on_disk = state.installed.packages if state.installed else {}
-    result = audit(state, state.graph, on_disk, index, date.today())
-    ignored = located(manager, state, [each.finding for each in result.ignored])
-    result = Audit(
-        located(manager, state, result.findings),
-        located(manager, state, result.out_of_scope),
-        tuple(replace(each, finding=finding) for each, finding in zip(result.ignored, ignored, strict=True)),
-    )
-    gaps = (*index.gaps(), *manager.reader.unaudited(state.files, state.graph, state.installed))
-    return Audited(manager, state, index, result, tuple(f"{gap}." for gap in gaps))
-
-
-def located(manager: Manager, state: ProjectState, findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    lines = manager.reader.locate(state.files, {finding.paths[0] for finding in findings})
-    return tuple(replace(finding, locked_at=lines.get(finding.paths[0])) for finding in findings)

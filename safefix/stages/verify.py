@@ -1,17 +1,20 @@
 """Compares the disk with the plan. The package manager's exit code counts for nothing here."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
-from safefix.managers.roles import Installer, Manager
+from safefix.managers.roles import Installer, Reader
 from safefix.model.errors import ApplyError
 from safefix.model.plan import Target
 from safefix.model.project import Files, Installed, Release, Scope
+from safefix.model.project_state import ProjectState
+from safefix.model.report import Damage, Inspection
 from safefix.model.units import listed
 
 
-def verify_files(manager: Manager, planned: Files) -> None:
+def verify_files(reader: Reader, planned: Files) -> None:
     """From the disk: the manifest of a folder that is no longer a dependency is none of the manager's files."""
-    files = {path: manager.project.root / path for path in planned}
+    files = {path: reader.project.root / path for path in planned}
     _fail_on(
         [
             f"{path} is not as planned"
@@ -22,9 +25,9 @@ def verify_files(manager: Manager, planned: Files) -> None:
 
 
 def verify_tree(
-    manager: Manager, target: Target, expected: Mapping[str, Release], *, scripts_ran: bool = False
+    reader: Reader, target: Target, expected: Mapping[str, Release], *, scripts_ran: bool = False
 ) -> Installed:
-    installed = manager.reader.read_installed(target.graph) or Installed(Scope(frozenset()))
+    installed = reader.read_installed(target.graph) or Installed(Scope(frozenset()))
     problems = []
     for key, release in expected.items():
         found, package = installed.packages.get(key), target.graph.packages.get(key)
@@ -50,3 +53,17 @@ def verify_contents(installer: Installer, target: Target) -> list[str]:
 def _fail_on(problems: list[str]) -> None:
     if problems:
         raise ApplyError(f"verification failed: {listed(problems, 3)}")
+
+
+def find_damage(reader: Reader, installer: Installer, state: ProjectState, scope: Scope) -> Inspection:
+    """What differs, in an installed tree, from the lockfile and from the packages' archives."""
+    graph, wanted = state.graph, reader.select(state.graph, scope)
+    swapped = [
+        Damage(key, release.name, f"is {release.version}, but the lockfile has {graph.packages[key].version}")
+        for key, release in state.on_disk.items()
+        if key in wanted and release.version
+        if release != graph.packages[key].release and not graph.packages[key].is_local
+    ]
+    keys = wanted - {each.path for each in swapped}
+    found = installer.inspect(graph, keys, fresh=False, budget=state.settings.max_download)
+    return replace(found, damage=tuple(sorted([*swapped, *found.damage], key=lambda each: each.path)))

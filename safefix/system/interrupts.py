@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from functools import partial
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
-_ignoring = threading.Event()
+_is_ending = threading.Event()
+_ignoring_blocks: list[None] = []
 
 
 class _Interrupt(KeyboardInterrupt):
@@ -17,9 +18,9 @@ class _Interrupt(KeyboardInterrupt):
 
 def _interrupt(owner: int, *_: object) -> None:
     # A forked child has this handler too, and Ctrl-C reaches it. Its parent will end it.
-    if os.getpid() == owner and not _ignoring.is_set():
+    if os.getpid() == owner and not _is_ending.is_set() and not _ignoring_blocks:
         # A second signal must not cut short the rollback that the first one starts.
-        _ignoring.set()
+        _is_ending.set()
         raise _Interrupt
 
 
@@ -29,7 +30,7 @@ def interruptible(*, ends_process: bool = False) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    _ignoring.clear()
+    _is_ending.clear()
     # `nohup` has asked for hang-ups to be ignored.
     heeded = [number for number in _SIGNALS if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN]
     previous = {number: signal.signal(number, partial(_interrupt, os.getpid())) for number in heeded}
@@ -41,13 +42,13 @@ def interruptible(*, ends_process: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def deferred() -> Iterator[None]:
-    """For a recovery, which is quick and better finished."""
-    _ignoring.set()
+def ignored() -> Iterator[None]:
+    """Drops signals during a commit, a rollback or a recovery, which is quick and better finished."""
+    _ignoring_blocks.append(None)
     try:
         yield
     finally:
-        _ignoring.clear()
+        _ignoring_blocks.pop()
 
 
 @contextmanager
@@ -66,10 +67,6 @@ def postponed() -> Iterator[None]:
             signal.raise_signal(arrived[0])
 
 
-def heed_again() -> None:
-    _ignoring.clear()
-
-
 def ignore_from_now() -> None:
-    """For the end of a transaction: all that is left is to tidy up and to say what happened."""
-    _ignoring.set()
+    """For the end of a run: all that is left is to tidy up and to say what happened."""
+    _is_ending.set()

@@ -29,6 +29,8 @@ class Footprint:
     """Files and folders that are written in place."""
     listed: Collection[str] = ()
     """Folders that may gain entries."""
+    borrowed: Collection[str] = ()
+    """Manifests and lockfiles that the install rewrites for a moment, with `Transaction.write`."""
 
 
 class Transaction:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from safefix.commands.doctor.remedies import safefix_command
+from safefix.model.audit import Audit
 from safefix.model.check import Check, Health, Topic
 from safefix.model.finding import Finding
 from safefix.model.project import workspace_label
@@ -12,7 +13,7 @@ from safefix.model.rule import RuleKind
 from safefix.model.settings import Settings
 from safefix.model.units import counted, listed
 from safefix.report import wording
-from safefix.stages.audit import Audit, ignore_warnings
+from safefix.stages.audit.findings import ignore_warnings
 
 
 def audit_checks(state: ProjectState, audit: Audit) -> Iterator[Check]:

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from safefix.commands.doctor.remedies import safefix_command
 from safefix.commands.documented import split_documented
-from safefix.commands.guard import rule_refusals
 from safefix.managers.roles import Manager
 from safefix.model.check import Check, Health, Topic
 from safefix.model.command import Action, Command
 from safefix.model.project import ROOT
 from safefix.model.project_state import ProjectState
+from safefix.model.reach import reach_of, summarise
 from safefix.model.rule import RuleKind, RuleSet
+from safefix.stages.judge.gates import SCOPE_CODES, judge
 from safefix.stages.judge.rules import how_to_disable
-from safefix.stages.judge.scope import judge_scope, reach_of, summarise
 
 
 def rule_checks(rules: RuleSet, root: Path) -> Iterator[Check]:
@@ -48,8 +48,8 @@ def _weigh(manager: Manager, state: ProjectState, command: Command) -> tuple[Hea
         return Health.NOTE, "is not a fix of this project's lockfile", ""
     reach = reach_of(state, command, manager.reader.select)
     outcome = "would change the lockfile alone" if command.lockfile_only else summarise(reach)
-    broken = rule_refusals(state.rules, command)
-    if not broken and not judge_scope(state, command, reach):
+    if not (refusals := judge(reach)):
         return Health.OK, outcome, ""
+    broken = (refusal for refusal in refusals if refusal.code not in SCOPE_CODES)
     sentences = ". ".join([outcome, *(refusal.message.removesuffix(".") for refusal in broken)])
     return Health.NOTE, sentences, f"Run {safefix_command('audit', state.project.root)} in its place."

@@ -11,14 +11,16 @@ from typing import NamedTuple
 from safefix.commands.doctor.advisories import audit_checks, ignore_checks, updater_checks
 from safefix.commands.doctor.commands import command_checks, rule_checks
 from safefix.commands.doctor.disk import excluded_checks, interruption_check, lockfile_checks, space_checks
-from safefix.commands.sources import open_index
 from safefix.managers.roles import Manager
+from safefix.model.audit import Audit
 from safefix.model.check import Check, Diagnosis, Health, Topic
 from safefix.model.errors import InputError, SafefixError
 from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleSet
 from safefix.rules.reader import configured_rules
-from safefix.stages.survey import Audited, ProjectRoot, rules_for, run_audit, survey
+from safefix.stages.audit.findings import audit
+from safefix.stages.audit.sources import open_index
+from safefix.stages.survey import ProjectRoot, rules_for, survey
 from safefix.system.deadline import finishes_within
 from safefix.system.parallel import in_parallel
 
@@ -54,17 +56,17 @@ def diagnose(start: Path | None, flags: Mapping[str, object], seconds: float, ho
         tuple(checks),
         tuple(state.overview for state in list(examination.states.values())),
         examination.rules,
-        tuple(finding for name in sorted(audits) for finding in audits[name].audit.findings),
+        tuple(finding for name in sorted(audits) for finding in audits[name].findings),
     )
 
 
-def _audit_rows(audited: Audited) -> list[Check]:
-    state, audit = audited.state, audited.audit
+def _audit_rows(found: Audit) -> list[Check]:
+    state = found.state
     rows = [
-        *(Check(Topic.OUT_OF_SCOPE, Health.NOTE, gap) for gap in (*audited.index.notes, *audited.gaps)),
-        *audit_checks(state, audit),
+        *(Check(Topic.OUT_OF_SCOPE, Health.NOTE, gap) for gap in (*found.notes, *found.gaps)),
+        *audit_checks(state, found),
     ]
-    rows += updater_checks(state) if audit.findings else ()
+    rows += updater_checks(state) if found.findings else ()
     return [replace(row, manager=state.project.manager) for row in rows]
 
 
@@ -92,7 +94,7 @@ class _Examination:
         self.checks: list[Check] = []
         self.rules = RuleSet()
         self.states: dict[str, ProjectState] = {}
-        self.audits: dict[str, Audited] = {}
+        self.audits: dict[str, Audit] = {}
         self.running: list[Task] = []
         self.managers = [""]
         """Those whose audits are due, once they are known."""
@@ -109,7 +111,7 @@ class _Examination:
     def _examine(self, start: Path, flags: Mapping[str, object]) -> None:
         with self._step(Task("Reading the project's manifests and settings")):
             project_root = ProjectRoot.find(start, flags)
-            self.checks.append(interruption_check(project_root.root))
+            self.checks.append(interruption_check(project_root.path))
             self.rules, managers = (
                 configured_rules(project_root.projects, project_root.settings),
                 project_root.managers(),
@@ -117,7 +119,7 @@ class _Examination:
         self.managers = [manager.project.manager for manager in managers]
         self.has_several_lockfiles = sum(bool(project.lockfile) for project in project_root.projects) > 1
         with self._step(Task("Measuring the free space")):
-            self.checks += space_checks(project_root.root, managers, project_root.settings)
+            self.checks += space_checks(project_root.path, managers, project_root.settings)
         surveyed = [manager for manager in managers if self._survey(project_root, manager)]
         # Side by side, so that neither a slow registry nor a large project holds up the other's rows.
         jobs = [
@@ -125,7 +127,7 @@ class _Examination:
             partial(self._read_rules, project_root, surveyed),
         ]
         in_parallel(lambda job: job(), jobs)
-        audits = [each.audit for each in self.audits.values()]
+        audits = list(self.audits.values())
         self.checks += ignore_checks(project_root.settings, audits, is_complete=len(audits) == len(managers))
 
     def _survey(self, project_root: ProjectRoot, manager: Manager) -> bool:
@@ -145,12 +147,12 @@ class _Examination:
             with self._step(Task("Preparing the audit", Topic.AUDIT, name, unknown)):
                 index = open_index(manager, settings)
             with self._step(Task("The audit", Topic.AUDIT, name, unknown, remedy)):
-                first = self.audits[name] = run_audit(manager, self.states[name], index)
+                first = self.audits[name] = audit(manager.reader, self.states[name], index)
             # The project's text may narrow the scope. The index has its answers, so nothing is asked again.
             self._rules_are_read.wait()
             state = self.states[name]
             is_same = state.excluded == first.state.excluded
-            self.audits[name] = replace(first, state=state) if is_same else run_audit(manager, state, index)
+            self.audits[name] = replace(first, state=state) if is_same else audit(manager.reader, state, index)
 
     def _read_rules(self, project_root: ProjectRoot, managers: list[Manager]) -> None:
         step = Task("Reading the project's files for rules", consequence=", so only those in the settings were applied")
@@ -161,7 +163,7 @@ class _Examination:
                     name = manager.project.manager
                     self.states[name] = replace(self.states[name], rules=rules_for(manager, rules))
                 self.rules = rules
-                self.checks += rule_checks(rules, project_root.root)
+                self.checks += rule_checks(rules, project_root.path)
         finally:
             self._rules_are_read.set()
         for manager in managers:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from safefix.commands.proposal import Proposal
 from safefix.commands.records import fields
 from safefix.model.errors import InputError
 from safefix.model.project import Installed, Scope
+from safefix.model.proposal import Proposal
 from safefix.model.settings import Settings
 from safefix.system.files import digest, write_atomically
 from safefix.system.state import dump_record, load_record
@@ -66,7 +66,7 @@ def save_plan(path: Path, proposals: Sequence[Proposal], settings: Settings) -> 
 
 
 def _dump_part(proposal: Proposal) -> dict[str, object]:
-    state, plan, target = proposal.tools.state, proposal.plan, proposal.target
+    state, plan, target = proposal.state, proposal.plan, proposal.target
     return {
         "manager": state.project.manager,
         "strategy": plan.strategy,

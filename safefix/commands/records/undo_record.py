@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from safefix.commands.proposal import Proposal
 from safefix.commands.records import fields
 from safefix.model.project import Scope
+from safefix.model.proposal import Proposal
 from safefix.system.files import digest
 from safefix.system.state import UNDO_RECORD, check_state_is_local, dump_record, load_record
 
@@ -30,7 +30,7 @@ class UndoStep:
 def dump_undo_record(proposals: Sequence[Proposal]) -> bytes:
     steps = []
     for proposal in proposals:
-        state = proposal.tools.state
+        state = proposal.state
         old_scope = state.installed.scope if state.installed else None
         steps.append(
             {

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import dependencies, read_installed_manifest, text_of
@@ -13,11 +13,11 @@ from safefix.managers.npm.lockfile.parse import Entries, NpmLockfile, is_outside
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind, Graph, Origin
 from safefix.model.project import ROOT, Installed, Release, Scope
+from safefix.model.reach import Select
 from safefix.system.text import read_bytes
 
 HIDDEN_LOCKFILE = f"{MODULES}/.package-lock.json"
 _STORE = re.compile(rf"/({MODULES}/\.[^/]+)/")
-Select = Callable[[Graph, Scope], frozenset[str]]
 
 
 def local_folders(graph: Graph) -> list[str]:

@@ -1,6 +1,7 @@
 """Refusals for disk space and download size."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from safefix.model.estimate import Estimate, Usage
 from safefix.model.invocation import Invocation
@@ -10,6 +11,17 @@ from safefix.model.verdict import Refusal, RefusalCode
 
 _SAFE_REMAINDER = 100 * MB
 _PLANNING_BYTES = 150 * MB
+
+
+@dataclass(frozen=True)
+class Budget:
+    estimate: Estimate
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class PlanningBudget:
+    usages: Sequence[Usage]
 
 
 def judge_limits(estimate: Estimate, settings: Settings, invocation: Invocation) -> list[Refusal]:
@@ -40,12 +52,6 @@ def judge_limits(estimate: Estimate, settings: Settings, invocation: Invocation)
 
 def judge_room_to_plan(usages: Iterable[Usage], invocation: Invocation) -> list[Refusal]:
     return _judge_disks(usages, invocation, "Planning needs", "", reserve=_PLANNING_BYTES)
-
-
-def fails_only_on_its_bound(estimate: Estimate) -> bool:
-    """Whether measuring exactly might turn a refusal into a pass."""
-    fits = all(u.filesystem.free_bytes - u.peak_bytes // 2 >= u.min_free_bytes for u in estimate.usages)
-    return not estimate.exact and fits and any(usage.shortfall or usage.lacks_inodes for usage in estimate.usages)
 
 
 def describe_cost(estimate: Estimate) -> str:

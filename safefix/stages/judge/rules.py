@@ -1,14 +1,13 @@
 """Refusals for what the project documents, and for changes that nobody asked for."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from safefix.model.command import Action, Command
 from safefix.model.invocation import Invocation
-from safefix.model.plan import Break, Plan
-from safefix.model.project import normal_name
+from safefix.model.plan import Break
+from safefix.model.proposal import Intent, Proposal
 from safefix.model.rule import Rule, RuleKind, RuleSet, Source
-from safefix.model.settings import Settings
 from safefix.model.units import listed
 from safefix.model.verdict import Refusal, RefusalCode
 
@@ -42,12 +41,15 @@ def _by_rule(code: RefusalCode, message: str, rule: Rule, instead: str = "safefi
     return Refusal(code, message, rule.sources, instead=instead, override=how_to_disable([rule]))
 
 
-def judge_breaks(plan: Plan, settings: Settings, invocation: Invocation, asked: Collection[str] = ()) -> list[Refusal]:
-    """`asked` are the packages that the user's own command names."""
-    majors = {*settings.allow_major, *map(normal_name, settings.allow_major)}
+def judge_breaks(proposal: Proposal, invocation: Invocation) -> list[Refusal]:
+    plan, settings, asked = proposal.plan, proposal.state.settings, list[str]()
+    for command in proposal.commands if proposal.intent is Intent.COMMAND else ():
+        # What a command's operands add or move is asked for, under whatever name it turns out to have.
+        is_adding = command.packages and command.action is Action.INSTALL
+        asked += [*command.packages, *(edit.name for edit in plan.edits if is_adding)]
 
     def is_permitted(change: Break) -> bool:
-        within_reach = change.name in majors or (settings.bump_pins and not change.crosses_major)
+        within_reach = settings.allows_major(change.name) or (settings.bump_pins and not change.crosses_major)
         return change.name in asked or (change.is_upgrade and within_reach)
 
     breaks = [change for change in plan.breaks if not is_permitted(change)]
@@ -63,18 +65,15 @@ def judge_breaks(plan: Plan, settings: Settings, invocation: Invocation, asked: 
     return [Refusal(RefusalCode.BREAKING_CHANGE, message, sources, instead="safefix audit", override=override)]
 
 
-def judge_patches(plan: Plan, patched: Mapping[str, Source]) -> list[Refusal]:
-    lost = sorted({c.name for c in plan.changes if c.name in patched and c.old and c.new and c.old != c.new})
-    message = f"A new version of {listed(lost)} would lose the project's patch."
-    return (
-        [
-            Refusal(
-                RefusalCode.LOSES_PATCH,
-                message,
-                tuple(patched[n] for n in lost),
-                instead="safefix audit --strategy minimal",
-            )
-        ]
-        if lost
-        else []
-    )
+def judge_patches(lost: Mapping[str, Source]) -> Iterator[Refusal]:
+    if lost:
+        message = f"A new version of {listed(list(lost))} would lose the project's patch."
+        yield Refusal(
+            RefusalCode.LOSES_PATCH, message, tuple(lost.values()), instead="safefix audit --strategy minimal"
+        )
+
+
+def judge_violations(problems: Sequence[str]) -> Iterator[Refusal]:
+    if problems:
+        message = f"This would break the project: {'; '.join(problems[:3])}."
+        yield Refusal(RefusalCode.BREAKS_DEPENDENCY, message, instead="safefix audit")

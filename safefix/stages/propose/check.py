@@ -6,7 +6,7 @@ It reads the two lockfiles and nothing else, so that a mistake in a search, safe
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from safefix.managers.roles import Manager
+from safefix.managers.roles import Reader
 from safefix.model.errors import InputError
 from safefix.model.graph import Edge, EdgeKind, Graph, Package
 from safefix.model.project import Scope
@@ -22,25 +22,25 @@ class Violation(NamedTuple):
     """The package whose move is likeliest to have caused it."""
 
 
-def check_plan(manager: Manager, before: Resolution, after: Resolution, *, is_fix: bool = True) -> list[Violation]:
+def check_plan(reader: Reader, before: Resolution, after: Resolution, *, is_fix: bool = True) -> list[Violation]:
     """A command that is no fix may mean to drop a dependency or to overrule a peer. It is held to less."""
     if after.files == before.files:
         return []
-    violations = list(_newly_unmet(manager, before, after, with_peers=is_fix))
+    violations = list(_newly_unmet(reader, before, after, with_peers=is_fix))
     violations += _dropped(before.graph, after.graph) if is_fix else ()
     violations += (Violation(sentence) for sentence in after.graph.unread if sentence not in before.graph.unread)
     try:
-        manager.reader.check_in_step(after.files, after.graph)
+        reader.check_in_step(after.files, after.graph)
     except InputError as error:
         violations += [Violation(str(error).rpartition(". ")[0] or str(error))] if is_fix and not violations else []
     return list(dict.fromkeys(violations))
 
 
-def _newly_unmet(manager: Manager, before: Resolution, after: Resolution, *, with_peers: bool) -> Iterator[Violation]:
-    if not (unmet := manager.reader.unmet(after.files, after.graph)):
+def _newly_unmet(reader: Reader, before: Resolution, after: Resolution, *, with_peers: bool) -> Iterator[Violation]:
+    if not (unmet := reader.unmet(after.files, after.graph)):
         return
     old = before.graph.packages
-    were_unmet = {(package.key, edge.name) for package, edge in manager.reader.unmet(before.files, before.graph)}
+    were_unmet = {(package.key, edge.name) for package, edge in reader.unmet(before.files, before.graph)}
     were_met = {(p.key, e.name) for p in _needed(before.graph) for e in p.edges if e.target} - were_unmet
     for package, edge in unmet:
         # A package that has moved is compared with every old copy of its name.

@@ -1,102 +1,122 @@
-"""Plans again without each move that fails the check or cannot be downloaded, until the rest is sound."""
+"""Plans a fix without the upgrades that the manager rejects, that fail the check, or that cannot be downloaded."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from safefix.commands.proposal import Tools
+from safefix.managers.roles import Installer, Reader
 from safefix.model.errors import PlanError, RejectedError
 from safefix.model.plan import Obstacle, Reason
 from safefix.model.project import Release
+from safefix.model.project_state import ProjectState
 from safefix.model.resolution import Request, Resolution
 from safefix.model.upgrade import Passing, Upgrade, keep_passing, upgrades_for
-from safefix.model.verdict import Refusal, RefusalCode
 from safefix.stages.propose.check import check_plan
 
 Resolve = Callable[[Request], Resolution]
 # A registry that withholds this many versions of a package is taken to withhold them all.
 _MOST_WITHHELD = 5
-
-
 # A manager may do the same harm in every run, and trying each upgrade in turn would then take many minutes.
 _ALIKE_TO_STOP, _ALIKE_TO_BLAME_NONE = 8, 4
+_ADVICE = {
+    Reason.FAILED_CHECK: "Its fix was left out: with it, {problem}.",
+    Reason.UNAVAILABLE: "A fix is published, but {problem}. Ask the registry's owner.",
+    Reason.MANAGER_FAILED: "When {name} moves, {problem}.",
+}
 
 
 class _Failure(NamedTuple):
     problem: str
-    reason: Reason = Reason.FAILED_CHECK
+    reason: Reason
+
+
+class _Trial(NamedTuple):
+    resolution: Resolution
+    failures: Sequence[_Failure] = ()
     suspects: frozenset[str] = frozenset()
+    withheld: frozenset[Release] = frozenset()
 
 
-def checked(tools: Tools, resolve: Resolve, *, is_fix: bool = True) -> Resolution:
-    """The plan without the upgrades that fail. Raises PlanError if it is unsound whatever is left out."""
-    withheld: dict[Release, str] = {}
-    held_back: dict[Release, _Failure] = {}
+def sound_resolution(
+    reader: Reader,
+    installer: Installer,
+    state: ProjectState,
+    request: Request,
+    resolve: Resolve,
+    *,
+    is_fix: bool = True,
+) -> Resolution:
+    """Raises PlanError if the plan is unsound whatever is left out."""
 
-    def plan(upgrades: Sequence[Upgrade]) -> Resolution | _Failure:
-        """Plans again as long as that avoids a version which the registry withholds."""
-        request, failed = tools.request.only(upgrades), list[tuple[Resolution, _Failure]]()
-        while True:
-            counts = Counter(release.name for release in withheld)
-            frozen = request.frozen.union(name for name in counts if counts[name] >= _MOST_WITHHELD)
-            try:
-                resolution = resolve(replace(request, unavailable=frozenset(withheld), frozen=frozen))
-            except RejectedError as error:
-                return _Failure(str(error), Reason.MANAGER_FAILED)
-            if violations := check_plan(tools.manager, tools.unchanged, resolution, is_fix=is_fix):
-                return _Failure(violations[0].problem, suspects=frozenset(each.suspect for each in violations))
-            if not (found := _withheld(tools, resolution)):
-                for earlier, failure in failed:
-                    held_back.update(dict.fromkeys(_releases(resolution) - _releases(earlier), failure))
-                return resolution
-            release, answer = next(iter(found.items()))
-            failure = _Failure(f"{release} cannot be downloaded ({answer})", Reason.UNAVAILABLE)
-            if found.keys() <= withheld.keys():
-                return failure
-            withheld.update(found)
-            failed.append((resolution, failure))
+    def trial(narrowed: Request) -> _Trial:
+        try:
+            resolution = resolve(narrowed)
+        except RejectedError as error:
+            return _Trial(state.unchanged, [_Failure(str(error), Reason.MANAGER_FAILED)])
+        if violations := check_plan(reader, state.unchanged, resolution, is_fix=is_fix):
+            failures = [_Failure(each.problem, Reason.FAILED_CHECK) for each in violations]
+            return _Trial(resolution, failures, frozenset(each.suspect for each in violations if each.suspect))
+        graph, had = resolution.graph, _releases(state.unchanged)
+        wanted = (graph.packages[key] for key in sorted(reader.select(graph, state.held)))
+        new = [package for package in wanted if package.release not in had and not package.is_local]
+        withheld = installer.unavailable(new) if new else {}
+        problems = (f"{release} cannot be downloaded ({answer})" for release, answer in withheld.items())
+        return _Trial(
+            resolution, [_Failure(each, Reason.UNAVAILABLE) for each in problems], withheld=frozenset(withheld)
+        )
 
-    def all_fail_alike(passing: Passing[Resolution | _Failure, _Failure], times: int) -> bool:
-        has_moved = isinstance(passing.result, Resolution) and passing.result.files != tools.request.files
+    def all_fail_alike(passing: Passing[_Trial, _Failure], times: int) -> bool:
+        has_moved = passing.result is not None and passing.result.resolution.files != request.files
         return not has_moved and len(passing.dropped) >= times and len(set(passing.dropped.values())) == 1
 
-    passing: Passing[Resolution | _Failure, _Failure] = keep_passing(
-        upgrades_for(tools.request.findings),
-        plan,
-        lambda result: result if isinstance(result, _Failure) else None,
-        should_stop=lambda passing: all_fail_alike(passing, _ALIKE_TO_STOP),
+    planner = _Replanner(request, trial)
+    passing = keep_passing(
+        upgrades_for(request.findings),
+        planner.plan,
+        lambda result: next(iter(result.failures), None),
+        should_stop=partial(all_fail_alike, times=_ALIKE_TO_STOP),
     )
     if all_fail_alike(passing, _ALIKE_TO_BLAME_NONE):
         (failure,) = set(passing.dropped.values())
         raise PlanError(f"the plan failed safefix's check: whichever package moves, {failure.problem}")
-    result = passing.result or plan([])
-    if isinstance(result, _Failure):
-        raise PlanError(f"the plan failed safefix's check: {result.problem}")
-    failures = held_back | {f.release: failure for each, failure in passing.dropped.items() for f in each.clears}
-    return replace(result, left_out={release: _obstacle(release, failure) for release, failure in failures.items()})
+    result = passing.result or planner.plan([])
+    if result.failures:
+        raise PlanError(f"the plan failed safefix's check: {result.failures[0].problem}")
+    left_out = planner.held_back | {f.release: why for each, why in passing.dropped.items() for f in each.clears}
+    advice = {r: _ADVICE[why.reason].format(name=r.name, problem=why.problem) for r, why in left_out.items()}
+    return replace(result.resolution, left_out={r: Obstacle(left_out[r].reason, advice[r]) for r in left_out})
 
 
-def _obstacle(release: Release, failure: _Failure) -> Obstacle:
-    advice = {
-        Reason.UNAVAILABLE: f"A fix is published, but {failure.problem}. Ask the registry's owner.",
-        Reason.MANAGER_FAILED: f"When {release.name} moves, {failure.problem}.",
-    }
-    return Obstacle(failure.reason, advice.get(failure.reason, f"Its fix was left out: with it, {failure.problem}."))
+class _Replanner:
+    """Looks for another way to the same upgrades: without withheld versions, or the move that a check blames."""
 
+    def __init__(self, request: Request, trial: Callable[[Request], _Trial]) -> None:
+        self._request, self._trial = request, trial
+        self.held_back: dict[Release, _Failure] = {}
+        """The versions that stay for that, and why."""
 
-def judge_plan(tools: Tools, resolution: Resolution, *, is_fix: bool = True) -> list[Refusal]:
-    """For a plan that has to be taken whole."""
-    violations = check_plan(tools.manager, tools.unchanged, resolution, is_fix=is_fix)
-    message = f"This would break the project: {'; '.join(violation.problem for violation in violations[:3])}."
-    return [Refusal(RefusalCode.BREAKS_DEPENDENCY, message, instead="safefix audit")] if violations else []
+    def plan(self, upgrades: Sequence[Upgrade]) -> _Trial:
+        last = self._try(self._request, upgrades)
+        while last.failures and (request := self._avoiding(last)) != self._request:
+            retry = self._try(request, upgrades)
+            if not last.withheld and last.failures[0] in retry.failures:
+                break
+            self.held_back |= dict.fromkeys(_releases(retry.resolution) - _releases(last.resolution), last.failures[0])
+            self._request, last = request, retry
+        return last
 
+    def _try(self, request: Request, upgrades: Sequence[Upgrade]) -> _Trial:
+        return self._trial(request.only(each for each in upgrades if each.name not in request.frozen))
 
-def _withheld(tools: Tools, resolution: Resolution) -> dict[Release, str]:
-    graph, had = resolution.graph, _releases(tools.unchanged)
-    wanted = (graph.packages[key] for key in sorted(tools.manager.reader.select(graph, tools.state.held)))
-    new = [package for package in wanted if package.release not in had and not package.is_local]
-    return dict(tools.installer.unavailable(new)) if new else {}
+    def _avoiding(self, failed: _Trial) -> Request:
+        unavailable = self._request.unavailable | failed.withheld
+        counts = Counter(release.name for release in unavailable)
+        hopeless = (name for name, count in counts.items() if count >= _MOST_WITHHELD)
+        return replace(
+            self._request, unavailable=unavailable, frozen=self._request.frozen.union(hopeless, failed.suspects)
+        )
 
 
 def _releases(resolution: Resolution) -> set[Release]:

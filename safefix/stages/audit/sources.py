@@ -1,14 +1,32 @@
 """Where a run's advisories come from. A project's files may add a source, and never take the user's away."""
 
-from collections.abc import Collection, Mapping, Sequence
+import threading
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from safefix.managers.roles import Manager
 from safefix.model.finding import Advisory, AdvisorySource, ChosenSource, PartialSource, merge_answers
 from safefix.model.project import Release
 from safefix.model.settings import Settings
-from safefix.stages.audit import AdvisoryIndex
 from safefix.system.connection import public_address
+
+
+class AdvisoryIndex:
+    """Asks its source about each release once."""
+
+    def __init__(self, source: AdvisorySource, notes: Iterable[str] = ()) -> None:
+        self._source, self.notes = source, tuple(notes)
+        self._known: dict[Release, tuple[Advisory, ...]] = {}
+        self._asking = threading.Lock()
+
+    def lookup(self, releases: Collection[Release]) -> Mapping[Release, tuple[Advisory, ...]]:
+        with self._asking:
+            if unasked := [release for release in dict.fromkeys(releases) if release not in self._known]:
+                self._known |= {**dict.fromkeys(unasked, ()), **self._source.lookup(unasked)}
+        return {release: found for release in releases if (found := self._known[release])}
+
+    def gaps(self) -> list[str]:
+        return self._source.gaps() if isinstance(self._source, PartialSource) else []
 
 
 def open_index(manager: Manager, settings: Settings) -> AdvisoryIndex:

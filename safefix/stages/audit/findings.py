@@ -1,53 +1,54 @@
 """Finds the advisories in scope, from the lockfile and from the disk."""
 
-import threading
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import date
 
-from safefix.model.finding import Advisory, AdvisorySource, Finding, PartialSource, worst_first
+from safefix.managers.roles import Reader
+from safefix.model.audit import Audit
+from safefix.model.finding import Advisory, AdvisorySource, Finding, worst_first
 from safefix.model.graph import Graph
-from safefix.model.project import Release, Scope
+from safefix.model.project import Installed, Release, Scope
 from safefix.model.project_state import ProjectState
 from safefix.model.report import Ignored
 from safefix.model.settings import Ignore
+from safefix.stages.audit.sources import AdvisoryIndex
 
 
-class AdvisoryIndex:
-    """Asks its source about each release once."""
+def audit(reader: Reader, state: ProjectState, index: AdvisoryIndex) -> Audit:
+    def located(findings: Collection[Finding]) -> tuple[Finding, ...]:
+        lines = reader.locate(state.files, {finding.paths[0] for finding in findings})
+        return tuple(replace(finding, locked_at=lines.get(finding.paths[0])) for finding in findings)
 
-    def __init__(self, source: AdvisorySource, notes: Iterable[str] = ()) -> None:
-        self._source, self.notes = source, tuple(notes)
-        self._known: dict[Release, tuple[Advisory, ...]] = {}
-        self._asking = threading.Lock()
+    def reaudit(graph: Graph, on_disk: Mapping[str, Release], scope: Scope | None) -> tuple[Finding, ...]:
+        then = replace(state, installed=Installed(scope)) if scope else state
+        return located(_audit(then, graph, on_disk, index, date.today()).findings)
 
-    def lookup(self, releases: Collection[Release]) -> Mapping[Release, tuple[Advisory, ...]]:
-        with self._asking:
-            if unasked := [release for release in dict.fromkeys(releases) if release not in self._known]:
-                self._known |= {**dict.fromkeys(unasked, ()), **self._source.lookup(unasked)}
-        return {release: found for release in releases if (found := self._known[release])}
-
-    def gaps(self) -> list[str]:
-        return self._source.gaps() if isinstance(self._source, PartialSource) else []
-
-
-@dataclass(frozen=True)
-class Audit:
-    findings: tuple[Finding, ...] = ()
-    out_of_scope: tuple[Finding, ...] = ()
-    ignored: tuple[Ignored, ...] = ()
+    found = _audit(state, state.graph, state.on_disk, index, date.today())
+    ignored = zip(located([each.finding for each in found.ignored]), found.ignored, strict=True)
+    gaps = (*index.gaps(), *reader.unaudited(state.files, state.graph, state.installed))
+    return Audit(
+        state,
+        located(found.findings),
+        located(found.out_of_scope),
+        tuple(Ignored(finding, each.ignore) for finding, each in ignored),
+        index.notes,
+        tuple(f"{gap}." for gap in gaps),
+        index,
+        reaudit,
+    )
 
 
-def audit(
+def _audit(
     state: ProjectState, graph: Graph, on_disk: Mapping[str, Release], index: AdvisorySource, today: date
 ) -> Audit:
-    """`graph` and `on_disk` are the situation's own, or what a plan will make of them."""
+    """`graph` and `on_disk` are the state's own, or what a plan will make of them."""
     scope = state.scope
     locked = {key: package.release for key, package in graph.packages.items() if not package.is_local}
     advisories = index.lookup([release for release in (*locked.values(), *on_disk.values()) if release.version])
     if not advisories:
-        return Audit()
+        return Audit(state)
     needed = graph.reachable(scope)
     # Whatever is on disk counts, unless it is only there for an excluded workspace or an omitted group.
     spared = (
@@ -67,6 +68,7 @@ def audit(
     ignores = [ignore for ignore in state.settings.ignores if not ignore.has_expired(today)]
     ignored = {f: ignore for f in findings for ignore in reversed(ignores) if _covers(ignore, f, graph, scope)}
     return Audit(
+        state,
         tuple(finding for finding in findings if finding not in ignored),
         _findings(graph, everyone, others, advisories),
         tuple(Ignored(*pair) for pair in ignored.items()),

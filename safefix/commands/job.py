@@ -1,0 +1,25 @@
+"""What the caller of a command asks for."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from safefix.model.invocation import Invocation
+from safefix.model.progress import Progress, no_progress
+from safefix.model.report import Report
+
+
+@dataclass(frozen=True)
+class Job:
+    start: Path
+    flags: Mapping[str, object] = field(default_factory=dict)
+    """Settings, as `load_settings` takes them."""
+    approve: Callable[[Report], bool] | None = None
+    """Is shown the plan, and says whether to apply it. None makes the run a dry one."""
+    invocation: Invocation = field(default_factory=Invocation)
+    progress: Progress = no_progress
+    save_plan: Path | None = None
+    has_consent: bool = True
+    """Whether a recovery may install. It comes before the question, and an install can run a project's code."""
+    ends_the_run: bool = True
+    """False for a job within another, after which signals must work again."""

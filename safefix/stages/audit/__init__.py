@@ -1,0 +1,1 @@
+"""Finds the advisories of a lockfile and of the installed packages."""
