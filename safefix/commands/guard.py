@@ -25,7 +25,7 @@ from safefix.stages.judge.gates import SCOPE_CODES, judge
 from safefix.stages.survey import ProjectRoot, rules_for, state_of, survey
 from safefix.system.second_core import in_child
 
-_FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--directory", "--project")
+_FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--directory", "--project", "--cwd")
 
 
 @dataclass(frozen=True)

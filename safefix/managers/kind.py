@@ -82,6 +82,8 @@ class Kind:
     """The command that people would type without reading the project's docs. Empty if safefix cannot fix with it."""
     is_default: bool = False
     """Whether it stands for its ecosystem where nothing points to a manager."""
+    has_scoped_install: bool = True
+    """Whether a command can install some workspaces and leave others out."""
     is_temporary: Callable[[Path, Collection[str]], bool] = lambda _path, _before: False
     """Whether a killed install left this path in a tree. It also gets the names that were in that folder before."""
 

@@ -49,6 +49,17 @@ def _copy_link(source: Path, backup: Path) -> None:
         make_junction(Path(os.path.realpath(source).removeprefix("\\\\?\\")), backup)
 
 
+def is_linked(live: Path, backup: Path, *, but: str = "") -> bool:
+    """Whether two folders have the same files, as hard links."""
+    ours, theirs = ({e.name: e for e in os.scandir(long_path(each)) if e.name != but} for each in (live, backup))
+    return ours.keys() == theirs.keys() and all(
+        is_linked(live / name, backup / name)
+        if ours[name].is_dir(follow_symlinks=False) and theirs[name].is_dir(follow_symlinks=False)
+        else ours[name].inode() == theirs[name].inode()
+        for name in ours
+    )
+
+
 def unshare(live: Path, backup: Path) -> None:
     """Turns into copies the saved files that are still hard links of live ones, which a script could write through."""
     live, backup = long_path(live), long_path(backup)

@@ -94,11 +94,14 @@ class Transaction:
                 (self.root / path).parent.mkdir(parents=True, exist_ok=True)
                 snapshot.save(backup, self.root / path, link=True)
 
-    def put_back_contents(self, folder: str, *, but: str) -> None:
-        if backup := self._backup_of(folder):
-            for name in set(os.listdir(self.root / folder)) - {but}:
-                remove(self.root / folder / name)
-            self.put_back(f"{folder}/{name}" for name in os.listdir(backup) if name != but)
+    def put_back_contents(self, folder: str, *, but: str, saved_as: str = "") -> None:
+        """Makes a folder hold what it did, or what the folder `saved_as` did, apart from one name."""
+        backup, live = self._backup_of(saved_as or folder), long_path(self.root / folder)
+        if backup and not snapshot.is_linked(live, backup, but=but):
+            for name in set(os.listdir(live)) - {but}:
+                remove(live / name)
+            for name in set(os.listdir(long_path(backup))) - {but}:
+                snapshot.save(backup / name, live / name, link=True)
 
     def _backup_of(self, path: str) -> Path | None:
         inner = PurePosixPath(path)

@@ -15,6 +15,8 @@ OTHER_PLACES: dict[str, list[KeyPath]] = {_MANIFEST: [("overrides",)]}
 
 
 class NpmDeclared(Declared):
+    dev_section_wins = True
+
     @cached_property
     def rules(self) -> Override:
         return read_overrides(self.manifests[ROOT])

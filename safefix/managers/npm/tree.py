@@ -1,12 +1,10 @@
 """What is really in `node_modules`, read from the packages and not from npm's record of them."""
 
-import os
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import dependencies, read_installed_manifest, text_of
-from safefix.ecosystems.node.tree.folders import linked_releases, list_tree
+from safefix.ecosystems.node.tree.folders import linked_releases, list_tree, store_behind
 from safefix.ecosystems.node.tree.paths import MODULES, name_in, path_of, resolve, search_path, slot
 from safefix.ecosystems.node.versions import parse_version
 from safefix.managers.npm.lockfile.parse import Entries, NpmLockfile, is_outside
@@ -17,7 +15,6 @@ from safefix.model.reach import Select
 from safefix.system.text import read_bytes
 
 HIDDEN_LOCKFILE = f"{MODULES}/.package-lock.json"
-_STORE = re.compile(rf"/({MODULES}/\.[^/]+)/")
 
 
 def local_folders(graph: Graph) -> list[str]:
@@ -36,7 +33,7 @@ def hidden_entries(root: Path) -> Entries | None:
 
 def read_installed(root: Path, graph: Graph, select: Select) -> Installed | None:
     listing = list_tree(root, local_folders(graph))
-    if store := _store_behind(root, listing.links):
+    if store := store_behind(root, listing.links):
         unsupported = f"The packages are linked from {store}, and safefix cannot fix that layout with npm."
         own = local_folders(graph)
         found = dict(linked_releases(root, (slot(folder, "")[:-1] for folder in own), own))
@@ -52,12 +49,6 @@ def read_installed(root: Path, graph: Graph, select: Select) -> Installed | None
     wanted = select(graph, scope)
     strays = _strays(root, graph, wanted, set(packages)) if packages.keys() - wanted else frozenset()
     return Installed(scope, packages, links, strays)
-
-
-def _store_behind(root: Path, links: Iterable[str]) -> str | None:
-    """As `install-strategy=linked` makes one, or another manager."""
-    stores = (_STORE.search(Path(os.path.realpath(root / link)).as_posix()) for link in sorted(links))
-    return next((store[1] for store in stores if store and os.path.isdir(root / store[1])), None)
 
 
 def _strays(root: Path, graph: Graph, wanted: frozenset[str], present: set[str]) -> frozenset[str]:

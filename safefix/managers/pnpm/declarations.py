@@ -5,12 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from safefix.ecosystems.node.project.declared import Declared, dependency_of
+from safefix.ecosystems.node.project.declared import Declared
 from safefix.ecosystems.node.project.manifest import (
     Manifest,
-    dependencies,
     manifest_path,
-    section_of,
     strings,
     table,
 )
@@ -20,7 +18,6 @@ from safefix.ecosystems.node.specs import split_name
 from safefix.managers.pnpm.names import CONFIG_DEPENDENCIES, WORKSPACE_FILE
 from safefix.model.declaration import Declaration, DeclarationKind
 from safefix.model.errors import InputError
-from safefix.model.graph import EdgeKind
 from safefix.model.project import ROOT, Files, KeyPath
 from safefix.system.formats import cite
 from safefix.system.formats.yaml_file import parse_yaml, with_entries
@@ -73,16 +70,6 @@ class PnpmDeclared(Declared):
                 f'{self.cite(written)}: {written.name} is not in the "{catalog}" catalog of {WORKSPACE_FILE}'
             )
         return self.catalogs[catalog, written.name]
-
-    def direct(self, folder: str) -> Iterator[tuple[Declaration, EdgeKind]]:
-        """As the manifest has them, `catalog:` included."""
-        manifest = self.manifests[folder]
-        for name, spec, kind in dependencies(manifest, with_dev=True):
-            # Unlike npm, pnpm lets the other sections win over `devDependencies`.
-            for stronger in (EdgeKind.PROD, EdgeKind.OPTIONAL):
-                if name in table(manifest, section_of(stronger)):
-                    spec, kind = manifest[section_of(stronger)][name], stronger
-            yield dependency_of(folder, name, spec, kind), kind
 
     def _referenced(self, written: Declaration) -> Declaration:
         if not written.spec.startswith("$"):

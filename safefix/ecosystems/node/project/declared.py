@@ -15,6 +15,7 @@ from safefix.ecosystems.node.project.manifest import (
     manifest_path,
     parse_manifest,
     section_of,
+    table,
 )
 from safefix.ecosystems.node.project.overrides import Override, split_selector
 from safefix.ecosystems.node.project.semver import Semver
@@ -27,6 +28,9 @@ from safefix.model.rule import Source
 
 class Declared(ABC):
     """Of one state of the project's files."""
+
+    dev_section_wins = False
+    """Whether `devDependencies` holds where a name also stands in another section."""
 
     def __init__(self, files: Files, folders: Iterable[str]) -> None:
         self.files = files
@@ -44,7 +48,11 @@ class Declared(ABC):
 
     def direct(self, folder: str) -> Iterator[tuple[Declaration, EdgeKind]]:
         """A workspace's dependencies, as its manifest has them."""
-        for name, spec, kind in dependencies(self.manifests[folder], with_dev=True):
+        manifest = self.manifests[folder]
+        for name, spec, kind in dependencies(manifest, with_dev=True):
+            for stronger in () if self.dev_section_wins else (EdgeKind.PROD, EdgeKind.OPTIONAL):
+                if name in table(manifest, section_of(stronger)):
+                    spec, kind = manifest[section_of(stronger)][name], stronger
             yield dependency_of(folder, name, spec, kind), kind
 
     def followed(self, dependency: Declaration) -> Declaration:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from safefix.model.command import Command
 from safefix.model.errors import InputError
 from safefix.system.connection import Access, Connection
 from safefix.system.process import find_program
@@ -232,3 +233,16 @@ def _node_prefix(environ: Mapping[str, str]) -> Path | None:
         return Path(prefix)
     node = find_program("node", environ.get("PATH"))
     return Path(node).resolve().parents[0 if os.name == "nt" else 1] if node else None
+
+
+def redirected(environ: Mapping[str, str], root: Path, command: Command) -> dict[str, str]:
+    """The environment, with a variable for each of the command's registry and cache flags."""
+    settings = {}
+    for flag in command.redirects:
+        name, _, value = flag.removeprefix("--").partition("=")
+        is_path = name in ("cache", "cache-folder", "userconfig", "globalconfig", "cafile") and not value.startswith(
+            "~"
+        )
+        value = str(root / command.folder / value) if is_path else value or "true"
+        settings[f"npm_config_{name.replace('-', '_')}"] = value
+    return {key: value for key, value in environ.items() if key.lower() not in settings} | settings

@@ -1,6 +1,7 @@
 """Finds a Node project's root and its workspaces."""
 
 import os
+import posixpath
 from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 
@@ -101,3 +102,21 @@ def declared_manager(root: Path) -> str | None:
     """The name in `packageManager`."""
     manifest = parse_manifest(read_bytes(root / "package.json", "package.json"), "package.json")
     return text_of(manifest, "packageManager").partition("@")[0] or None
+
+
+def running_in(project: Project, folder: str, option: str | None) -> str:
+    """Where a command typed in `folder` runs, if an option such as `--dir` names another. Relative to the root."""
+    try:
+        path = project.root / folder / os.path.expanduser(option or "")
+        return Path(os.path.relpath(os.path.realpath(path), project.root)).as_posix()
+    except ValueError:
+        return ".."
+
+
+def workspace_around(project: Project, place: str, lockfile: str) -> str | None:
+    """None for a folder of some other project."""
+    while place not in project.folders:
+        if place.startswith("..") or (project.root / place / lockfile).exists():
+            return None
+        place = posixpath.dirname(place) or ROOT
+    return place

@@ -34,7 +34,8 @@ def need_of(context: Override, name: str, spec: str) -> Need:
 class Candidates:
     catalog: Catalog
     machine: NodeMachine
-    strict_engines: bool = False
+    strict_engines: str = ""
+    """Why a version's `engines` must hold, as a clause. Empty where they need not."""
     heeds_age: bool = True
     frozen: frozenset[str] = frozenset()
     unavailable: frozenset[Release] = frozenset()

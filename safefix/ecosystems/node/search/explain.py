@@ -38,7 +38,7 @@ class Explainer:
         self, graph: Graph, scope: Scope, declared: Declared, candidates: Candidates, suspects: Collection[str] = ()
     ) -> None:
         self._graph, self._top, self._declared, self._catalog = graph, declared.rules, declared, candidates.catalog
-        locked, lenient = LockedTree(graph, self._catalog), replace(candidates, strict_engines=False, heeds_age=False)
+        locked, lenient = LockedTree(graph, self._catalog), replace(candidates, strict_engines="", heeds_age=False)
         self._strict = Chooser(locked, candidates, suspects)
         has_policy = candidates.strict_engines or self._catalog.age is not None
         self._lenient = Chooser(locked, lenient, suspects) if has_policy else self._strict
@@ -241,5 +241,5 @@ class Explainer:
         return Remaining(
             finding,
             Reason.ENGINE,
-            f"{cure} clears it, but needs another version of Node or npm, and engine-strict is on.",
+            f"{cure} clears it, but needs another version of Node or npm, and {self._strict.candidates.strict_engines}.",
         )

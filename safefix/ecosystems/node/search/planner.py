@@ -29,7 +29,7 @@ class NodePlanner(ABC):
         machine: NodeMachine,
         open_catalog: Callable[[Request], Catalog],
         *,
-        strict_engines: bool,
+        strict_engines: str,
     ) -> None:
         self._declarations, self._machine, self._strict_engines = declarations, machine, strict_engines
         self._open_catalog, self._catalogs = open_catalog, dict[AdvisorySource, Catalog]()

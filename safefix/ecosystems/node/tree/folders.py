@@ -1,6 +1,7 @@
 """Lists what is in `node_modules`, from the folders themselves and not from a manager's record of them."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,8 @@ from safefix.ecosystems.node.project.manifest import bundled_names, read_install
 from safefix.ecosystems.node.tree.paths import MODULES, name_in, path_of, slot
 from safefix.model.project import Release
 from safefix.system.disk import is_link, long_path, stored_path
+
+_STORE = re.compile(rf"/({MODULES}/\.[^/]+)/")
 
 
 @dataclass
@@ -95,3 +98,9 @@ def hoisted_releases(root: Path, folders: Iterable[str]) -> dict[str, Release]:
             found[path] = Release(text_of(manifest, "name") or name_in(path), text_of(manifest, "version"))
             bundled += tuple(f"{slot(path, name)}/" for name in bundled_names(manifest))
     return found
+
+
+def store_behind(root: Path, links: Iterable[str]) -> str | None:
+    """The folder that packages are linked from, as pnpm and npm's `install-strategy=linked` make one."""
+    stores = (_STORE.search(Path(os.path.realpath(root / link)).as_posix()) for link in sorted(links))
+    return next((store[1] for store in stores if store and os.path.isdir(root / store[1])), None)

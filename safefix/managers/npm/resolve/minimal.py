@@ -41,7 +41,7 @@ def own_flags(request: Request) -> tuple[str, ...]:
 
 class MinimalPlanner(NodePlanner):
     def __init__(self, context: NpmContext, scratch: Path) -> None:
-        strict = context.settings.is_on("engine-strict")
+        strict = "engine-strict is on" if context.settings.is_on("engine-strict") else ""
         super().__init__(context.declarations, context.machine, self._new_catalog, strict_engines=strict)
         self._context, self._scratch = context, scratch
         self._prepared: tuple[object, Explainer] | None = None

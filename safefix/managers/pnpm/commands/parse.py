@@ -1,17 +1,16 @@
 """What a pnpm command line would install."""
 
-import os
-import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from safefix.ecosystems.node.project.arguments import Arguments, FlagUse
 from safefix.ecosystems.node.project.npmrc import Npmrc
+from safefix.ecosystems.node.project.workspaces import running_in, workspace_around
 from safefix.ecosystems.node.specs import split_name
 from safefix.managers.pnpm.commands.filters import filter_flags, select_filters
 from safefix.managers.pnpm.commands.flags import read_words
+from safefix.managers.pnpm.names import LOCKFILE
 from safefix.model.command import Action, Command
 from safefix.model.finding import Severity
 from safefix.model.project import ROOT, Project, Scope
@@ -64,8 +63,8 @@ def parse_command(
 ) -> Command:
     """`settings` supply the defaults that flags leave open."""
     call = Call.read(argv)
-    words, here = call.words, _running_in(call, project, folder)
-    place = _workspace_around(project, here)
+    words, here = call.words, running_in(project, folder, call.words.last("dir"))
+    place = workspace_around(project, here, LOCKFILE)
     is_apart = words.is_on("global") or (words.is_on("ignore-workspace") and place != ROOT)
     if call.action is Action.OTHER or place is None or is_apart or words.is_on("help") or words.is_on("version"):
         return Command(tuple(argv), Action.OTHER, Scope(frozenset()), folder=folder)
@@ -102,7 +101,7 @@ def selection(
     call: Call, project: Project, folder: str, settings: Npmrc | None
 ) -> tuple[frozenset[str], frozenset[str]]:
     """The workspaces that a command works on, and those that it names. pnpm installs the root besides."""
-    words, here = call.words, _running_in(call, project, folder)
+    words, here = call.words, running_in(project, folder, call.words.last("dir"))
     filters = words.all("filter") + words.all("filter-prod") or (settings.values("filter") if settings else [])
     root = frozenset({ROOT} if words.is_on("workspace-root") or words.is_on("include-workspace-root") else ())
     if filters:
@@ -112,26 +111,9 @@ def selection(
         return ((project.folders - {ROOT}) | root or project.folders) if call.verb == "add" else project.folders, root
     stays_here = call.verb == "install" and settings is not None and not settings.is_on("recursive-install", True)
     if call.verb in _EDITING or stays_here or words.last("recursive") == "false":
-        own = root or frozenset({_workspace_around(project, here) or ROOT})
+        own = root or frozenset({workspace_around(project, here, LOCKFILE) or ROOT})
         return own, own
     return project.folders, frozenset()
-
-
-def _running_in(call: Call, project: Project, folder: str) -> str:
-    try:
-        path = project.root / folder / os.path.expanduser(call.words.last("dir") or "")
-        return Path(os.path.relpath(os.path.realpath(path), project.root)).as_posix()
-    except ValueError:
-        return ".."
-
-
-def _workspace_around(project: Project, place: str) -> str | None:
-    """None for a folder of some other project."""
-    while place not in project.folders:
-        if place.startswith("..") or (project.root / place / "pnpm-lock.yaml").exists():
-            return None
-        place = posixpath.dirname(place) or ROOT
-    return place
 
 
 def _omitted(call: Call, settings: Npmrc | None) -> frozenset[str]:

@@ -41,7 +41,7 @@ _AS_FIX = "pnpm's own fix writes open overrides, or installs every workspace. It
 
 class PnpmPlanner(ByOwnerPlanner):
     def __init__(self, context: PnpmContext, scratch: Path) -> None:
-        strict = context.settings.is_on("engine-strict")
+        strict = "engine-strict is on" if context.settings.is_on("engine-strict") else ""
         super().__init__(context.declarations, context.machine, self._new_catalog, strict_engines=strict)
         self._context, self._scratch = context, scratch
         self._resolvers: dict[bytes, PnpmResolver] = {}
