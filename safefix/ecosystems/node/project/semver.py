@@ -8,6 +8,7 @@ from safefix.model.declaration import Declaration, DeclarationKind
 from safefix.model.project import Release
 
 _PIN = re.compile(r"(\^|~|=|v|)\d+\.\d+\.\d+(?:-[\w.-]+)?")
+_MINOR_PIN = re.compile(r"~?v?\d+\.\d+(?:\.[xX*])?")
 
 
 class Semver:
@@ -27,17 +28,22 @@ class Semver:
 
     def loosened(self, declaration: Declaration, locked: Release | None, *, across_majors: bool) -> str | None:
         written, floor = _range(declaration), self.floor_of(declaration)
-        if not written or not (across_majors or _PIN.fullmatch(written)):
+        if not written or not (across_majors or is_pin(written)):
             return None
         return _with_range(declaration, f"{written} || {f'>={floor}' if across_majors else compatible_from(floor)}")
 
     def admitting(self, declaration: Declaration, version: str) -> str:
-        pin = _PIN.fullmatch(_range(declaration))
-        return _with_range(declaration, (pin[1] if pin else "^") + version)
+        pin, other = _PIN.fullmatch(written := _range(declaration)), "~" if _MINOR_PIN.fullmatch(written) else "^"
+        return _with_range(declaration, (pin[1] if pin else other) + version)
 
     def describe_leaving(self, declaration: Declaration, version: str) -> str:
         whose = "catalog's" if declaration.kind is DeclarationKind.CATALOG else "declared"
         return f"{declaration.name}: {version} leaves the {whose} range {declaration.spec}"
+
+
+def is_pin(written: str) -> bool:
+    """Whether `--bump-pins` may raise a range. `1.2` and `1.2.x` say the same as `~1.2.0`."""
+    return bool(_PIN.fullmatch(written) or _MINOR_PIN.fullmatch(written))
 
 
 def _range(declaration: Declaration) -> str:

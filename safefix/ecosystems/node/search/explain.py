@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from safefix.ecosystems.node.project.declared import Declared
 from safefix.ecosystems.node.project.overrides import Override, contexts_of
+from safefix.ecosystems.node.project.semver import is_pin
 from safefix.ecosystems.node.search.candidates import Candidates, Need, need_of
 from safefix.ecosystems.node.search.chooser import Chooser
 from safefix.ecosystems.node.search.locked import LockedTree, Pick
@@ -187,7 +188,8 @@ class Explainer:
         if blocker.reason is Reason.NOT_ATTEMPTED:
             return self._in_range(finding, blocker, cure, first_safe, obstacles)
         is_major = version_key(cure.version).line != version_key(held.version).line
-        option = f"--allow-major {blocker.edge.name}" if is_major else "--bump-pins"
+        written_range = self._need(blocker.dependent, blocker.edge).spec.range or ""
+        option = "--bump-pins" if is_pin(written_range) and not is_major else f"--allow-major {blocker.edge.name}"
         if blocker.rule:
             advice = f"An override holds {held.name} at {blocker.rule.value}; {cure.version} clears it (try {option})."
             written = blocker.rule.declaration
@@ -238,8 +240,5 @@ class Explainer:
                 Reason.TOO_YOUNG,
                 f"{subject} clears it, but {age.setting} holds it back {until}. Run safefix again then.",
             )
-        return Remaining(
-            finding,
-            Reason.ENGINE,
-            f"{cure} clears it, but needs another version of Node or npm, and {self._strict.candidates.strict_engines}.",
-        )
+        advice = f"{cure} clears it, but needs another version of Node or npm"
+        return Remaining(finding, Reason.ENGINE, f"{advice}, and {self._strict.candidates.strict_engines}.")
