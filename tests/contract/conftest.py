@@ -3,6 +3,7 @@
 Where Node's managers cannot link workspaces, the project is `web` alone.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 from scenarios.pnpm import Pnpm
 from scenarios.sandbox import SAFEFIX, why_no_workspaces
 from scenarios.uv_project import pyproject, uv_project
+from scenarios.yarn import Yarn
 
 BLOB = 300_000
 MANY_FILES = {f"vul/part{number}.txt": 2000 for number in range(150)}
@@ -123,6 +125,29 @@ class PnpmCase(NodeCase):
         Pnpm(self.sandbox).install()
 
 
+class YarnCase(NodeCase):
+    lockfile, install_everything = "yarn.lock", ("yarn", "install")
+
+    def add_to_web(self, name):
+        yarn = Yarn(self.sandbox)
+        yarn(*(("workspace", "web") if self.has_desktop else ()), "add", name, "--ignore-scripts")
+        if self.has_desktop:
+            yarn.keep_only("web")
+
+    def install_web(self):
+        self.folders = {"vul": "node_modules/vul", "heavy": "node_modules/heavy"}
+        for folder in ("web", "desktop"):
+            file = self.sandbox.root / folder / "package.json"
+            self.sandbox.write({f"{folder}/package.json": json.loads(file.read_bytes()) | {"version": "1.0.0"}})
+        self.sandbox.write({"package.json": {"name": "app", "private": True, "workspaces": ["web", "desktop"]}})
+        Yarn(self.sandbox).install()
+        Yarn(self.sandbox).keep_only("web")
+
+    def install_alone(self, manifest):
+        self.sandbox.write({"package.json": manifest})
+        Yarn(self.sandbox).install()
+
+
 class UvCase(Case):
     lockfile, install_everything = "uv.lock", ("uv", "sync", "--all-packages")
 
@@ -157,7 +182,7 @@ class UvCase(Case):
         return self.project.site() / "vul/part0.txt"
 
 
-@pytest.fixture(params=["npm", "pnpm", "uv"])
+@pytest.fixture(params=["npm", "pnpm", "yarn", "uv"])
 def make_case(request, sandbox, registry):
     if not shutil.which(request.param):
         pytest.skip(f"{request.param} is not on PATH")
@@ -165,7 +190,7 @@ def make_case(request, sandbox, registry):
         if request.param == "uv":
             yield lambda: UvCase(sandbox, stack.enter_context(uv_project(sandbox)))
         else:
-            yield lambda: (NpmCase if request.param == "npm" else PnpmCase)(sandbox, registry)
+            yield lambda: {"npm": NpmCase, "pnpm": PnpmCase, "yarn": YarnCase}[request.param](sandbox, registry)
 
 
 @pytest.fixture

@@ -61,9 +61,14 @@ def test_aliases_links_git_and_file_dependencies_survive_a_fix_of_a_shrinkwrap(w
 
 
 @pytest.mark.parametrize(
-    "sign", [{"yarn.lock": ""}, {"bun.lock": "{}"}, {"package.json": {"packageManager": "yarn@4.1.0"}}]
+    "sign",
+    [
+        {"yarn.lock": "__metadata:\n  version: 8\n"},
+        {"bun.lock": "{}"},
+        {"package.json": {"packageManager": "yarn@4.1.0"}},
+    ],
 )
-def test_yarn_and_bun_projects_are_declined_but_their_rules_are_read(world, sign):
+def test_yarn_4_and_bun_projects_are_declined_but_their_rules_are_read(world, sign):
     world.write({"package.json": {"name": "app"}, **sign})
     before = world.fingerprint()
     assert "cannot fix" in world.fix(exits=2)["error"]

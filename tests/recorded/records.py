@@ -17,7 +17,7 @@ _MASKS = [
     (r"127\.0\.0\.1:\d+", "registry.invalid"),
     # An archive's bytes depend on the build of zlib.
     (r"sha512-[\w+/=]{88}|sha256:\w{64}|#\w{40}|(?<=size = )\d+", "…"),
-    (r"(?<![\w.])[+-]?\d+(\.\d)? [kMGT]?B\b", "… B"),
+    (r"(?<![\w.])[+-]?\d+(\.\d)? ?[kMGT]?B\b", "… B"),
 ]
 
 

@@ -1,3 +1,3 @@
-"""Yarn."""
+"""Yarn 1."""
 
 PROGRAMS = ("yarn", "yarnpkg", "yarn-audit-fix")

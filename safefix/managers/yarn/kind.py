@@ -4,7 +4,7 @@ from safefix.ecosystems.node.project.workspaces import declared_manager, describ
 from safefix.managers.kind import NODE, FixForm, Kind, Vocabulary
 from safefix.managers.yarn import PROGRAMS
 
-_LOCKFILES = ("yarn.lock",)
+LOCKFILE = "yarn.lock"
 
 KIND = Kind(
     "yarn",
@@ -20,10 +20,12 @@ KIND = Kind(
         runs_scripts="by name",
         installs_with_no_verb=True,
     ),
-    _LOCKFILES,
+    (LOCKFILE,),
     manifests=("package.json",),
     settings=(".yarnrc", ".yarnrc.yml", ".pnp.cjs"),
-    find_root=lambda start: find_root(start, _LOCKFILES),
+    find_root=lambda start: find_root(start, (LOCKFILE,)),
     describe=lambda root, lockfile: describe(root, "yarn", lockfile),
     is_declared=lambda root: declared_manager(root) == "yarn",
+    generic_fix=("yarn", "upgrade"),
+    has_scoped_install=False,
 )

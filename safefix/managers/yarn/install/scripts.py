@@ -1,0 +1,63 @@
+"""Runs the install scripts of single packages, for which Yarn has no command."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from safefix.ecosystems.node.project.manifest import INSTALL_SCRIPTS, read_installed_manifest, table
+from safefix.ecosystems.node.tree.paths import MODULES, name_in
+from safefix.ecosystems.node.tree.scripts import ScriptPolicy
+from safefix.managers.yarn.context import YarnContext
+from safefix.managers.yarn.tree import RECORD, copies_of, read_record
+from safefix.model.graph import Package
+from safefix.model.plan import Target
+from safefix.model.project import Scope
+from safefix.system.disk import walk
+from safefix.system.files import write_atomically
+
+
+class YarnScripts(ScriptPolicy):
+    def __init__(self, context: YarnContext) -> None:
+        super().__init__(context.project, is_off=context.settings.is_on("ignore-scripts"))
+        self._context, self._root = context, context.root
+
+    def _verdict(self, package: Package) -> bool:
+        return True
+
+    def _places(self, target: Target) -> dict[str, list[str]]:
+        return copies_of(self._root, target.graph)
+
+    def _build_command(self, names: Sequence[str]) -> list[str]:
+        return ["yarn", "install", "--force"]
+
+    def _build(self, packages: Sequence[Package], target: Target) -> None:
+        places, record = self._places(target), read_record(self._root)
+        order = list(target.graph.reachable(Scope(frozenset(target.graph.starts))))
+        # The deepest first, since a script may use its package's dependencies.
+        for package in sorted(packages, key=lambda each: -order.index(each.key)):
+            for folder in (self._root / path for path in places.get(package.key, ())):
+                before = _file_times(folder)
+                self._run_in(folder, package)
+                # Yarn's next install deletes whatever is neither in the archive nor recorded as built.
+                built = sorted(path for path, time in _file_times(folder).items() if before.get(path) != time)
+                record["artifacts"] = {
+                    **table(record, "artifacts"),
+                    f"{name_in(folder.as_posix())}@{package.version}": built,
+                }
+        write_atomically(self._root / RECORD, json.dumps(record, indent=2).encode())
+
+    def _run_in(self, folder: Path, package: Package) -> None:
+        """`yarn run install` runs `preinstall` and `postinstall` too."""
+        scripts, program = table(read_installed_manifest(folder) or {}, "scripts"), self._context.program
+        has_install = "install" in scripts or (folder / "binding.gyp").is_file()
+        path = os.pathsep.join([str(self._root / MODULES / ".bin"), program.environ.get("PATH", "")])
+        for event in ["install"] if has_install else [each for each in INSTALL_SCRIPTS if each in scripts]:
+            program.run(
+                ["--cwd", str(folder), "run", event], self._root, {"PATH": path}, f"run {event} for {package.release}"
+            )
+
+
+def _file_times(folder: Path) -> dict[str, int]:
+    paths = (path for parent, names in walk(folder) for path in (parent, *(parent / name for name in names)))
+    return {os.path.relpath(path, folder): path.lstat().st_mtime_ns for path in paths if path != folder}

@@ -1,0 +1,1 @@
+"""yarn.lock: reading it, writing it, and its graph."""

@@ -1,0 +1,1 @@
+"""Planning, for which Yarn is never run: it cannot resolve without installing."""

@@ -1,0 +1,124 @@
+"""Completes yarn.lock for a set of manifests, as `yarn install` would."""
+
+from collections import Counter, deque
+from collections.abc import Collection, Mapping
+from functools import cached_property
+
+from safefix.ecosystems.node.project.manifest import Manifest, integrity_of, table, text_of
+from safefix.ecosystems.node.project.overrides import Override
+from safefix.ecosystems.node.search.candidates import Candidates
+from safefix.ecosystems.node.specs import parse_spec, split_name
+from safefix.ecosystems.node.versions import version_key
+from safefix.managers.yarn.context import YarnContext
+from safefix.managers.yarn.declarations import LOCAL_SPECS, YarnDeclared
+from safefix.managers.yarn.kind import LOCKFILE
+from safefix.managers.yarn.lockfile.parse import LockEntry
+from safefix.managers.yarn.lockfile.write import dump_lockfile
+from safefix.model.errors import RejectedError
+from safefix.model.project import ROOT, Files, Release
+
+
+class Relocker:
+    def __init__(self, context: YarnContext, candidates: Candidates, files: Files) -> None:
+        """`files` are in step with their lockfile, or as near as the project has them."""
+        self._context, self._candidates, self._catalog = context, candidates, candidates.catalog
+        self._old, was = context.lockfile(files), context.declared(files)
+        self._in_use = self._old.below([*was.descriptors([ROOT, *was.members.values()]), *was.forced])
+        published = (entry for entry in self._old.entries if entry.is_published)
+        self._entries = {(name, entry.release): entry for entry in published for name in entry.names}
+
+    def relock(self, files: Files, chosen: Mapping[str, Release], unlocked: Collection[str] = ()) -> Files:
+        """Descriptors get their `chosen` version, and the `unlocked` ones the newest in range. The rest stay."""
+        declared = self._context.declared(files)
+        locked = self._catalog.settle(lambda: self._walk(declared, chosen, unlocked))
+        if missing := next((descriptor for descriptor, entry in locked.items() if entry is None), None):
+            why = self._catalog.unavailable.get(split_name(missing)[0], "no published version fits")
+            raise RejectedError(f"{missing} cannot be locked: {why}")
+        # Entries that nothing used before are none of this plan's business.
+        unused = {each: entry for each, entry in self._old.by_descriptor.items() if each not in self._in_use}
+        return {**files, LOCKFILE: dump_lockfile(self._old, unused | {d: e for d, e in locked.items() if e})}
+
+    def _walk(
+        self, declared: YarnDeclared, chosen: Mapping[str, Release], unlocked: Collection[str]
+    ) -> dict[str, LockEntry | None]:
+        """None stands for what is still being fetched, or cannot be had."""
+        locked: dict[str, LockEntry | None] = {}
+        old, top = self._old.by_descriptor, declared.rules
+        queue = deque[tuple[str, str, Override | None]]((*split_name(each), None) for each in declared.forced)
+        queue += ((name, spec, None) for name, spec, _ in declared.installed_by(ROOT))
+        for member, folder in declared.members.items():
+            rules = top.follow_into(Release(member, text_of(declared.manifests[folder], "version")))
+            queue += ((name, spec, rules.follow(name, spec)[1]) for name, spec, _ in declared.installed_by(folder))
+        while queue:
+            name, spec, rule = queue.popleft()
+            if (descriptor := f"{name}@{spec}") in locked or declared.member_for(name, spec):
+                continue
+            forced = f"{name}@{rule.value}" if rule else ""
+            if forced in locked and (descriptor not in old or locked[forced] is not old.get(forced)):
+                entry = locked[forced]
+            elif rule and descriptor in old:
+                entry = old[descriptor]
+            elif descriptor in chosen:
+                entry = self._entry(name, chosen[descriptor])
+            elif descriptor in old and descriptor not in unlocked:
+                entry = old[descriptor]
+            elif spec.startswith(LOCAL_SPECS) and any(each.startswith(f"{name}@") for each in old):
+                continue
+            else:
+                entry = self._resolve(name, spec, locked, reuse=descriptor not in unlocked)
+            locked[descriptor] = entry
+            if entry:
+                rules = top.follow_into(entry.release)
+                queue += ((name, spec, rules.follow(name, spec)[1]) for name, spec, _ in entry.dependencies())
+        return locked
+
+    def _resolve(
+        self, name: str, spec: str, locked: Mapping[str, LockEntry | None], *, reuse: bool
+    ) -> LockEntry | None:
+        wanted = parse_spec(name, spec)
+        if wanted.range is None and wanted.tag is None:
+            if entry := self._old.by_descriptor.get(f"{name}@{spec}"):
+                return entry
+            raise RejectedError(f"{name}@{spec} is not from a registry, so only Yarn can lock it")
+        known = (entry.release for entry in locked.values() if entry and name in entry.names and entry.is_published)
+        fitting = [each for each in known if wanted.accepts(*each)] if reuse and wanted.range is not None else []
+        # A package that may not move, or that no version suits, stays as it is.
+        if not (releases := fitting or self._candidates.newer(wanted, None)):
+            return self._old.by_descriptor.get(f"{name}@{spec}")
+        return self._entry(name, max(releases, key=lambda release: version_key(release.version)))
+
+    def _entry(self, name: str, release: Release) -> LockEntry | None:
+        if (name, release) not in self._entries and (manifest := self._catalog.manifest(release)):
+            optional = table(manifest, "optionalDependencies")
+            required = {key: spec for key, spec in table(manifest, "dependencies").items() if key not in optional}
+            fields = {"version": release.version, "resolved": self._resolved(release, table(manifest, "dist"))}
+            fields |= {"integrity": integrity} if (integrity := integrity_of(manifest)) else {}
+            needs = {"dependencies": required, "optionalDependencies": optional}
+            specs = {key: {k: v for k, v in own.items() if isinstance(v, str)} for key, own in needs.items()}
+            spec = release.version if name == release.name else f"npm:{release}"
+            self._entries[name, release] = LockEntry((f"{name}@{spec}",), {**fields, **specs})
+        return self._entries.get((name, release))
+
+    def _resolved(self, release: Release, dist: Manifest) -> str:
+        """At the host that the lockfile has for its neighbours, whichever mirror this machine uses."""
+        address, sha1 = text_of(dist, "tarball"), text_of(dist, "shasum")
+        host = self._hosts.get(release.name) or self._hosts.get(self._context.registry.base_for(release.name))
+        if host and address.endswith(path := _usual_path(release)):
+            address = host + path
+        return f"{address}#{sha1}" if sha1 else address
+
+    @cached_property
+    def _hosts(self) -> dict[str, str]:
+        """By package name, and by the registry that serves it."""
+        counts = Counter[tuple[str, str]]()
+        for entry in self._old.entries:
+            address, name = text_of(entry.fields, "resolved").partition("#")[0], entry.release.name
+            if address.endswith(path := _usual_path(entry.release)):
+                counts.update(
+                    (key, address.removesuffix(path)) for key in (name, self._context.registry.base_for(name))
+                )
+        return dict(pair for pair, _ in reversed(counts.most_common()))
+
+
+def _usual_path(release: Release) -> str:
+    return f"/{release.name}/-/{release.name.rpartition('/')[2]}-{release.version}.tgz"
