@@ -9,6 +9,7 @@ import pytest
 from scenarios.pnpm import Pnpm
 from scenarios.sandbox import why_no_workspaces
 from scenarios.uv_project import uv_project
+from scenarios.yarn import Yarn
 from tests.recorded.generated import NAMES, node_project, python_project
 from tests.recorded.records import Record
 
@@ -28,11 +29,11 @@ def set_up(manager, sandbox, registry, seed, stack):
     if manager == "pnpm":
         sandbox.write({"pnpm-workspace.yaml": "packages: [web]\n"})
         return node_project(sandbox, registry, seed, Pnpm(sandbox).install)
-    return node_project(sandbox, registry, seed, sandbox.install)
+    return node_project(sandbox, registry, seed, Yarn(sandbox).install if manager == "yarn" else sandbox.install)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SAFEFIX_TEST_SEEDS", 2))))
-@pytest.mark.parametrize("manager", ["npm", "pnpm", "uv"])
+@pytest.mark.parametrize("manager", ["npm", "pnpm", "yarn", "uv"])
 def test_a_generated_project(manager, seed, sandbox, registry):
     if not shutil.which(manager):
         pytest.skip(f"{manager} is not on PATH")

@@ -2,11 +2,13 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import text_of
 from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.yarn.lockfile.parse import LockEntry
+from safefix.system.files import partial_name
 
 ARCHIVE = ".yarn-tarball.tgz"
 
@@ -27,3 +29,11 @@ def any_cached_copy(cache: Path, entry: LockEntry) -> Path | None:
 
 def is_cached(cache: Path, entry: LockEntry) -> bool:
     return all(cached_copy(cache, entry, name) for name in entry.names)
+
+
+def keep_archive(cache: Path, entry: LockEntry, archive: Path) -> None:
+    """Yarn keeps only the archives that it has downloaded itself."""
+    for folder in filter(None, (cached_copy(cache, entry, name) for name in entry.names)):
+        if not (folder / ARCHIVE).exists():
+            shutil.copyfile(archive, partial_name(folder / ARCHIVE))
+            os.replace(partial_name(folder / ARCHIVE), folder / ARCHIVE)

@@ -1,7 +1,7 @@
 """One Yarn project with its settings and its machine: what the manager's parts share."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -43,7 +43,7 @@ class YarnContext:
         self._lockfiles: dict[bytes, YarnLockfile] = {}
         self._declared: dict[tuple[bytes, ...], YarnDeclared] = {}
         self._sources: list[tuple[Graph, Files]] = []
-        self._fitting: dict[Release, bool] = {}
+        self._manifests: dict[Release, Manifest] = {}
 
     @property
     def is_modern(self) -> bool:
@@ -126,23 +126,26 @@ class YarnContext:
         folder = self.root / path if path else any_cached_copy(self.cache, entry)
         return read_installed_manifest(folder) if folder else None
 
-    def _fit(self, entries: list[LockEntry]) -> set[Release]:
+    def manifests(self, entries: Collection[LockEntry]) -> dict[str, Manifest]:
+        """By key, as far as they are known. The registry is asked only about a version that a plan brings in."""
         locked = self.lockfile(self._files_at_start).by_release
-        unknown = [entry for entry in entries if entry.release not in self._fitting]
-        verdicts = in_parallel(lambda entry: self._fits(entry, is_new=entry.release not in locked), unknown)
-        self._fitting |= zip((entry.release for entry in unknown), verdicts, strict=True)
-        return {entry.release for entry in entries if self._fitting[entry.release]}
+        for entry in (each for each in entries if each.release not in self._manifests):
+            self._manifests[entry.release] = self.local_manifest(entry) or {}
+        new = {e.release for e in entries if e.is_published and not (e.release in locked or self._manifests[e.release])}
+        self._manifests |= zip(new, in_parallel(lambda release: self.registry.any_manifest(release), new), strict=True)
+        return {str(entry.release): self._manifests[entry.release] for entry in entries}
 
-    def _fits(self, entry: LockEntry, *, is_new: bool) -> bool:
-        """The registry is asked only about a version that a plan brings in."""
-        if entry.release in self._on_disk_at_start:
-            return True
-        manifest = self.local_manifest(entry)
-        if manifest is None and is_new and entry.is_published:
-            manifest = self.registry.any_manifest(entry.release)
-        if manifest is None and self._on_disk_at_start:
+    def _fit(self, entries: list[LockEntry]) -> set[Release]:
+        absent = [entry for entry in entries if entry.release not in self._on_disk_at_start]
+        manifests = self.manifests(absent)
+        unfit = {each.release for each in absent if not self._fits(each.release, manifests[str(each.release)])}
+        return {entry.release for entry in entries} - unfit
+
+    def _fits(self, release: Release, manifest: Manifest) -> bool:
+        """With no manifest to go by, Yarn had its reason for leaving the package out of an installed tree."""
+        if not manifest and self._on_disk_at_start:
             return False
-        manifest = manifest or platform_in_name(entry.release.name)
+        manifest = manifest or platform_in_name(release.name)
         # Yarn 1 does not look at `libc`.
         fits_platform = self.machine.fits_platform({**manifest, "libc": None})
         return fits_platform and (self.settings.is_on("ignore-engines") or self.machine.fits_engines(manifest))

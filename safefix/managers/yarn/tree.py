@@ -75,7 +75,9 @@ def read_yarn_tree(context: YarnContext, graph: Graph) -> Installed | None:
     wanted = context.select(graph, scope)
     known = {split_name(each)[0] for each in table(record, "lockfileEntries")}
     known |= {package.name for package in graph.packages.values()}
-    strays = frozenset(key for key in packages.keys() - wanted if packages[key].name in known)
+    strays = frozenset(
+        key for key in packages.keys() - wanted if packages[key].name in known or not packages[key].version
+    )
     return Installed(scope, packages, frozenset(graph.starts_of(workspaces)), strays, context.cannot_install)
 
 

@@ -11,7 +11,7 @@ from safefix.managers.yarn.install.hoist import count_copies
 from safefix.managers.yarn.lockfile.parse import LockEntry
 from safefix.managers.yarn.tree import RECORD, copies_of
 from safefix.model.estimate import Cost, Demand
-from safefix.model.graph import Graph, Package
+from safefix.model.graph import Package
 from safefix.model.plan import Target
 from safefix.model.units import KB
 from safefix.system.disk import filesystem_of, occupied_by
@@ -39,10 +39,10 @@ def _tree_demand(context: YarnContext, prices: Prices, target: Target, by_script
     root, graph, files = context.root, target.graph, context.read_files()
     old, entries = context.read_graph(files), {str(each.release): each for each in context.lockfile(files).entries}
     on_disk, block = copies_of(root, old), filesystem_of(root / MODULES).block_bytes
-    before, after = (
-        count_copies(old, on_disk.keys() & old.packages.keys() | _local(old, target)),
-        count_copies(graph, target.wanted),
-    )
+    folders = graph.workspaces_among(target.wanted)
+    lockfiles = context.lockfile(files), context.lockfile(context.files_of(graph))
+    manifests = context.manifests([entry for lockfile in lockfiles for entry in lockfile.entries])
+    before, after = (count_copies(each, folders, manifests) for each in (old, graph))
     gone = (root / path for key in target.written | target.removed for path in on_disk.get(key, ()))
     net, peak, most, inodes = by_scripts - occupied_by(gone, skip=MODULES).bytes, by_scripts, by_scripts, 16
     for key in (key for key in target.wanted if not graph.packages[key].is_local):
@@ -62,10 +62,6 @@ def _tree_demand(context: YarnContext, prices: Prices, target: Target, by_script
     net += 0 if (root / RECORD).exists() else record
     # A package that only moves to another folder is written again, and which ones do is not known.
     return Demand(root / MODULES, "project", net, peak, most + most // 4 + 2 * record + 16 * block, inodes)
-
-
-def _local(graph: Graph, target: Target) -> set[str]:
-    return {key for key in target.wanted if key in graph.packages and graph.packages[key].is_local}
 
 
 def _is_current(cache: Path, entry: LockEntry, folder: Path) -> bool:

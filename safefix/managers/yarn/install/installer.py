@@ -11,9 +11,9 @@ from safefix.ecosystems.node.registry.archive_store import ArchiveStore
 from safefix.ecosystems.node.registry.sizes import Sizer
 from safefix.ecosystems.node.tree.folders import TreeListing, entries_of
 from safefix.ecosystems.node.tree.inspection import Inspector
-from safefix.ecosystems.node.tree.paths import MODULES, path_of, slot
+from safefix.ecosystems.node.tree.paths import MODULES, path_of, slot, split_slot
 from safefix.ecosystems.node.tree.pricing import Prices, ScriptCosts
-from safefix.managers.yarn.cache import ARCHIVE, any_cached_copy, is_cached
+from safefix.managers.yarn.cache import ARCHIVE, any_cached_copy, is_cached, keep_archive
 from safefix.managers.yarn.commands.parse import omit_flags
 from safefix.managers.yarn.context import YarnContext
 from safefix.managers.yarn.install.cost import yarn_cost
@@ -107,6 +107,8 @@ class YarnInstaller:
         transaction.write(stand_ins)
         self._run_yarn(target)
         transaction.write({path: files[path] for path in stand_ins})
+        for entry, archive in archives.items():
+            keep_archive(context.cache, entry, archive)
         kept = {key: paths for key, paths in before.items() if key not in target.written | target.removed}
         self._undo_side_effects(target, kept, listing, transaction)
         self._correct_record(record, lockfile, target)
@@ -130,7 +132,9 @@ class YarnInstaller:
                 if source not in before.links:
                     transaction.put_back_contents(path, but=MODULES, saved_as=source)
         extras = (path for key, paths in kept.items() if key not in after for path in paths)
-        others = sorted({*extras, *before.links, *before.hidden})
+        folders = set(map(path_of, target.graph.starts))
+        own = (path for path in (*before.links, *before.hidden) if (split_slot(path) or ("",))[0] in folders)
+        others = sorted({*extras, *own})
         transaction.put_back(path for path in others if not os.path.lexists(self._root / path))
         transaction.put_back(path for paths in kept.values() for path in paths if path in before.links)
 

@@ -68,7 +68,7 @@ class YarnPlanner(ByOwnerPlanner):
         lockfile, names = context.lockfile(files), {split_name(each)[0] for each in call.operands}
         named = [each for each in context.declared(edited).descriptors([folder]) if split_name(each)[0] in names]
         unlocked = {"upgrade": lockfile.below(named) if names else lockfile.by_descriptor, "add": named}
-        return Relocker(context, candidates, files).relock(edited, {}, set(unlocked.get(call.verb, ())))
+        return Relocker(context, candidates, files, prunes=True).relock(edited, {}, set(unlocked.get(call.verb, ())))
 
     def _resolution(self, files: Files, request: Request) -> Resolution:
         if files == request.files:

@@ -1,7 +1,7 @@
 """Completes yarn.lock for a set of manifests, as `yarn install` would."""
 
 from collections import Counter, deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
 from safefix.ecosystems.node.project.manifest import Manifest, integrity_of, table, text_of
@@ -19,11 +19,12 @@ from safefix.model.project import ROOT, Files, Release
 
 
 class Relocker:
-    def __init__(self, context: YarnContext, candidates: Candidates, files: Files) -> None:
-        """`files` are in step with their lockfile, or as near as the project has them."""
+    def __init__(self, context: YarnContext, candidates: Candidates, files: Files, *, prunes: bool = False) -> None:
+        """Unless it `prunes`, as Yarn's commands do, it keeps the entries that `files` have no use for."""
         self._context, self._candidates, self._catalog = context, candidates, candidates.catalog
         self._old, was = context.lockfile(files), context.declared(files)
-        self._in_use = self._old.below([*was.descriptors([ROOT, *was.members.values()]), *was.forced])
+        in_use = self._old.below([*was.descriptors([ROOT, *was.members.values()]), *was.forced])
+        self._unused = {each: e for each, e in self._old.by_descriptor.items() if each not in in_use and not prunes}
         published = (entry for entry in self._old.entries if entry.is_published)
         self._entries = {(name, entry.release): entry for entry in published for name in entry.names}
 
@@ -34,9 +35,7 @@ class Relocker:
         if missing := next((descriptor for descriptor, entry in locked.items() if entry is None), None):
             why = self._catalog.unavailable.get(split_name(missing)[0], "no published version fits")
             raise RejectedError(f"{missing} cannot be locked: {why}")
-        # Entries that nothing used before are none of this plan's business.
-        unused = {each: entry for each, entry in self._old.by_descriptor.items() if each not in self._in_use}
-        return {**files, LOCKFILE: dump_lockfile(self._old, unused | {d: e for d, e in locked.items() if e})}
+        return {**files, LOCKFILE: dump_lockfile(self._old, self._unused | {d: e for d, e in locked.items() if e})}
 
     def _walk(
         self, declared: YarnDeclared, chosen: Mapping[str, Release], unlocked: Collection[str]
@@ -62,8 +61,8 @@ class Relocker:
                 entry = self._entry(name, chosen[descriptor])
             elif descriptor in old and descriptor not in unlocked:
                 entry = old[descriptor]
-            elif spec.startswith(LOCAL_SPECS) and any(each.startswith(f"{name}@") for each in old):
-                continue
+            elif spec.startswith(LOCAL_SPECS) and (twin := _local_twin(old, name)):
+                descriptor, entry = twin, old[twin]
             else:
                 entry = self._resolve(name, spec, locked, reuse=descriptor not in unlocked)
             locked[descriptor] = entry
@@ -122,3 +121,8 @@ class Relocker:
 
 def _usual_path(release: Release) -> str:
     return f"/{release.name}/-/{release.name.rpartition('/')[2]}-{release.version}.tgz"
+
+
+def _local_twin(descriptors: Iterable[str], name: str) -> str | None:
+    """Yarn may have locked a local dependency under another spelling of its path."""
+    return next((each for each in descriptors if each.startswith(tuple(f"{name}@{s}" for s in LOCAL_SPECS))), None)
