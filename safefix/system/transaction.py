@@ -101,7 +101,8 @@ class Transaction:
             for name in set(os.listdir(live)) - {but}:
                 remove(live / name)
             for name in set(os.listdir(long_path(backup))) - {but}:
-                snapshot.save(backup / name, live / name, link=True)
+                # Two folders must not come to share their files.
+                snapshot.save(backup / name, live / name, link=saved_as in ("", folder))
 
     def _backup_of(self, path: str) -> Path | None:
         inner = PurePosixPath(path)
