@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, cast
 from safefix.managers import manager_names
 from safefix.model.command import Command
 from safefix.model.errors import UnsupportedError
+from safefix.model.finding import AdvisorySource
 from safefix.model.project import Project
 
 if TYPE_CHECKING:
@@ -26,11 +27,27 @@ class Ecosystem:
     """The files that mark a folder as one of its projects, the usual one first."""
     tree: str
     """The usual name of the folder that packages are installed in."""
+    advisory_files: Callable[[Path], AdvisorySource]
+    """Reads what `--advisories` names."""
     uses_osv: bool = False
 
 
-NODE = Ecosystem(("package.json",), "node_modules")
-PYTHON = Ecosystem(("pyproject.toml", "requirements.txt", "setup.py", "Pipfile"), ".venv", uses_osv=True)
+def _node_advisory_files(path: Path) -> AdvisorySource:
+    from safefix.ecosystems.node.registry.advisories import NodeAdvisoryFiles
+
+    return NodeAdvisoryFiles(path)
+
+
+def _python_advisory_files(path: Path) -> AdvisorySource:
+    from safefix.ecosystems.python.registry.advisories import PythonAdvisoryFiles
+
+    return PythonAdvisoryFiles(path)
+
+
+NODE = Ecosystem(("package.json",), "node_modules", _node_advisory_files)
+PYTHON = Ecosystem(
+    ("pyproject.toml", "requirements.txt", "setup.py", "Pipfile"), ".venv", _python_advisory_files, uses_osv=True
+)
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,8 @@ class Manager:
     reader: Reader
     commands: Commands
     declarations: Declarations
-    advisory_source: Callable[[Settings], AdvisorySource]
+    advisory_service: Callable[[Settings], AdvisorySource]
+    """Asked unless `--advisories` names files."""
     planner: Callable[[Path], Planner]
     installer: Callable[[Path], Installer]
     """Like the planner, it takes a scratch folder."""

@@ -12,7 +12,7 @@ Failure = TypeVar("Failure")
 
 @dataclass(frozen=True)
 class Upgrade:
-    """The moves that clear one package's advisories. They are kept or dropped as one."""
+    """One package's advisories, whose fix is kept or dropped as one."""
 
     name: str
     clears: tuple[Finding, ...] = field(default=(), compare=False)

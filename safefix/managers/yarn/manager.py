@@ -20,14 +20,14 @@ def open_manager(project: Project, environ: Mapping[str, str], command: Command 
     context = YarnContext(project, redirected(environ, project.root, command) if command else environ)
     if context.is_modern:
         raise unsupported(project, "Yarn 2 or later")
-    on_demand = partial(_advisory_source, context), partial(_planner, context), partial(_installer, context)
+    on_demand = partial(_advisory_service, context), partial(_planner, context), partial(_installer, context)
     return Manager(YarnReader(context), YarnCommands(context), context.declarations, *on_demand)
 
 
-def _advisory_source(context: YarnContext, settings: Settings) -> AdvisorySource:
-    from safefix.ecosystems.node.registry.advisories import BulkEndpoint, NodeAdvisoryFiles
+def _advisory_service(context: YarnContext, settings: Settings) -> AdvisorySource:
+    from safefix.ecosystems.node.registry.advisories import BulkEndpoint
 
-    return NodeAdvisoryFiles(settings.advisories) if settings.advisories else BulkEndpoint(context.registry)
+    return BulkEndpoint(context.registry)
 
 
 def _planner(context: YarnContext, scratch: Path) -> Planner:

@@ -30,19 +30,24 @@ class AdvisoryIndex:
 
 
 def open_index(manager: Manager, settings: Settings) -> AdvisoryIndex:
-    source, chosen, notes = manager.advisory_source(settings), settings.from_project, []
+    source, chosen, notes = _source(manager, settings), settings.from_project, []
     uses_osv = manager.kind.ecosystem.uses_osv
     if "advisories" in chosen:
         is_beside = bool(settings.users_advisories) or (uses_osv and settings.is_osv_users)
         name = settings.advisories.name if settings.advisories else ""
         notes.append(f"The advisories {'also ' * is_beside}come from {name}, which {chosen['advisories']} chooses.")
         if is_beside:
-            source = _Both([manager.advisory_source(replace(settings, advisories=settings.users_advisories)), source])
+            source = _Both([_source(manager, replace(settings, advisories=settings.users_advisories)), source])
     elif uses_osv and "osv-url" in chosen and not settings.advisories:
         notes.append(f"The advisories come from {public_address(settings.osv_url)}, which {chosen['osv-url']} chooses.")
     elif isinstance(source, ChosenSource) and (address := source.chosen_by_project()):
         notes.append(f"The advisories come from {address}, which the project's settings choose.")
     return AdvisoryIndex(source, notes)
+
+
+def _source(manager: Manager, settings: Settings) -> AdvisorySource:
+    files = settings.advisories
+    return manager.kind.ecosystem.advisory_files(files) if files else manager.advisory_service(settings)
 
 
 class _Both:
