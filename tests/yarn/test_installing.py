@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from safefix.system.disk import occupied_by
-from scenarios.sandbox import SAFEFIX
+from scenarios.sandbox import SAFEFIX, why_no_workspaces
 
 BUILD = {"postinstall": "node -e \"require('fs').writeFileSync('built', '')\""}
 
@@ -127,3 +127,42 @@ def test_another_layout_is_audited_but_not_installed(world):
     world.write({".yarnrc": "--modules-folder lib\n"})
     world.publish_fix()
     assert [each["code"] for each in world.fix(exits=3)["refusals"]] == ["unsupported-layout"]
+
+
+def test_a_version_that_is_installed_elsewhere_is_put_where_it_is_needed(world):
+    world.install({"vul": "^1.0.0"})
+    world.expect(0, "run", "--yes", "--", "yarn", "add", "other@npm:vul@^1.0.0")
+    assert world.version_at("node_modules/other") == "1.0.0"
+    shutil.rmtree(world.root / "node_modules/other")
+    assert "is not what app loads as other" in str(world.expect(1, "verify")["damage"])
+    world.expect(0, "verify", "--repair", "--yes")
+    assert world.version_at("node_modules/other") == "1.0.0"
+
+
+def test_omitted_optional_packages_stay_omitted(world):
+    world.publish("extra@1.0.0")
+    world.install({"vul": "^1.0.0"}, "--ignore-optional", optionalDependencies={"extra": "1"})
+    world.publish_fix()
+    world.fix()
+    assert world.version_at("node_modules/extra") is None
+
+
+def test_what_yarnclean_deletes_is_no_damage(world):
+    world.write({".yarnclean": "*.md\n"})
+    world.install({"vul": "^1.0.0"})
+    world.publish_fix(files={"README.md": 10})
+    world.fix()
+    assert not (world.root / "node_modules/vul/README.md").exists()
+    world.expect(0, "verify")
+
+
+def test_a_checkout_of_the_users_stays_linked(world):
+    if reason := why_no_workspaces():
+        pytest.skip(reason)
+    world.install({"vul": "^1.0.0"})
+    world.write({"../checkout/package.json": {"name": "vul", "version": "9.0.0"}})
+    world.yarn("link", "--link-folder", "../links", cwd="../checkout")
+    world.yarn("link", "--link-folder", "../links", "vul")
+    world.publish_fix()
+    assert "yarn link" in world.sandbox.safefix("audit", "--yes").stdout
+    assert (world.version_at("node_modules/vul"), b'"1.0.1"' in world.lockfile) == ("9.0.0", True)

@@ -169,3 +169,53 @@ def test_yarn_agrees_with_the_fix_of_a_generated_project(world, seed):
         assert not [each for each in report["plan"]["remaining"] if each["reason"] == "failed-check"]
         world.yarn("check", "--verify-tree")
         world.assert_yarn_agrees()
+
+
+def test_the_dependencies_of_a_linked_folder_are_fixed(world):
+    if reason := why_no_workspaces():
+        pytest.skip(reason)
+    world.publish("stubbed@1.0.0")
+    world.publish("parent@1.0.0", dependencies={"stubbed": "1"})
+    world.write({"lib/package.json": {"name": "lib", "version": "1.0.0", "dependencies": {"vul": "^1.0.0"}}})
+    world.write({"stub/package.json": {"name": "stubbed", "version": "1.0.0"}})
+    world.install({"lib": "link:./lib", "parent": "1"}, resolutions={"stubbed": "link:./stub"})
+    world.publish_fix()
+    world.advise("stubbed", "*")
+    world.fix()
+    assert world.version_at("node_modules/vul") == "1.0.1"
+    world.expect(0, "verify")
+    world.assert_yarn_agrees()
+
+
+def test_an_entry_that_yarn_would_ignore_is_not_called_clean(world):
+    world.publish("vul@2.0.0")
+    world.publish("parent@1.0.0", dependencies={"vul": "^1.0.0"})
+    world.install({"parent": "1"}, resolutions={"vul": "2.0.0"})
+    world.write({"package.json": {"name": "app", "dependencies": {"parent": "1"}}})
+    result = world.sandbox.safefix("audit")
+    assert result.code and "no entry that meets vul@^1.0.0" in result.stdout
+    assert world.sandbox.safefix("run", "--yes", "--", "yarn", "install").json["status"] == "applied"
+    assert world.version_at("node_modules/vul") == "1.0.0"
+    world.assert_yarn_agrees()
+
+
+def test_a_star_gives_way_to_another_section_and_admits_no_prerelease_workspace(world):
+    world.publish("other@1.0.0")
+    world.install({"other": "*"}, members={"web": {"vul": "*"}, "vul": {}}, devDependencies={"other": "^1.0.0"})
+    world.write({"vul/package.json": {"name": "vul", "version": "1.1.0-beta"}})
+    world.yarn.install("--force")
+    world.publish_fix()
+    world.publish_fix("other")
+    assert {each["package"] for each in world.fix()["plan"]["fixed"]} == {"other", "vul"}
+    world.assert_yarn_agrees()
+
+
+@pytest.mark.parametrize("path", ["vul/other", "**/vul/other"])
+def test_a_resolution_holds_for_a_dependency_that_the_fix_adds(world, path):
+    world.publish("other@1.0.0")
+    world.publish("other@2.0.0")
+    world.install({"vul": "^1.0.0"}, resolutions={path: "2.0.0"})
+    world.publish_fix(dependencies={"other": "^1.0.0"})
+    world.fix()
+    assert world.version_at("node_modules/other") == "2.0.0"
+    world.assert_yarn_agrees()

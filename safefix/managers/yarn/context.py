@@ -1,5 +1,6 @@
 """One Yarn project with its settings and its machine: what the manager's parts share."""
 
+import os
 import re
 from collections.abc import Collection, Mapping
 from functools import cached_property
@@ -72,7 +73,12 @@ class YarnContext:
             )
         settings = (name for name in (".npmrc", ".yarnrc") if (self.root / name).is_file())
         names = (LOCKFILE, *(manifest_path(each.folder) for each in self.project.workspaces), *settings)
-        return {name: self._read(name) for name in names}
+        files = {name: self._read(name) for name in names}
+        while True:
+            linked = map(manifest_path, YarnDeclared(files, self.project, {}).with_links(self.project.folders))
+            if not (more := [name for name in linked if name not in files and os.path.isfile(self.root / name)]):
+                return files
+            files |= {name: self._read(name) for name in more}
 
     def _read(self, name: str) -> bytes:
         return read_bytes(self.root / name, name)
@@ -83,7 +89,7 @@ class YarnContext:
         return self._lockfiles[files[LOCKFILE]]
 
     def declared(self, files: Files) -> YarnDeclared:
-        contents = tuple(files[manifest_path(each.folder)] for each in self.project.workspaces)
+        contents = tuple(data for name, data in sorted(files.items()) if name != LOCKFILE)
         if contents not in self._declared:
             self._declared[contents] = YarnDeclared(files, self.project, self._parents_under_paths)
         return self._declared[contents]

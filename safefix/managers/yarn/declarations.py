@@ -6,11 +6,19 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from safefix.ecosystems.node.project.declared import Declared
-from safefix.ecosystems.node.project.manifest import manifest_path, table, text_of
+from safefix.ecosystems.node.project.declared import Declared, dependency_of
+from safefix.ecosystems.node.project.manifest import (
+    dependencies,
+    manifest_path,
+    parse_manifest,
+    section_of,
+    table,
+    text_of,
+)
 from safefix.ecosystems.node.project.overrides import Override, ParentOverrides
 from safefix.ecosystems.node.specs import is_package_name, parse_spec, split_name
-from safefix.managers.yarn.lockfile.parse import YarnLockfile
+from safefix.ecosystems.node.versions import satisfies
+from safefix.managers.yarn.lockfile.parse import LockEntry, YarnLockfile
 from safefix.model.declaration import Declaration, DeclarationKind
 from safefix.model.graph import EdgeKind
 from safefix.model.project import ROOT, Files, KeyPath, Project
@@ -18,6 +26,7 @@ from safefix.model.project import ROOT, Files, KeyPath, Project
 _MANIFEST = manifest_path(ROOT)
 OTHER_PLACES: dict[str, list[KeyPath]] = {_MANIFEST: [("resolutions",)]}
 LOCAL_SPECS = ("link:", "file:", "./", "../")
+_BY_STRENGTH = (EdgeKind.OPTIONAL, EdgeKind.PROD, EdgeKind.DEV)
 _SEGMENT = re.compile(r"(?:@[^/]+/)?[^/]+")
 
 
@@ -34,22 +43,50 @@ class YarnDeclared(Declared):
         return {name: folder for folder, manifest in own if (name := text_of(manifest, "name"))}
 
     def member_for(self, name: str, spec: str) -> str | None:
-        """The workspace that meets a dependency, whoever has it."""
-        folder, wanted = self.members.get(name), parse_spec(name, spec)
-        if folder is None or wanted.range is None:
-            return None
-        return folder if wanted.accepts(name, text_of(self.manifests[folder], "version")) else None
+        """The workspace that meets a dependency, whoever has it. Unlike in npm, `*` admits no prerelease."""
+        folder = self.members.get(name)
+        return folder if folder and satisfies(text_of(self.manifests[folder], "version"), spec or "*") else None
+
+    def direct(self, folder: str) -> Iterator[tuple[Declaration, EdgeKind]]:
+        """Where a name stands in several sections, a `*` gives way to the other range."""
+        for each, kind in super().direct(folder):
+            ranges = ((table(self.manifests[folder], section_of(own)).get(each.name), own) for own in _BY_STRENGTH)
+            written = (
+                dependency_of(folder, each.name, spec, own) for spec, own in ranges if spec not in (None, "", "*")
+            )
+            yield next(written, each) if "peer" not in kind.groups else each, kind
 
     def installed_by(self, folder: str) -> Iterator[tuple[str, str, EdgeKind]]:
-        """Yarn 1 installs no peers, and locks a workspace's local dependency under its path from the root."""
-        for each, kind in (pair for pair in self.direct(folder) if "peer" not in pair[1].groups):
-            protocol, _, path = each.spec.rpartition(":")
+        """Of a workspace or a linked folder. Yarn 1 installs no peers, and locks a path as seen from the root."""
+        if folder in self.manifests:
+            own = [(each.name, each.spec, kind) for each, kind in self.direct(folder)]
+        else:
+            path = manifest_path(folder)
+            own = list(dependencies(parse_manifest(self.files.get(path, b"{}"), path)))
+        for name, spec, kind in (each for each in own if "peer" not in each[2].groups):
+            protocol, _, path = spec.rpartition(":")
             from_root = f"{protocol or 'file'}:{posixpath.normpath(posixpath.join(folder, path))}"
-            yield each.name, from_root if folder != ROOT and each.spec.startswith(LOCAL_SPECS) else each.spec, kind
+            yield name, from_root if folder != ROOT and spec.startswith(LOCAL_SPECS) else spec, kind
+
+    def with_links(self, folders: Iterable[str]) -> list[str]:
+        """These, and the folders that `link:` leads to from them or from a resolution."""
+        found = list(dict.fromkeys([*folders, *filter(None, (linked_folder(each.spec) for each in self.others()))]))
+        for folder in found:
+            links = (linked_folder(spec) for _, spec, _ in self.installed_by(folder))
+            found += [each for each in dict.fromkeys(links) if each and each not in found]
+        return found
+
+    def is_honoured(self, name: str, spec: str, entry: LockEntry) -> bool:
+        """Yarn ignores an entry outside the range that it is for, unless a resolution put it there."""
+        return name in self._forced_names or parse_spec(name, spec).accepts(*entry.release)
+
+    @cached_property
+    def _forced_names(self) -> set[str]:
+        return {each.name for each in self.others()}
 
     def descriptors(self, folders: Iterable[str], but: EdgeKind | None = None) -> list[str]:
         """What these workspaces need from the lockfile."""
-        own = (each for folder in folders for each in self.installed_by(folder))
+        own = (each for folder in self.with_links(folders) for each in self.installed_by(folder))
         return [f"{name}@{spec}" for name, spec, kind in own if kind is not but and not self.member_for(name, spec)]
 
     def others(self) -> Iterator[Declaration]:
@@ -72,7 +109,7 @@ class YarnDeclared(Declared):
         return top
 
     def parents_under_paths(self, lockfile: YarnLockfile) -> dict[KeyPath, set[str]]:
-        """For each resolution with a path, such as `a/**/b`, the packages for which Yarn has applied it."""
+        """For each resolution with a path, such as `a/**/b`, the packages for which Yarn applies it."""
         needs = [(entry.release.name, entry.dependencies()) for entry in lockfile.entries]
         needs += [(name, self.installed_by(folder)) for name, folder in self.members.items()]
         found: dict[KeyPath, set[str]] = {}
@@ -85,7 +122,16 @@ class YarnDeclared(Declared):
                 forced = lockfile.by_descriptor.get(f"{each.name}@{each.spec}")
                 owners = (owner for owner, name, entry in locked if name == each.name and entry is forced)
                 found[each.place] = {owner for owner in owners if fnmatchcase(owner, path[-1])}
+                # It will also hold for a parent that comes to need the package.
+                first, *rest = (segment for segment in path if segment != "**")
+                is_reached = path[0] == "**" or (ROOT, first) in self.ranges
+                if is_reached and not rest and not any(need[:2] == (first, each.name) for need in locked):
+                    found[each.place].add(first)
         return found
+
+
+def linked_folder(spec: str) -> str | None:
+    return posixpath.normpath(spec.removeprefix("link:")) if spec.startswith("link:") else None
 
 
 class _RootContext(ParentOverrides):

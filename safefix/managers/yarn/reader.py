@@ -11,7 +11,7 @@ from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.yarn.context import YarnContext
 from safefix.managers.yarn.declarations import LOCAL_SPECS
 from safefix.managers.yarn.kind import LOCKFILE
-from safefix.managers.yarn.tree import copies_of, read_yarn_tree
+from safefix.managers.yarn.tree import copies_of, own_checkouts, read_yarn_tree
 from safefix.model.errors import InputError
 from safefix.model.graph import Edge, Graph, Package
 from safefix.model.project import ROOT, Files, Installed, Scope
@@ -74,6 +74,8 @@ class YarnReader:
         notes = (
             [f"Packages bundled in {listed(names)} are not in Yarn's lockfile, and are not audited"] if names else []
         )
+        if links := sorted(own_checkouts(self.project.root, graph)) if installed else []:
+            notes.append(f"What `yarn link` has put in a dependency's place is not audited or fixed: {listed(links)}")
         if skipped := sorted(self.project.folders - graph.starts.keys()):
             notes.append(
                 f"Yarn passes over a workspace without a name or a version, and so does safefix: {listed(skipped)}"

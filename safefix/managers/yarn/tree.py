@@ -1,7 +1,7 @@
 """What is really in `node_modules`, and Yarn's own record of it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,13 @@ from safefix.ecosystems.node.tree.folders import (
     release_at,
     store_behind,
 )
-from safefix.ecosystems.node.tree.paths import MODULES, name_in, path_of, slot, split_slot
+from safefix.ecosystems.node.tree.paths import MODULES, name_in, path_of, resolve, slot, split_slot
 from safefix.managers.yarn.context import YarnContext
 from safefix.model.errors import InputError
 from safefix.model.graph import Graph
 from safefix.model.project import ROOT, Installed, Release, Scope
+from safefix.model.report import Damage
+from safefix.system.disk import is_link
 from safefix.system.formats.json_file import parse_json_object
 from safefix.system.text import read_bytes
 
@@ -50,11 +52,27 @@ def copies_of(root: Path, graph: Graph) -> dict[str, list[str]]:
     for path in sorted(listing.packages.keys() - unbundled.keys()):
         if (key := str(release_at(root / path))) in graph.packages:
             found.setdefault(key, [path])
-    # `yarn link` puts the user's own checkout in a dependency's place.
-    for edge in (edge for folder in graph.starts for edge in graph.packages[folder].edges):
-        if edge.target and not graph.packages[edge.target].is_local and slot("", edge.name) in listing.links:
-            found.setdefault(edge.target, [slot("", edge.name)])
     return found
+
+
+def own_checkouts(root: Path, graph: Graph) -> dict[str, str]:
+    """By path, the key of each dependency in whose place `yarn link` has put a folder of the user's."""
+    edges = (edge for folder in sorted(graph.starts, reverse=True) for edge in graph.packages[folder].edges)
+    published = {slot("", e.name): e.target for e in edges if e.target and not graph.packages[e.target].is_local}
+    return {path: key for path, key in published.items() if path not in graph.packages and is_link(root / path)}
+
+
+def misplaced(root: Path, graph: Graph, keys: Collection[str]) -> Iterator[Damage]:
+    """Those of `keys` that are installed, but not where a dependent looks for them."""
+    copies, listing = copies_of(root, graph), list_yarn_tree(root, graph)
+    at, present = {path: key for key in copies for path in copies[key]}, listing.packages.keys() | listing.links
+    for key in sorted(keys):
+        for owner in [path_of(key)] if key in graph.starts else copies.get(key, ()):
+            for edge in (each for each in graph.packages[key].edges if each.target in keys and each.target in copies):
+                found = resolve(present, owner, edge.name)
+                if found is None or at.get(found, edge.target) != edge.target:
+                    problem = f"is not what {graph.packages[key].name} loads as {edge.name}"
+                    yield Damage(str(edge.target), graph.packages[str(edge.target)].name, problem)
 
 
 def read_yarn_tree(context: YarnContext, graph: Graph) -> Installed | None:
@@ -64,7 +82,7 @@ def read_yarn_tree(context: YarnContext, graph: Graph) -> Installed | None:
         found = dict(linked_releases(root, (slot(path_of(folder), "")[:-1] for folder in everyone), everyone))
         unsupported = f"The packages are linked from {store}, and safefix cannot fix that layout with Yarn."
         return Installed(Scope(everyone), found, unsupported=unsupported)
-    packages = {key: _release_of(key, graph) for key in copies_of(root, graph)}
+    packages = {key: _release_of(key, graph) for key in (*copies_of(root, graph), *own_checkouts(root, graph).values())}
     if not packages and not links & set(graph.starts.values()):
         return None
     # A workspace has no link at the top where a published version of it lies there.
@@ -88,13 +106,12 @@ def _release_of(key: str, graph: Graph) -> Release:
 
 
 def _omitted(
-    context: YarnContext, graph: Graph, workspaces: frozenset[str], present: Iterable[str], record: Manifest
+    context: YarnContext, graph: Graph, workspaces: frozenset[str], present: Collection[str], record: Manifest
 ) -> frozenset[str]:
-    if record:
-        flags = strings(record.get("flags"))
-        return frozenset(
-            group for group, flag in (("dev", "production"), ("optional", "ignoreOptional")) if flag in flags
-        )
-    production = Scope(workspaces, frozenset({"dev"}))
-    tools = context.select(graph, Scope(workspaces)) - context.select(graph, production)
-    return production.omit if tools and tools.isdisjoint(present) else frozenset()
+    """A group is omitted if none of its packages is there. Yarn records only `--production`."""
+    omit = frozenset({"dev"} if "production" in strings(record.get("flags")) else ())
+    for group in ("optional",) if record else ("dev", "optional"):
+        own = context.select(graph, Scope(workspaces, omit)) - context.select(graph, Scope(workspaces, omit | {group}))
+        published = {key for key in own if not graph.packages[key].is_local}
+        omit |= {group} if published and published.isdisjoint(present) else set()
+    return omit | {"optional"} if context.settings.is_on("ignore-optional") else omit

@@ -15,7 +15,7 @@ from safefix.model.resolution import Resolution
 from safefix.stages.propose.check import check_plan
 from safefix.stages.propose.plan import make_plan
 from safefix.stages.propose.request import required_flags
-from safefix.stages.propose.target import make_target
+from safefix.stages.propose.target import is_rewired, make_target
 
 
 def propose(
@@ -32,7 +32,7 @@ def propose(
     """`scope` is what is installed afterwards, and None changes files alone. `damaged` packages are written again."""
     state, reader = audit.state, manager.reader
     target = make_target(reader.select, state, resolution, scope, damaged) if scope else None
-    if target and not target.written and not target.removed:
+    if target and not (target.written or target.removed or is_rewired(state.graph, target)):
         target = None
     if target:
         is_off = any(command.ignore_scripts for command in (*commands, required_flags(manager, state)))

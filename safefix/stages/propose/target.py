@@ -34,6 +34,16 @@ def make_target(
     return Target(graph, scope, wanted, written, frozenset(removed), flags=resolution.flags)
 
 
+def is_rewired(old: Graph, target: Target) -> bool:
+    """Whether something in the tree is to load another package than it does, though both may be installed."""
+
+    def loads(graph: Graph, key: str) -> set[tuple[str, str | None]]:
+        return {(edge.name, edge.target) for edge in graph.packages[key].edges if edge.target in target.wanted}
+
+    kept = target.wanted & old.packages.keys()
+    return target.graph.is_by_owner and any(loads(old, key) != loads(target.graph, key) for key in kept)
+
+
 def with_bundles(graph: Graph, wanted: frozenset[str], written: set[str]) -> frozenset[str]:
     """A package and what it bundles come from one archive."""
     archives = {graph.packages[key].bundled_in or key for key in written}

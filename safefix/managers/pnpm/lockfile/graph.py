@@ -77,7 +77,7 @@ def build_graph(
         packages[folder] = Package(folder, workspace.name, version, Origin.WORKSPACE, tuple(edges))
         own = (Edge(workspace.name, "", EdgeKind.PROD, folder), *wires)
         packages[starts[folder]] = Package(starts[folder], workspace.name, version, Origin.LINK, own)
-    return Graph(packages, starts, keys_hold_versions=True)
+    return Graph(packages, starts, keys_hold_versions=True, is_by_owner=linker.is_hoisted)
 
 
 def _edges(lockfile: PnpmLockfile, snapshot: str, target: Callable[[str, str, str], str | None]) -> Iterator[Edge]:

@@ -15,7 +15,8 @@ from safefix.model.project import Project, Scope
 
 _GRAMMAR = OptionGrammar(
     {
-        FlagUse.READ: "cwd= production ignore-optional ignore-scripts ignore-engines frozen-lockfile dry-run "
+        FlagUse.READ: "cwd= production ignore-optional ignore-scripts ignore-engines frozen-lockfile "
+        "pure-lockfile dry-run "
         "help version check-files force prefer-offline ignore-workspace-root-check",
         FlagUse.RESOLVE: "dev peer optional exact tilde latest",
         FlagUse.REDIRECT: "registry= cache-folder= proxy= https-proxy=",

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -22,14 +23,15 @@ from safefix.managers.yarn.install.stand_ins import entries_to_fetch, stand_in_l
 from safefix.managers.yarn.kind import LOCKFILE
 from safefix.managers.yarn.lockfile.graph import package_of
 from safefix.managers.yarn.lockfile.parse import LockEntry, YarnLockfile
-from safefix.managers.yarn.tree import RECORD, copies_of, list_yarn_tree, read_record
+from safefix.managers.yarn.tree import RECORD, copies_of, list_yarn_tree, misplaced, own_checkouts, read_record
+from safefix.model.errors import ManagerError
 from safefix.model.estimate import Cost
 from safefix.model.graph import Graph, Package
 from safefix.model.plan import Target
 from safefix.model.project import ROOT, Files, Installed, Release
 from safefix.model.report import Inspection
 from safefix.model.verdict import LayoutError
-from safefix.system.disk import filesystem_of, is_link
+from safefix.system.disk import filesystem_of
 from safefix.system.files import remove, write_atomically
 from safefix.system.parallel import in_parallel
 from safefix.system.transaction import Footprint, Transaction
@@ -95,6 +97,7 @@ class YarnInstaller:
         # Before Yarn starts, so that a failing registry or a wrong archive never meets a half-changed tree.
         archives = dict(zip(uncached, in_parallel(lambda e: self._store.get(package_of(e)), uncached), strict=True))
         before, listing, record = copies_of(root, target.graph), list_yarn_tree(root, target.graph), read_record(root)
+        checkouts = own_checkouts(root, target.graph)
         # Yarn compares files by their size and time alone, and trusts its record before it looks at all.
         for path in (path for key in target.written | target.removed for path in before.get(key, ())):
             remove(root / path)
@@ -111,6 +114,7 @@ class YarnInstaller:
             keep_archive(context.cache, entry, archive)
         kept = {key: paths for key, paths in before.items() if key not in target.written | target.removed}
         self._undo_side_effects(target, kept, listing, transaction)
+        transaction.put_back(checkouts)
         self._correct_record(record, lockfile, target)
 
     def _run_yarn(self, target: Target) -> None:
@@ -119,7 +123,14 @@ class YarnInstaller:
         words += ["--cache-folder", str(context.cache.parent), "--production=false", *omit_flags(target.scope)]
         words += ["--no-bin-links"] if context.settings.is_on("no-bin-links") else []
         words += ["--ignore-platform"] if context.settings.is_on("ignore-platform") else []
-        context.program.run(words, self._root, _PLAIN, "install")
+        try:
+            context.program.run(words, self._root, _PLAIN, "install")
+        except ManagerError as error:
+            if "offline" not in str(error) and "in our cache" not in str(error):
+                raise
+            raise ManagerError(
+                f"{error}. Only Yarn fetches what is not from a registry: run `yarn install --force` first"
+            ) from error
 
     def _undo_side_effects(
         self, target: Target, kept: Mapping[str, list[str]], before: TreeListing, transaction: Transaction
@@ -127,16 +138,12 @@ class YarnInstaller:
         """Yarn reverts patches, deletes built files and prunes extras, in packages that the plan does not change."""
         after = copies_of(self._root, target.graph)
         for key, paths in kept.items():
-            for path in (each for each in after.get(key, ()) if not is_link(self._root / each)):
-                source = path if path in paths else paths[0]
-                if source not in before.links:
-                    transaction.put_back_contents(path, but=MODULES, saved_as=source)
+            for path in after.get(key, ()):
+                transaction.put_back_contents(path, but=MODULES, saved_as=path if path in paths else paths[0])
         extras = (path for key, paths in kept.items() if key not in after for path in paths)
         folders = set(map(path_of, target.graph.starts))
         own = (path for path in (*before.links, *before.hidden) if (split_slot(path) or ("",))[0] in folders)
-        others = sorted({*extras, *own})
-        transaction.put_back(path for path in others if not os.path.lexists(self._root / path))
-        transaction.put_back(path for paths in kept.values() for path in paths if path in before.links)
+        transaction.put_back(path for path in sorted({*extras, *own}) if not os.path.lexists(self._root / path))
 
     def _correct_record(self, old: Manifest, lockfile: YarnLockfile, target: Target) -> None:
         """Makes it that of the real lockfile, so that Yarn's next install finds nothing to do."""
@@ -152,10 +159,12 @@ class YarnInstaller:
         write_atomically(self._root / RECORD, json.dumps(record, indent=2).encode())
 
     def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
-        copies = copies_of(self._root, graph)
-        places = {graph.packages[key]: copies.get(key, []) for key in sorted(keys) if not graph.packages[key].is_local}
-        inspector = Inspector(self._context.project, self._store, (), fresh=fresh)
-        return inspector.inspect(places, partial(self._sizer.fetch, budget=budget))
+        copies, linked = copies_of(self._root, graph), own_checkouts(self._root, graph).values()
+        packages = (graph.packages[key] for key in sorted(keys) if key not in linked)
+        places = {package: copies.get(package.key, []) for package in packages if not package.is_local}
+        inspector = _YarnInspector(self._context.project, self._store, (), fresh=fresh)
+        found = inspector.inspect(places, partial(self._sizer.fetch, budget=budget))
+        return found if fresh else replace(found, damage=(*found.damage, *misplaced(self._root, graph, keys)))
 
     def scripted(self, target: Target) -> list[Package]:
         return self._scripts.due(target)
@@ -168,3 +177,10 @@ class YarnInstaller:
         if self._context.settings.is_on("yarn-offline-mirror") and target.written:
             notes.append("The offline mirror does not have the new versions yet. `yarn install --force` adds them.")
         return notes
+
+
+class _YarnInspector(Inspector):
+    def _is_managers_own(self, package: Package, folder: Path, path: str) -> bool:
+        """With a .yarnclean, Yarn deletes files from packages as it installs."""
+        is_cleaned = not (folder / path).exists() and (self._root / ".yarnclean").is_file()
+        return is_cleaned or super()._is_managers_own(package, folder, path)

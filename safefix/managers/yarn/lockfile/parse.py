@@ -49,7 +49,11 @@ class LockEntry:
 
     @property
     def is_published(self) -> bool:
-        return all(spec.range is not None or spec.tag for spec in self.specs)
+        return not self.is_link and all(spec.range is not None or spec.tag for spec in self.specs)
+
+    @property
+    def is_link(self) -> bool:
+        return self.fields.get("uid") == ""
 
     def dependencies(self) -> Iterator[tuple[str, str, EdgeKind]]:
         return dependencies(self.fields)

@@ -60,7 +60,7 @@ class YarnPlanner(ByOwnerPlanner):
                 raise PlanError(f"the registry has no {spec.name}@{spec.tag} that Yarn would install here")
             return releases[-1].version
 
-        if call.words.is_on("frozen-lockfile"):
+        if call.words.is_on("frozen-lockfile") or call.words.is_on("pure-lockfile"):
             YarnReader(context).check_in_step(files, context.read_graph(files))
             return files
         path = manifest_path(folder)

@@ -45,8 +45,10 @@ class Relocker:
         old, top = self._old.by_descriptor, declared.rules
         queue = deque[tuple[str, str, Override | None]]((*split_name(each), None) for each in declared.forced)
         queue += ((name, spec, None) for name, spec, _ in declared.installed_by(ROOT))
-        for member, folder in declared.members.items():
-            rules = top.follow_into(Release(member, text_of(declared.manifests[folder], "version")))
+        members = {folder: name for name, folder in declared.members.items()}
+        for folder in declared.with_links([ROOT, *members])[1:]:
+            version = text_of(declared.manifests.get(folder, {}), "version")
+            rules = top.follow_into(Release(members.get(folder, folder), version))
             queue += ((name, spec, rules.follow(name, spec)[1]) for name, spec, _ in declared.installed_by(folder))
         while queue:
             name, spec, rule = queue.popleft()
@@ -59,7 +61,7 @@ class Relocker:
                 entry = old[descriptor]
             elif descriptor in chosen:
                 entry = self._entry(name, chosen[descriptor])
-            elif descriptor in old and descriptor not in unlocked:
+            elif descriptor in old and descriptor not in unlocked and declared.is_honoured(name, spec, old[descriptor]):
                 entry = old[descriptor]
             elif spec.startswith(LOCAL_SPECS) and (twin := _local_twin(old, name)):
                 descriptor, entry = twin, old[twin]
