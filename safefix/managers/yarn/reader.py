@@ -68,18 +68,14 @@ class YarnReader:
     def unaudited(self, files: Files, graph: Graph, installed: Installed | None) -> list[str]:
         entries = self._context.lockfile(files).entries if installed else ()
         present = (each for each in entries if installed and str(each.release) in installed.packages)
-        names = sorted(
-            {each.release.name for each in present if bundled_names(self._context.local_manifest(each) or {})}
-        )
-        notes = (
-            [f"Packages bundled in {listed(names)} are not in Yarn's lockfile, and are not audited"] if names else []
-        )
+        bundlers = (each for each in present if bundled_names(self._context.local_manifest(each) or {}))
+        notes = []
+        if names := sorted({each.release.name for each in bundlers}):
+            notes.append(f"Packages bundled in {listed(names)} are not in Yarn's lockfile, and are not audited")
         if links := sorted(own_checkouts(self.project.root, graph)) if installed else []:
             notes.append(f"What `yarn link` has put in a dependency's place is not audited or fixed: {listed(links)}")
         if skipped := sorted(self.project.folders - graph.starts.keys()):
-            notes.append(
-                f"Yarn passes over a workspace without a name or a version, and so does safefix: {listed(skipped)}"
-            )
+            notes.append(f"Like Yarn, safefix skips a workspace with no name or version: {listed(skipped)}")
         return notes
 
     def patched(self) -> Mapping[str, Source]:

@@ -1,9 +1,8 @@
-"""What is really in `node_modules`, and Yarn's own record of it."""
+"""What is really in `node_modules`."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from safefix.ecosystems.node.project.manifest import Manifest, strings, table
 from safefix.ecosystems.node.specs import split_name
@@ -15,24 +14,12 @@ from safefix.ecosystems.node.tree.folders import (
     release_at,
     store_behind,
 )
-from safefix.ecosystems.node.tree.paths import MODULES, name_in, path_of, resolve, slot, split_slot
+from safefix.ecosystems.node.tree.paths import name_in, path_of, slot, split_slot
 from safefix.managers.yarn.context import YarnContext
-from safefix.model.errors import InputError
+from safefix.managers.yarn.record import read_record
 from safefix.model.graph import Graph
 from safefix.model.project import ROOT, Installed, Release, Scope
-from safefix.model.report import Damage
 from safefix.system.disk import is_link
-from safefix.system.formats.json_file import parse_json_object
-from safefix.system.text import read_bytes
-
-RECORD = f"{MODULES}/.yarn-integrity"
-
-
-def read_record(root: Path) -> dict[str, Any]:
-    try:
-        return parse_json_object(read_bytes(root / RECORD), RECORD)
-    except InputError:
-        return {}
 
 
 def list_yarn_tree(root: Path, graph: Graph) -> TreeListing:
@@ -60,19 +47,6 @@ def own_checkouts(root: Path, graph: Graph) -> dict[str, str]:
     edges = (edge for folder in sorted(graph.starts, reverse=True) for edge in graph.packages[folder].edges)
     published = {slot("", e.name): e.target for e in edges if e.target and not graph.packages[e.target].is_local}
     return {path: key for path, key in published.items() if path not in graph.packages and is_link(root / path)}
-
-
-def misplaced(root: Path, graph: Graph, keys: Collection[str]) -> Iterator[Damage]:
-    """Those of `keys` that are installed, but not where a dependent looks for them."""
-    copies, listing = copies_of(root, graph), list_yarn_tree(root, graph)
-    at, present = {path: key for key in copies for path in copies[key]}, listing.packages.keys() | listing.links
-    for key in sorted(keys):
-        for owner in [path_of(key)] if key in graph.starts else copies.get(key, ()):
-            for edge in (each for each in graph.packages[key].edges if each.target in keys and each.target in copies):
-                found = resolve(present, owner, edge.name)
-                if found is None or at.get(found, edge.target) != edge.target:
-                    problem = f"is not what {graph.packages[key].name} loads as {edge.name}"
-                    yield Damage(str(edge.target), graph.packages[str(edge.target)].name, problem)
 
 
 def read_yarn_tree(context: YarnContext, graph: Graph) -> Installed | None:

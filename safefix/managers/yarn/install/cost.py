@@ -9,7 +9,8 @@ from safefix.managers.yarn.cache import any_cached_copy
 from safefix.managers.yarn.context import YarnContext
 from safefix.managers.yarn.install.hoist import count_copies
 from safefix.managers.yarn.lockfile.parse import LockEntry
-from safefix.managers.yarn.tree import RECORD, copies_of
+from safefix.managers.yarn.record import RECORD
+from safefix.managers.yarn.tree import copies_of
 from safefix.model.estimate import Cost, Demand
 from safefix.model.graph import Package
 from safefix.model.plan import Target

@@ -1,29 +1,29 @@
 """Brings `node_modules` to a target with one offline `yarn install`."""
 
-import json
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from safefix.ecosystems.node.project.manifest import Manifest, manifest_path, strings, text_of
+from safefix.ecosystems.node.project.manifest import manifest_path
 from safefix.ecosystems.node.registry.archive_store import ArchiveStore
 from safefix.ecosystems.node.registry.sizes import Sizer
 from safefix.ecosystems.node.tree.folders import TreeListing, entries_of
-from safefix.ecosystems.node.tree.inspection import Inspector
 from safefix.ecosystems.node.tree.paths import MODULES, path_of, slot, split_slot
 from safefix.ecosystems.node.tree.pricing import Prices, ScriptCosts
 from safefix.managers.yarn.cache import ARCHIVE, any_cached_copy, is_cached, keep_archive
 from safefix.managers.yarn.commands.parse import omit_flags
 from safefix.managers.yarn.context import YarnContext
 from safefix.managers.yarn.install.cost import yarn_cost
+from safefix.managers.yarn.install.damage import YarnInspector, misplaced
 from safefix.managers.yarn.install.scripts import YarnScripts
 from safefix.managers.yarn.install.stand_ins import entries_to_fetch, stand_in_lockfile, stand_in_manifest
 from safefix.managers.yarn.kind import LOCKFILE
 from safefix.managers.yarn.lockfile.graph import package_of
-from safefix.managers.yarn.lockfile.parse import LockEntry, YarnLockfile
-from safefix.managers.yarn.tree import RECORD, copies_of, list_yarn_tree, misplaced, own_checkouts, read_record
+from safefix.managers.yarn.lockfile.parse import LockEntry
+from safefix.managers.yarn.record import correct_record, outdate_record, read_record
+from safefix.managers.yarn.tree import copies_of, list_yarn_tree, own_checkouts
 from safefix.model.errors import ManagerError
 from safefix.model.estimate import Cost
 from safefix.model.graph import Graph, Package
@@ -32,7 +32,7 @@ from safefix.model.project import ROOT, Files, Installed, Release
 from safefix.model.report import Inspection
 from safefix.model.verdict import LayoutError
 from safefix.system.disk import filesystem_of
-from safefix.system.files import remove, write_atomically
+from safefix.system.files import remove
 from safefix.system.parallel import in_parallel
 from safefix.system.transaction import Footprint, Transaction
 
@@ -98,11 +98,10 @@ class YarnInstaller:
         archives = dict(zip(uncached, in_parallel(lambda e: self._store.get(package_of(e)), uncached), strict=True))
         before, listing, record = copies_of(root, target.graph), list_yarn_tree(root, target.graph), read_record(root)
         checkouts = own_checkouts(root, target.graph)
-        # Yarn compares files by their size and time alone, and trusts its record before it looks at all.
+        # Yarn compares files by their size and time alone.
         for path in (path for key in target.written | target.removed for path in before.get(key, ())):
             remove(root / path)
-        if record:
-            self._write_record({**record, "lockfileEntries": {"": ""}, "topLevelPatterns": []})
+        outdate_record(root)
         stand_ins = {
             LOCKFILE: stand_in_lockfile(lockfile, fetched, archives),
             **stand_in_manifest(context, files, target),
@@ -115,7 +114,7 @@ class YarnInstaller:
         kept = {key: paths for key, paths in before.items() if key not in target.written | target.removed}
         self._undo_side_effects(target, kept, listing, transaction)
         transaction.put_back(checkouts)
-        self._correct_record(record, lockfile, target)
+        correct_record(root, record, lockfile, runs_scripts=target.run_scripts)
 
     def _run_yarn(self, target: Target) -> None:
         context = self._context
@@ -145,24 +144,11 @@ class YarnInstaller:
         own = (path for path in (*before.links, *before.hidden) if (split_slot(path) or ("",))[0] in folders)
         transaction.put_back(path for path in sorted({*extras, *own}) if not os.path.lexists(self._root / path))
 
-    def _correct_record(self, old: Manifest, lockfile: YarnLockfile, target: Target) -> None:
-        """Makes it that of the real lockfile, so that Yarn's next install finds nothing to do."""
-        if record := read_record(self._root):
-            had_scripts = "ignoreScripts" not in strings(old.get("flags")) if old else target.run_scripts
-            flags = [flag for flag in strings(record.get("flags")) if flag != "ignoreScripts" or not had_scripts]
-            resolved = {
-                each: text_of(entry.fields, "resolved") for each, entry in sorted(lockfile.by_descriptor.items())
-            }
-            self._write_record({**record, "flags": flags, "lockfileEntries": resolved})
-
-    def _write_record(self, record: Manifest) -> None:
-        write_atomically(self._root / RECORD, json.dumps(record, indent=2).encode())
-
     def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
         copies, linked = copies_of(self._root, graph), own_checkouts(self._root, graph).values()
         packages = (graph.packages[key] for key in sorted(keys) if key not in linked)
         places = {package: copies.get(package.key, []) for package in packages if not package.is_local}
-        inspector = _YarnInspector(self._context.project, self._store, (), fresh=fresh)
+        inspector = YarnInspector(self._context.project, self._store, (), fresh=fresh)
         found = inspector.inspect(places, partial(self._sizer.fetch, budget=budget))
         return found if fresh else replace(found, damage=(*found.damage, *misplaced(self._root, graph, keys)))
 
@@ -177,10 +163,3 @@ class YarnInstaller:
         if self._context.settings.is_on("yarn-offline-mirror") and target.written:
             notes.append("The offline mirror does not have the new versions yet. `yarn install --force` adds them.")
         return notes
-
-
-class _YarnInspector(Inspector):
-    def _is_managers_own(self, package: Package, folder: Path, path: str) -> bool:
-        """With a .yarnclean, Yarn deletes files from packages as it installs."""
-        is_cleaned = not (folder / path).exists() and (self._root / ".yarnclean").is_file()
-        return is_cleaned or super()._is_managers_own(package, folder, path)

@@ -1,6 +1,5 @@
 """Runs the install scripts of single packages, for which Yarn has no command."""
 
-import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,12 +8,12 @@ from safefix.ecosystems.node.project.manifest import INSTALL_SCRIPTS, read_insta
 from safefix.ecosystems.node.tree.paths import MODULES, name_in
 from safefix.ecosystems.node.tree.scripts import ScriptPolicy
 from safefix.managers.yarn.context import YarnContext
-from safefix.managers.yarn.tree import RECORD, copies_of, read_record
+from safefix.managers.yarn.record import record_built_files
+from safefix.managers.yarn.tree import copies_of
 from safefix.model.graph import Package
 from safefix.model.plan import Target
 from safefix.model.project import Scope
 from safefix.system.disk import walk
-from safefix.system.files import write_atomically
 
 
 class YarnScripts(ScriptPolicy):
@@ -32,20 +31,16 @@ class YarnScripts(ScriptPolicy):
         return ["yarn", "install", "--force"]
 
     def _build(self, packages: Sequence[Package], target: Target) -> None:
-        places, record = self._places(target), read_record(self._root)
+        places, built = self._places(target), {}
         order = list(target.graph.reachable(Scope(frozenset(target.graph.starts))))
         # The deepest first, since a script may use its package's dependencies.
         for package in sorted(packages, key=lambda each: -order.index(each.key)):
-            for folder in (self._root / path for path in places.get(package.key, ())):
-                before = _file_times(folder)
-                self._run_in(folder, package)
-                # Yarn's next install deletes whatever is neither in the archive nor recorded as built.
-                built = sorted(path for path, time in _file_times(folder).items() if before.get(path) != time)
-                record["artifacts"] = {
-                    **table(record, "artifacts"),
-                    f"{name_in(folder.as_posix())}@{package.version}": built,
-                }
-        write_atomically(self._root / RECORD, json.dumps(record, indent=2).encode())
+            for path in places.get(package.key, ()):
+                before = _file_times(self._root / path)
+                self._run_in(self._root / path, package)
+                changed = _file_times(self._root / path).items() - before.items()
+                built[f"{name_in(path)}@{package.version}"] = sorted(file for file, _ in changed)
+        record_built_files(self._root, built)
 
     def _run_in(self, folder: Path, package: Package) -> None:
         """`yarn run install` runs `preinstall` and `postinstall` too."""
