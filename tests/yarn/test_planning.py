@@ -219,3 +219,11 @@ def test_a_resolution_holds_for_a_dependency_that_the_fix_adds(world, path):
     world.fix()
     assert world.version_at("node_modules/other") == "2.0.0"
     world.assert_yarn_agrees()
+
+
+def test_an_allowed_major_that_a_peer_holds_back_names_the_peer(world):
+    world.publish("plugin@1.0.0", peerDependencies={"vul": "^1.0.0"})
+    world.install({"plugin": "1.0.0", "vul": "^1.0.0"})
+    world.publish("vul@2.0.0")
+    world.advise("vul", "<2")
+    assert reasons(world.fix("--allow-major", "vul", exits=1)) == {"vul": "peer-conflict"}

@@ -38,7 +38,7 @@ def cache_folder(settings: Npmrc) -> Path:
     environ = settings.environ
     if configured := settings.path("cache-folder"):
         return configured / "v6"
-    if os.name == "nt":
+    if sys.platform == "win32":
         return Path(environ.get("LOCALAPPDATA") or settings.home / "AppData/Local", "Yarn/Cache/v6")
     if xdg := environ.get("XDG_CACHE_HOME"):
         return Path(xdg, "yarn/v6")

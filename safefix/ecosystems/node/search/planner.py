@@ -15,7 +15,7 @@ from safefix.ecosystems.node.search.search import Layout, Selection, Tree, searc
 from safefix.model.errors import ManagerError, RejectedError
 from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Graph
-from safefix.model.plan import Remaining
+from safefix.model.plan import Reason, Remaining
 from safefix.model.project import ROOT
 from safefix.model.resolution import Request, Resolution
 
@@ -61,7 +61,14 @@ class NodePlanner(ABC):
             raise RejectedError(str(error)) from error
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
-        return self._explainer(resolution, request).explain(findings, resolution.obstacles)
+        def with_obstacle(each: Remaining) -> Remaining:
+            """Where a direct dependency's major step was allowed and not taken, the reason is what stood in its way."""
+            name, is_direct = each.finding.package, len(each.finding.trail) == 2
+            is_tried = each.reason is Reason.NEEDS_MAJOR and is_direct and request.settings.allows_major(name)
+            obstacle = resolution.obstacles.get(name) if is_tried else None
+            return Remaining(each.finding, obstacle.reason, obstacle.advice) if obstacle else each
+
+        return list(map(with_obstacle, self._explainer(resolution, request).explain(findings, resolution.obstacles)))
 
     def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
         return None
