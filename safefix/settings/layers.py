@@ -33,7 +33,7 @@ class WrittenSetting:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _LayerFile:
     layer: Layer
     label: str
     section: Section
@@ -56,7 +56,7 @@ def read_layers(root: Path, flags: Mapping[str, object]) -> Iterator[WrittenSett
                 yield _parse(OPTIONS[key], value, place)
 
 
-def _files(root: Path) -> Iterator[_Place]:
+def _files(root: Path) -> Iterator[_LayerFile]:
     default, active = default_profile(), active_profile()
     files = [
         (Layer.USER, user_config_path("safefix", appauthor=False, roaming=True) / SETTINGS_FILE, ()),
@@ -67,7 +67,7 @@ def _files(root: Path) -> Iterator[_Place]:
     for layer, path, under in files:
         label = path.name if layer is Layer.PROJECT else _without_home(path)
         if section := read_section(path, label, under):
-            yield _Place(layer, label, section, path.parent)
+            yield _LayerFile(layer, label, section, path.parent)
 
 
 def _without_home(path: Path) -> str:
@@ -75,24 +75,24 @@ def _without_home(path: Path) -> str:
     return f"~/{path.relative_to(home).as_posix()}" if path.is_relative_to(home) else str(path)
 
 
-def _variables() -> Iterator[_Place]:
+def _variables() -> Iterator[_LayerFile]:
     for name, value in sorted(os.environ.items()):
         # CI systems pass an input that was left out as an empty variable.
         if not name.startswith(VARIABLE_PREFIX) or not value.strip():
             continue
         key = name.removeprefix(VARIABLE_PREFIX).lower().replace("_", "-")
         if key in OPTIONS:
-            yield _Place(Layer.VARIABLE, name, Section({key: value}))
+            yield _LayerFile(Layer.VARIABLE, name, Section({key: value}))
         # Only near misses are errors: SAFEFIX_DEBUG is no setting, and nor is a workflow's own SAFEFIX_VERSION.
         elif meant := nearest(key, OPTIONS, _MISSPELT):
             raise InputError(f"{name}: unknown variable; did you mean {OPTIONS[meant].variable}?")
 
 
-def _flags(flags: Mapping[str, object]) -> Iterator[_Place]:
-    return (_Place(Layer.FLAG, f"--{key}", Section({key: value})) for key, value in flags.items())
+def _flags(flags: Mapping[str, object]) -> Iterator[_LayerFile]:
+    return (_LayerFile(Layer.FLAG, f"--{key}", Section({key: value})) for key, value in flags.items())
 
 
-def _check_version(place: _Place) -> None:
+def _check_version(place: _LayerFile) -> None:
     version = place.section.values.get("version", FORMAT_VERSION)
     written = str(version) if isinstance(version, str | int) else ""
     if written == str(FORMAT_VERSION):
@@ -110,7 +110,7 @@ def _unknown(key: str) -> str:
     return unknown_key(key, OPTIONS)
 
 
-def _parse(option: Option, value: object, place: _Place) -> WrittenSetting:
+def _parse(option: Option, value: object, place: _LayerFile) -> WrittenSetting:
     source = at = place.source(option.key)
     try:
         if option.shape is Shape.ONE:
@@ -129,7 +129,7 @@ def _parse(option: Option, value: object, place: _Place) -> WrittenSetting:
     )
 
 
-def _choice(option: Option, value: object, place: _Place, source: Source) -> SettingValue:
+def _choice(option: Option, value: object, place: _LayerFile, source: Source) -> SettingValue:
     # The line itself is not quoted: it can be a whole minified file.
     if isinstance(value, str | bool):
         source = replace(source, text=f"{option.key} = {json.dumps(value, ensure_ascii=False)}")

@@ -41,7 +41,7 @@ _START_SWITCHES = ("-wait", "-nonewwindow", "-nnw", "-passthru", "-loaduserprofi
 
 
 @dataclass(frozen=True)
-class _Word:
+class _TypedWord:
     typed: str
     shell: str
     """One shell word, or several for a list."""
@@ -49,13 +49,13 @@ class _Word:
 
 def as_shell(text: str) -> str:
     try:
-        return _Reader(text.replace("\r\n", "\n")).script()
+        return _PowerShellReader(text.replace("\r\n", "\n")).script()
     except RecursionError:
         # The shell's own grammar has no limit on nesting, and still finds the simple commands.
         return text
 
 
-class _Reader:
+class _PowerShellReader:
     def __init__(self, text: str) -> None:
         self.tokens = _TOKEN.finditer(text)
         self.lists: set[str] = set()
@@ -64,8 +64,8 @@ class _Reader:
     def script(self) -> str:
         return "\n".join(map(self._statement, self._statements()))
 
-    def _statements(self, is_nested: bool = False) -> Iterator[list[_Word]]:
-        words: list[_Word] = []
+    def _statements(self, is_nested: bool = False) -> Iterator[list[_TypedWord]]:
+        words: list[_TypedWord] = []
         for token in self.tokens:
             if token.lastgroup == "close" and is_nested:
                 break
@@ -73,13 +73,13 @@ class _Reader:
                 yield words
                 words = []
             elif token.lastgroup == "open":
-                words.append(_Word("(", self._value(list(self._statements(is_nested=True)))))
+                words.append(_TypedWord("(", self._value(list(self._statements(is_nested=True)))))
             elif token.lastgroup in ("word", "assign"):
-                words.append(_Word(token[0], self._word(token[0])))
+                words.append(_TypedWord(token[0], self._word(token[0])))
         if words:
             yield words
 
-    def _statement(self, words: list[_Word]) -> str:
+    def _statement(self, words: list[_TypedWord]) -> str:
         first = words[0].typed.lower()
         if first.startswith("$") and first.endswith("="):
             return self._assignment(words[0].typed[1:-1].strip(), words[1:])
@@ -93,7 +93,7 @@ class _Reader:
         program = _EQUIVALENTS.get(name) or (f"'{name}'" if name in _SHELL_KEYWORDS else words[0].shell)
         return f"{program} {_joined(words[1:])}".rstrip()
 
-    def _assignment(self, variable: str, words: list[_Word]) -> str:
+    def _assignment(self, variable: str, words: list[_TypedWord]) -> str:
         name, value = _variable(variable), self._value([words] if words else [])
         if variable.lower().startswith("env:"):
             return f"export {name}={value}"
@@ -102,7 +102,7 @@ class _Reader:
             return f"{name}=({value})"
         return f"{name}={value}"
 
-    def _value(self, statements: list[list[_Word]]) -> str:
+    def _value(self, statements: list[list[_TypedWord]]) -> str:
         """What stands in brackets or after `=`: values, or else the output of commands."""
         if all(_is_value(words[0]) and not words[0].typed.endswith("=") for words in statements):
             return " ".join(map(_joined, statements))
@@ -142,17 +142,17 @@ def _variable(name: str) -> str:
     return name if scope.lower() == "env" and os.name != "nt" else name.upper()
 
 
-def _is_value(word: _Word) -> bool:
+def _is_value(word: _TypedWord) -> bool:
     return word.typed[0] in "'\"$@("
 
 
-def _joined(words: list[_Word]) -> str:
+def _joined(words: list[_TypedWord]) -> str:
     return " ".join(word.shell for word in words)
 
 
-def _started(words: list[_Word]) -> str:
+def _started(words: list[_TypedWord]) -> str:
     """`Start-Process` joins its arguments with spaces, and the program splits them again."""
-    values: dict[str, list[_Word]] = {"": []}
+    values: dict[str, list[_TypedWord]] = {"": []}
     parameter = ""
     for word in words:
         if word.typed.startswith("-"):
@@ -161,10 +161,10 @@ def _started(words: list[_Word]) -> str:
             values.setdefault(parameter, []).append(word)
             parameter = parameter if parameter.startswith("-arg") else ""
 
-    def given(start: str) -> list[_Word]:
+    def given(start: str) -> list[_TypedWord]:
         return [word for name, words in values.items() if name.startswith(start) for word in words]
 
-    program, *arguments = [*given("-file"), *values[""], *given("-arg")] or [_Word(":", ":")]
+    program, *arguments = [*given("-file"), *values[""], *given("-arg")] or [_TypedWord(":", ":")]
     # The program's own path may hold spaces.
     line = f"""\\"{program.shell}\\" {_joined(arguments)}"""
     return f"(cd {_joined(given('-work')) or '.'}; eval {line})"

@@ -33,7 +33,7 @@ def attach() -> None:
     # Hermes may load its plugins twice.
     if _ATTACHED in names:
         return
-    section = names[_ATTACHED] = _Section(names)
+    section = names[_ATTACHED] = _DoctorSection(names)
     atexit.register(section.show, None)
     if callable(names.get("_print_summary")):
         _precede(names, "_print_summary", lambda arguments: section.show(_issues_among(arguments)))
@@ -73,7 +73,7 @@ def _precede(names: dict[str, Any], name: str, action: Callable[[list[Any]], Non
     names[name] = wrapper
 
 
-class _Section:
+class _DoctorSection:
     def __init__(self, names: dict[str, Any]) -> None:
         self._names, self._is_shown = names, False
 

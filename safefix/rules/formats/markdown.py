@@ -43,7 +43,7 @@ def document(file: File, text: str) -> Iterator[Passage]:
             return iter(())
         title = re.search(r"(?m)^title\s*[:=](.*)", front[2])
         text = (f"# {title[1]}" if title else "") + "\n" * front[0].count("\n") + text[front.end() :]
-    return _Walk(file).passages(_parser().parse(_near(text, file)))
+    return _BlockWalk(file).passages(_parser().parse(_near(text, file)))
 
 
 def _near(text: str, file: File) -> str:
@@ -73,7 +73,7 @@ def _verdicts(cell: str, title: str) -> tuple[str, ...]:
     return (f"{answer} {title}", cell) if len(answer.split()) <= _SHORT_CELL else (cell,)
 
 
-class _Walk:
+class _BlockWalk:
     def __init__(self, file: File) -> None:
         self._file = file
         self._headings: dict[int, str] = {}

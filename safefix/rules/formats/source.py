@@ -41,7 +41,9 @@ def source(file: File) -> Iterator[Passage]:
         atoms = lex(code.text, start, end, code.language)
         yield from paragraphs(_comment_lines(code, atoms))
         if file.has_commands:
-            yield from _Statements(file, code, [atom for atom in atoms if atom.kind is not AtomKind.COMMENT]).passages()
+            yield from _CodeStatements(
+                file, code, [atom for atom in atoms if atom.kind is not AtomKind.COMMENT]
+            ).passages()
 
 
 def _regions(code: Code, focus: Sequence[int], margin: int) -> list[tuple[int, int]]:
@@ -77,7 +79,7 @@ def _is_dead(text: str, offset: int) -> bool:
     return False
 
 
-class _Statements:
+class _CodeStatements:
     def __init__(self, file: File, code: Code, atoms: list[Atom]) -> None:
         self._file, self._code, self._atoms = file, code, atoms
 

@@ -23,7 +23,7 @@ _RUNS_THINGS = re.compile(r"(?i)^\.|compose|task|pipeline|build|\bci\b")
 
 
 @dataclass(frozen=True)
-class _Scope:
+class _StepContext:
     folder: str = ROOT
     variables: Mapping[str, str] = field(default_factory=dict)
     names: str = ""
@@ -39,10 +39,10 @@ def workflow(file: File) -> Iterator[Passage]:
         return
     seen: set[int] = set()
     for document in documents:
-        yield from _walk(file, document, _Scope(), seen)
+        yield from _walk(file, document, _StepContext(), seen)
 
 
-def _walk(file: File, node: yaml.Node, scope: _Scope, seen: set[int]) -> Iterator[Passage]:
+def _walk(file: File, node: yaml.Node, scope: _StepContext, seen: set[int]) -> Iterator[Passage]:
     if id(node) in seen:
         return
     seen.add(id(node))
@@ -62,7 +62,7 @@ def _walk(file: File, node: yaml.Node, scope: _Scope, seen: set[int]) -> Iterato
         yield from _walk(file, value, inner, seen)
 
 
-def _scope_of(node: yaml.Node, outer: _Scope) -> _Scope:
+def _scope_of(node: yaml.Node, outer: _StepContext) -> _StepContext:
     variables = dict(outer.variables)
     for key in ("env", "variables", "vars", "environment"):
         variables |= {name: value.value for name, value in _fields(_child(node, key)) if isinstance(value.value, str)}
@@ -70,10 +70,10 @@ def _scope_of(node: yaml.Node, outer: _Scope) -> _Scope:
     folder = next(filter(None, folders), outer.folder)
     if outer.folder == ELSEWHERE or any(_text(_child(step, "with"), "repository") for step in _items(node, "steps")):
         folder = ELSEWHERE
-    return _Scope(folder, variables, f"{outer.names} {_text(node, 'name')}")
+    return _StepContext(folder, variables, f"{outer.names} {_text(node, 'name')}")
 
 
-def _steps(file: File, node: yaml.Node, scope: _Scope) -> Iterator[Passage]:
+def _steps(file: File, node: yaml.Node, scope: _StepContext) -> Iterator[Passage]:
     def fill(text: str) -> str:
         return _EXPRESSION.sub(lambda m: scope.variables.get(m[1] or m[2], f"${m[1] or m[2]}".replace("-", "_")), text)
 

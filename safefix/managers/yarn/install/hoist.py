@@ -9,7 +9,7 @@ from safefix.ecosystems.node.versions import satisfies
 from safefix.model.graph import Edge, Graph
 from safefix.model.project import ROOT, Scope
 
-Place = tuple[str, ...]
+Nesting = tuple[str, ...]
 """The names of the nested folders, from the top."""
 # Two versions that need each other can be nested without end.
 _DEEPEST = 12
@@ -20,7 +20,7 @@ def count_copies(graph: Graph, workspaces: Collection[str], manifests: Mapping[s
     reached = graph.reachable(Scope(frozenset(workspaces)))
     peers = {key: table(manifests.get(key, {}), "peerDependencies") for key in reached}
     needs = {key: _with_peers(graph, reached, key, peers[key]) for key in reached}
-    top: dict[Place, str] = {(edge.name,): str(edge.target) for edge in needs[ROOT]}
+    top: dict[Nesting, str] = {(edge.name,): str(edge.target) for edge in needs[ROOT]}
     top |= {(graph.packages[folder].name,): folder for folder in workspaces if folder != ROOT}
     # Of a name with several versions, the one with the most dependents lies at the top.
     uses = Counter((edge.name, str(edge.target)) for edges in needs.values() for edge in edges)
@@ -51,11 +51,11 @@ def _with_peers(graph: Graph, parents: Mapping[str, str | None], key: str, peers
 
 @dataclass
 class _Hoisted:
-    placed: dict[Place, str]
-    claimed: dict[Place, str]
+    placed: dict[Nesting, str]
+    claimed: dict[Nesting, str]
     """The places that a package looks through on its way up, where no other version may go."""
 
-    def add(self, owner: Place, name: str, key: str, peers: Collection[str]) -> Place | None:
+    def add(self, owner: Nesting, name: str, key: str, peers: Collection[str]) -> Nesting | None:
         """Returns where the new copy lies, or None if one above will do."""
         places = [(*owner[:depth], name) for depth in range(len(owner) + 1)]
         self.claimed.setdefault(places[-1], key)
@@ -76,6 +76,6 @@ class _Hoisted:
         self.placed[places[depth]] = key
         return places[depth]
 
-    def _claim(self, places: list[Place], key: str) -> None:
+    def _claim(self, places: list[Nesting], key: str) -> None:
         for place in places:
             self.claimed.setdefault(place, key)
