@@ -8,6 +8,7 @@ from scenarios.pnpm import Pnpm
 from scenarios.registry import Registry
 from scenarios.server import Server
 from scenarios.uv_project import pyproject, uv_project
+from scenarios.yarn import Yarn
 
 NAMES = [f"package{number}" for number in range(10)]
 OLD, NEW = "1.0.0", "1.0.1"
@@ -92,6 +93,18 @@ class PnpmProject(Project):
         self.pnpm = Pnpm(self.sandbox)
 
 
+class YarnProject(Project):
+    manager, lockfile, tree, package_folder = "yarn", "yarn.lock", "node_modules", "node_modules/{}"
+    records = ("node_modules/.yarn-integrity",)
+    install = ("yarn", "install", "--ignore-scripts")
+    add_other = ("yarn", "add", "--ignore-scripts", "other")
+    install_locked = (*install, "--frozen-lockfile")
+
+    def configure(self, stack: ExitStack) -> None:
+        super().configure(stack)
+        Yarn(self.sandbox)
+
+
 class UvProject(Project):
     manager, lockfile, tree, package_folder = "uv", "uv.lock", ".venv", ".venv/lib/*/site-packages/{}"
     records = ()
@@ -109,4 +122,4 @@ class UvProject(Project):
         self.uv.osv.advise(name, f"<{NEW}")
 
 
-PROJECTS = {project.manager: project for project in (NpmProject, PnpmProject, UvProject)}
+PROJECTS = {project.manager: project for project in (NpmProject, PnpmProject, YarnProject, UvProject)}

@@ -1,4 +1,4 @@
-"""Strikes a fix with a fault at a random moment, under npm, pnpm and uv. Exits 1 if safefix breaks any project.
+"""Strikes a fix with a fault at a random moment, under each manager. Exits 1 if safefix breaks any project.
 
 It needs Linux and root, for small filesystems. The fix itself runs as `nobody`. A project ends as
   old     byte for byte as it was;
@@ -292,7 +292,7 @@ def print_table(outcomes: dict[str, Counter[tuple[str, str]]], faults: list[str]
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--runs", type=int, default=312, help="in all, spread evenly over fixers and faults")
+    parser.add_argument("--runs", type=int, default=416, help="in all, spread evenly over fixers and faults")
     parser.add_argument(
         "--fixers",
         nargs="+",
