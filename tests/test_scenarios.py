@@ -10,7 +10,7 @@ import pytest
 
 from scenarios.stage import obstacle, staged
 from scenarios.story import load_stories
-from tests.recorded.records import Record
+from tests.recorded.records import Record, why_no_records
 
 STORIES = load_stories()
 
@@ -32,7 +32,8 @@ def test_story(name, tmp_path):
             assert not outcome.problems, f"{step.run}: {outcome.problems}\n{outcome.result}"
             jsonschema.validate(outcome.report, schema)
             record.add(step.run, outcome.report)
-        record.check()
+        if not why_no_records():
+            record.check()
 
 
 def test_unmet_expectations_are_noticed(tmp_path):

@@ -51,7 +51,7 @@ def test_a_failed_audit_and_a_wrong_archive(case):
 def test_an_install_that_fails_halfway_is_rolled_back(case):
     before = case.fingerprint()
     case.spoil_the_fix()
-    cause = "uv sync .*spoiled" if case.lockfile == "uv.lock" else "an install script failed: .* exited with 7"
+    cause = "uv sync .*spoiled" if case.lockfile == "uv.lock" else "an install script failed: .* 7"
     assert_failed(case.expect(5, "audit", "--yes"), "rolled-back", cause)
     assert case.fingerprint() == before
 

@@ -8,6 +8,10 @@ import difflib
 import json
 import os
 import re
+import shutil
+import subprocess
+import sys
+from functools import cache
 from pathlib import Path
 
 _OWN_FOLDER = os.environ.get("SAFEFIX_TEST_RECORDS")
@@ -19,6 +23,17 @@ _MASKS = [
     (r"sha512-[\w+/=]{88}|sha256:\w{64}|#\w{40}|(?<=size = )\d+", "…"),
     (r"(?<![\w.])[+-]?\d+(\.\d)? ?[kMGT]?B\b", "… B"),
 ]
+
+
+@cache
+def why_no_records():
+    """The reason not to compare, if there is one: other systems and versions differ in details."""
+    version = subprocess.run([shutil.which("npm"), "--version"], capture_output=True, text=True, check=True).stdout
+    return (
+        None
+        if sys.platform == "linux" and int(version.split(".")[0]) < 12
+        else "the records are of Linux, and npm before 12"
+    )
 
 
 def project_files(sandbox):
@@ -49,7 +64,8 @@ class Record:
         if os.environ.get("SAFEFIX_TEST_RECORD"):
             self._file.parent.mkdir(exist_ok=True)
             self._file.write_bytes(text.encode())
-        assert text == self._file.read_text("utf-8")
+        changes = list(difflib.unified_diff(self._file.read_text("utf-8").splitlines(), text.splitlines(), n=0))
+        assert not changes, "\n".join(changes)
 
 
 def _masked(text):

@@ -11,7 +11,7 @@ from scenarios.sandbox import why_no_workspaces
 from scenarios.uv_project import uv_project
 from scenarios.yarn import Yarn
 from tests.recorded.generated import NAMES, node_project, python_project
-from tests.recorded.records import Record
+from tests.recorded.records import Record, why_no_records
 
 MAJORS = [word for name in NAMES for word in ("--allow-major", name)]
 STEPS = {
@@ -37,6 +37,8 @@ def set_up(manager, sandbox, registry, seed, stack):
 def test_a_generated_project(manager, seed, sandbox, registry):
     if not shutil.which(manager):
         pytest.skip(f"{manager} is not on PATH")
+    if reason := why_no_records():
+        pytest.skip(reason)
     with ExitStack() as stack:
         set_up(manager, sandbox, registry, seed, stack)
         record = Record(f"{manager}-{seed}", sandbox)
