@@ -56,7 +56,7 @@ def test_a_safefix_that_hangs_or_fails_stops_neither_doctor_nor_a_command(here, 
     monkeypatch.setattr(section, "_GRACE_SECONDS", 0.3)
     monkeypatch.setattr(hermes_plugin, "_GUARD_SECONDS", 0.3)
     issues = []
-    section._Section({}).show(issues)
+    section._DoctorSection({}).show(issues)
     assert "advisories are unknown" in capsys.readouterr().out
     assert len(issues) == 1
     assert hermes_plugin.pre_tool_call("terminal", {"command": "npm ci"}) is None
