@@ -7,6 +7,8 @@ import shutil
 
 import pytest
 
+from tests.recorded.generated import NAMES, node_generators
+
 
 def test_the_lowest_safe_version_that_is_neither_deprecated_nor_for_another_node(world):
     world.vulnerable("--package-lock-only")
@@ -200,25 +202,13 @@ def test_when_npm_crashes_on_one_change_the_others_go_through(world, tmp_path):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SAFEFIX_TEST_SEEDS", 3))))
 def test_on_generated_trees_npm_accepts_the_plan_and_it_leaves_no_more_than_before(world, seed):
     chance = random.Random(seed)
-    names = [f"p{index}" for index in range(14)]
-
-    def spec(newest_minor):
-        return f"{chance.choice(['^', '^', '~', ''])}{chance.choice([1, 1, 2])}.{chance.randint(0, newest_minor)}.0"
-
-    def release(minor):
-        for index, name in enumerate(names):
-            for major in (1, 2):
-                below = chance.sample(names[index + 1 : 12], min(max(0, 11 - index), chance.randint(0, 3)))
-                peers = {names[13]: f">=1.{chance.randint(0, minor)}.0"} if index < 12 and chance.random() < 0.2 else {}
-                dependencies = {child: spec(minor) for child in below}
-                world.publish(f"{name}@{major}.{minor}.0", dependencies=dependencies, peerDependencies=peers)
-
+    spec, release = node_generators(chance, world.publish)
     release(0)
-    world.write({"web/package.json": {"name": "web", "dependencies": {n: spec(0) for n in chance.sample(names, 3)}}})
-    world.lock({name: spec(0) for name in names[:3]}, devDependencies={names[4]: spec(0)}, workspaces=["web"])
+    world.write({"web/package.json": {"name": "web", "dependencies": {n: spec(0) for n in chance.sample(NAMES, 3)}}})
+    world.lock({name: spec(0) for name in NAMES[:3]}, devDependencies={NAMES[4]: spec(0)}, workspaces=["web"])
     for minor in (1, 2, 3):
         release(minor)
-    for name in chance.sample(names[3:], 6):
+    for name in chance.sample(NAMES[3:], 6):
         minor = chance.randint(1, 3)
         world.advise(name, f"<1.{minor}.0 || >=2.0.0 <2.{minor}.0", chance.choice(["low", "high"]))
     report = world.safefix("audit", "--yes", "--strategy", "minimal").json

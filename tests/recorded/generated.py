@@ -7,9 +7,8 @@ from scenarios.uv_project import pyproject
 NAMES = [f"p{index}" for index in range(14)]
 
 
-def node_project(sandbox, registry, seed, install):
-    """`install` locks the project that has been written, and installs it."""
-    chance = random.Random(seed)
+def node_generators(chance, publish):
+    """`spec` draws a range, and `release` publishes one minor of every package."""
 
     def spec(newest_minor):
         return f"{chance.choice(['^', '^', '~', ''])}{chance.choice([1, 1, 2])}.{chance.randint(0, newest_minor)}.0"
@@ -20,8 +19,15 @@ def node_project(sandbox, registry, seed, install):
                 below = chance.sample(NAMES[index + 1 : 12], min(max(0, 11 - index), chance.randint(0, 3)))
                 peers = {NAMES[13]: f">=1.{chance.randint(0, minor)}.0"} if index < 12 and chance.random() < 0.2 else {}
                 dependencies = {child: spec(minor) for child in below}
-                registry.publish(f"{name}@{major}.{minor}.0", dependencies=dependencies, peerDependencies=peers)
+                publish(f"{name}@{major}.{minor}.0", dependencies=dependencies, peerDependencies=peers)
 
+    return spec, release
+
+
+def node_project(sandbox, registry, seed, install):
+    """`install` locks the project that has been written, and installs it."""
+    chance = random.Random(seed)
+    spec, release = node_generators(chance, registry.publish)
     release(0)
     web = {"name": "web", "version": "1.0.0", "dependencies": {name: spec(0) for name in chance.sample(NAMES, 3)}}
     root = {"name": "app", "private": True, "workspaces": ["web"], "devDependencies": {NAMES[4]: spec(0)}}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import dependencies, read_installed_manifest, text_of
 from safefix.ecosystems.node.tree.folders import linked_releases, list_tree, store_behind
-from safefix.ecosystems.node.tree.paths import MODULES, name_in, path_of, resolve, search_path, slot
+from safefix.ecosystems.node.tree.paths import MODULES, modules_of, name_in, path_of, resolve, search_path
 from safefix.ecosystems.node.versions import parse_version
 from safefix.managers.npm.lockfile.parse import Entries, NpmLockfile, is_outside
 from safefix.model.errors import InputError
@@ -36,7 +36,7 @@ def read_installed(root: Path, graph: Graph, select: Select) -> Installed | None
     if store := store_behind(root, listing.links):
         unsupported = f"The packages are linked from {store}, and safefix cannot fix that layout with npm."
         own = local_folders(graph)
-        found = dict(linked_releases(root, (slot(folder, "")[:-1] for folder in own), own))
+        found = dict(linked_releases(root, map(modules_of, own), own))
         return Installed(Scope(frozenset(graph.starts)), found, unsupported=unsupported)
     links = frozenset(path for path in listing.links if path in graph.packages and graph.packages[path].is_local)
     packages = dict(_releases(root, graph, [*listing.packages, *(listing.links - links)]))

@@ -5,7 +5,6 @@ import os
 import re
 
 from safefix.ecosystems.node.tree.paths import MODULES
-from safefix.model.project import ROOT
 
 LOCKFILE = "pnpm-lock.yaml"
 WORKSPACE_FILE = "pnpm-workspace.yaml"
@@ -20,10 +19,6 @@ DEFAULT_NAME_LENGTH = 60 if os.name == "nt" else 120
 _HASH_LENGTH = 32
 _RUNTIME = ("runtime:", "tool:")
 _PREFIXED = re.compile(r"(?!(?:file|link|runtime|tool|workspace):)([A-Za-z][\w.-]*):(\d+\.\d+\.\d+[\w.+-]*)")
-
-
-def modules_of(folder: str) -> str:
-    return MODULES if folder == ROOT else f"{folder}/{MODULES}"
 
 
 def package_id(snapshot: str) -> str:

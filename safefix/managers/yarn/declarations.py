@@ -78,10 +78,10 @@ class YarnDeclared(Declared):
 
     def is_honoured(self, name: str, spec: str, entry: LockEntry) -> bool:
         """Yarn ignores an entry outside the range that it is for, unless a resolution put it there."""
-        return name in self._forced_names or parse_spec(name, spec).accepts(*entry.release)
+        return name in self.forced_names or parse_spec(name, spec).accepts(*entry.release)
 
     @cached_property
-    def _forced_names(self) -> set[str]:
+    def forced_names(self) -> set[str]:
         return {each.name for each in self.others()}
 
     def descriptors(self, folders: Iterable[str], but: EdgeKind | None = None) -> list[str]:

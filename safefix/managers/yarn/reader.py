@@ -36,11 +36,10 @@ class YarnReader:
     def check_in_step(self, files: Files, graph: Graph) -> None:
         """Stricter than `--frozen-lockfile`, which installs unlocked versions for a workspace."""
         declared, locked = self._context.declared(files), self._context.lockfile(files).by_descriptor
-        forced = {each.name for each in declared.others()}
         asked = [(at, each) for at in graph.starts for each, kind in declared.direct(at) if "peer" not in kind.groups]
         for folder, each in (*asked, *((ROOT, each) for each in declared.others())):
             entry = locked.get(f"{each.name}@{each.spec}")
-            is_free = folder != ROOT and each.name in forced
+            is_free = folder != ROOT and each.name in declared.forced_names
             is_met = entry is not None and (is_free or parse_spec(each.name, each.spec).accepts(*entry.release))
             if not is_met and not declared.member_for(each.name, each.spec) and not each.spec.startswith(LOCAL_SPECS):
                 problem = f"is locked at {entry.release.version}" if entry else "is not locked"
@@ -62,7 +61,7 @@ class YarnReader:
         return [self.project.root / path for key in keys for path in copies.get(key, ())]
 
     def locate(self, files: Files, keys: Collection[str]) -> Mapping[str, Source]:
-        lines = {str(entry.release): entry.line for entry in reversed(self._context.lockfile(files).entries)}
+        lines = {str(entry.release): entry.line for entry in self._context.lockfile(files).by_release.values()}
         return {key: Source(LOCKFILE, lines.get(key, 1)) for key in keys}
 
     def unaudited(self, files: Files, graph: Graph, installed: Installed | None) -> list[str]:

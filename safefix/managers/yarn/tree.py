@@ -8,13 +8,13 @@ from safefix.ecosystems.node.project.manifest import Manifest, strings, table
 from safefix.ecosystems.node.specs import split_name
 from safefix.ecosystems.node.tree.folders import (
     TreeListing,
-    hoisted_releases,
     linked_releases,
     list_tree,
     release_at,
     store_behind,
+    unbundled_releases,
 )
-from safefix.ecosystems.node.tree.paths import name_in, path_of, slot, split_slot
+from safefix.ecosystems.node.tree.paths import modules_of, name_in, slot, split_slot
 from safefix.managers.yarn.context import YarnContext
 from safefix.managers.yarn.record import read_record
 from safefix.model.graph import Graph
@@ -22,14 +22,13 @@ from safefix.model.project import ROOT, Installed, Release, Scope
 from safefix.system.disk import is_link
 
 
-def list_yarn_tree(root: Path, graph: Graph) -> TreeListing:
-    return list_tree(root, map(path_of, graph.starts))
-
-
 def copies_of(root: Path, graph: Graph) -> dict[str, list[str]]:
+    return copies_in(root, graph, list_tree(root, graph.starts))
+
+
+def copies_in(root: Path, graph: Graph, listing: TreeListing) -> dict[str, list[str]]:
     """By key, the folders that hold a package. One whose manifest is unreadable is known by its path."""
-    listing, found = list_yarn_tree(root, graph), dict[str, list[str]]()
-    unbundled = hoisted_releases(root, graph.starts)
+    unbundled, found = unbundled_releases(root, listing), dict[str, list[str]]()
     for path, release in unbundled.items():
         version = re.sub(r"^[=v]+|\+.*", "", release.version)
         keys = (f"{name}@{version}" for name in (release.name, name_in(path)))
@@ -51,12 +50,14 @@ def own_checkouts(root: Path, graph: Graph) -> dict[str, str]:
 
 def read_yarn_tree(context: YarnContext, graph: Graph) -> Installed | None:
     root, record, everyone = context.root, read_record(context.root), frozenset(graph.starts)
-    links = list_yarn_tree(root, graph).links
+    listing = list_tree(root, everyone)
+    links = listing.links
     if store := store_behind(root, links):
-        found = dict(linked_releases(root, (slot(path_of(folder), "")[:-1] for folder in everyone), everyone))
+        found = dict(linked_releases(root, map(modules_of, everyone), everyone))
         unsupported = f"The packages are linked from {store}, and safefix cannot fix that layout with Yarn."
         return Installed(Scope(everyone), found, unsupported=unsupported)
-    packages = {key: _release_of(key, graph) for key in (*copies_of(root, graph), *own_checkouts(root, graph).values())}
+    keys = (*copies_in(root, graph, listing), *own_checkouts(root, graph).values())
+    packages = {key: _release_of(key, graph) for key in keys}
     if not packages and not links & set(graph.starts.values()):
         return None
     # A workspace has no link at the top where a published version of it lies there.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import bundled_names, read_installed_manifest, text_of
-from safefix.ecosystems.node.tree.paths import MODULES, name_in, path_of, slot
+from safefix.ecosystems.node.tree.paths import MODULES, modules_of, name_in, slot
 from safefix.model.project import Release
 from safefix.system.disk import is_link, long_path, stored_path
 
@@ -27,7 +27,7 @@ class TreeListing:
 
 def list_tree(root: Path, owners: Iterable[str]) -> TreeListing:
     listing = TreeListing()
-    pending = [slot(owner, "")[:-1] for owner in owners]
+    pending = [modules_of(owner) for owner in owners]
     while pending:
         container = pending.pop()
         try:
@@ -87,12 +87,16 @@ def linked_releases(root: Path, homes: Iterable[str], workspaces: Iterable[str])
 
 
 def hoisted_releases(root: Path, folders: Iterable[str]) -> dict[str, Release]:
-    """By path, the real package folders below these workspaces, less those that an archive bundles.
+    return unbundled_releases(root, list_tree(root, folders))
+
+
+def unbundled_releases(root: Path, listing: TreeListing) -> dict[str, Release]:
+    """By path, the real package folders, less those that an archive bundles.
 
     One whose manifest is unreadable has no version.
     """
     found, bundled = {}, tuple[str, ...]()
-    for path in sorted(list_tree(root, map(path_of, folders)).packages):
+    for path in sorted(listing.packages):
         if not f"{path}/".startswith(bundled):
             manifest = read_installed_manifest(root / path) or {}
             found[path] = Release(text_of(manifest, "name") or name_in(path), text_of(manifest, "version"))

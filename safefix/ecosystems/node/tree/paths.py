@@ -14,6 +14,11 @@ def slot(owner: str, name: str) -> str:
     return f"{owner}/{MODULES}/{name}" if owner else f"{MODULES}/{name}"
 
 
+def modules_of(folder: str) -> str:
+    """The root may be given as its path or as its key."""
+    return MODULES if folder in ("", ROOT) else f"{folder}/{MODULES}"
+
+
 @lru_cache(maxsize=_CACHED_PATHS)
 def split_slot(path: str) -> tuple[str, str] | None:
     """The owner and the name of a package's folder. None for the root, a workspace or a linked folder."""

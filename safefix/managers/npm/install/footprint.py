@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import programs
 from safefix.ecosystems.node.tree.folders import TreeListing
-from safefix.ecosystems.node.tree.paths import MODULES, home_of, slot, split_slot
+from safefix.ecosystems.node.tree.paths import MODULES, home_of, modules_of, slot, split_slot
 from safefix.managers.npm.lockfile.parse import Entry
 from safefix.managers.npm.tree import HIDDEN_LOCKFILE, hidden_entries, local_folders
 from safefix.model.plan import Target
@@ -50,9 +50,7 @@ def footprints(root: Path, target: Target, listing: TreeListing) -> list[Footpri
     # Any package may gain a `node_modules` of its own, so those of the new tree are listed too.
     listed = {*listing.containers, *(posixpath.dirname(path) for path in target.graph.packages if split_slot(path))}
     listed |= {posixpath.dirname(folder) for folder in listed if not folder.endswith(MODULES)}
-    homes: dict[str, tuple[list[str], ...]] = {
-        slot(owner, "")[:-1]: ([], [], []) for owner in local_folders(target.graph)
-    }
+    homes: dict[str, tuple[list[str], ...]] = {modules_of(owner): ([], [], []) for owner in local_folders(target.graph)}
     for index, paths in enumerate((linked, copied, listed)):
         for path in sorted(paths):
             homes.setdefault(home_of(f"{path}/"), ([], [], []))[index].append(path)

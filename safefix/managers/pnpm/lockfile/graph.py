@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 
 from safefix.ecosystems.node.project.manifest import Manifest, table, text_of
 from safefix.ecosystems.node.specs import split_name
+from safefix.ecosystems.node.tree.paths import modules_of
 from safefix.ecosystems.node.versions import parse_version
 from safefix.managers.pnpm.declarations import PnpmDeclared
 from safefix.managers.pnpm.lockfile.parse import PnpmLockfile, references
-from safefix.managers.pnpm.names import VIRTUAL_STORE, entry_name, modules_of, package_id, snapshot_of, split_prefix
+from safefix.managers.pnpm.names import VIRTUAL_STORE, entry_name, package_id, snapshot_of, split_prefix
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
 from safefix.model.project import ROOT, Project, Release, Scope
 

@@ -1,11 +1,11 @@
 """What Yarn adds to the inspection of packages."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from safefix.ecosystems.node.tree.folders import TreeListing
 from safefix.ecosystems.node.tree.inspection import Inspector
 from safefix.ecosystems.node.tree.paths import path_of, resolve
-from safefix.managers.yarn.tree import copies_of, list_yarn_tree
 from safefix.model.graph import Graph, Package
 from safefix.model.report import Damage
 
@@ -17,9 +17,10 @@ class YarnInspector(Inspector):
         return is_cleaned or super()._is_managers_own(package, folder, path)
 
 
-def misplaced(root: Path, graph: Graph, keys: Collection[str]) -> Iterator[Damage]:
+def misplaced(
+    graph: Graph, keys: Collection[str], listing: TreeListing, copies: Mapping[str, list[str]]
+) -> Iterator[Damage]:
     """Those of `keys` that are installed, but not where a dependent looks for them."""
-    copies, listing = copies_of(root, graph), list_yarn_tree(root, graph)
     at, present = {path: key for key in copies for path in copies[key]}, listing.packages.keys() | listing.links
     for key in sorted(keys):
         for owner in [path_of(key)] if key in graph.starts else copies.get(key, ()):

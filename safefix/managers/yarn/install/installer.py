@@ -9,8 +9,8 @@ from pathlib import Path
 from safefix.ecosystems.node.project.manifest import manifest_path
 from safefix.ecosystems.node.registry.archive_store import ArchiveStore
 from safefix.ecosystems.node.registry.sizes import Sizer
-from safefix.ecosystems.node.tree.folders import TreeListing, entries_of
-from safefix.ecosystems.node.tree.paths import MODULES, path_of, slot, split_slot
+from safefix.ecosystems.node.tree.folders import TreeListing, entries_of, list_tree
+from safefix.ecosystems.node.tree.paths import MODULES, modules_of, path_of, split_slot
 from safefix.ecosystems.node.tree.pricing import Prices, ScriptCosts
 from safefix.managers.yarn.cache import ARCHIVE, any_cached_copy, is_cached, keep_archive
 from safefix.managers.yarn.commands.parse import omit_flags
@@ -23,7 +23,7 @@ from safefix.managers.yarn.kind import LOCKFILE
 from safefix.managers.yarn.lockfile.graph import package_of
 from safefix.managers.yarn.lockfile.parse import LockEntry
 from safefix.managers.yarn.record import correct_record, outdate_record, read_record
-from safefix.managers.yarn.tree import copies_of, list_yarn_tree, own_checkouts
+from safefix.managers.yarn.tree import copies_in, copies_of, own_checkouts
 from safefix.model.errors import ManagerError
 from safefix.model.estimate import Cost
 from safefix.model.graph import Graph, Package
@@ -80,9 +80,10 @@ class YarnInstaller:
 
     def footprints(self, target: Target, installed: Installed | None) -> list[Footprint]:
         """Yarn hoists anew at each install, so any package may move. It leaves hidden folders alone."""
-        is_narrowed = target.graph.workspaces_among(target.wanted) != target.graph.starts.keys()
+        folders = target.graph.workspaces_among(target.wanted)
+        is_narrowed = folders != target.graph.starts.keys()
         found = []
-        for home in (slot(path_of(folder), "")[:-1] for folder in sorted(target.graph.workspaces_among(target.wanted))):
+        for home in map(modules_of, sorted(folders)):
             children = entries_of(self._root, home)
             hidden = [path for path in children if path.startswith(f"{home}/.")]
             copied = [path for path in hidden if path == f"{home}/.bin" or not (self._root / path).is_dir()]
@@ -96,10 +97,11 @@ class YarnInstaller:
         uncached = self._uncached(fetched)
         # Before Yarn starts, so that a failing registry or a wrong archive never meets a half-changed tree.
         archives = dict(zip(uncached, in_parallel(lambda e: self._store.get(package_of(e)), uncached), strict=True))
-        before, listing, record = copies_of(root, target.graph), list_yarn_tree(root, target.graph), read_record(root)
-        checkouts = own_checkouts(root, target.graph)
+        listing, record = list_tree(root, target.graph.starts), read_record(root)
+        before, checkouts = copies_in(root, target.graph, listing), own_checkouts(root, target.graph)
+        changed = target.written | target.removed
         # Yarn compares files by their size and time alone.
-        for path in (path for key in target.written | target.removed for path in before.get(key, ())):
+        for path in (path for key in changed for path in before.get(key, ())):
             remove(root / path)
         outdate_record(root)
         stand_ins = {
@@ -111,7 +113,7 @@ class YarnInstaller:
         transaction.write({path: files[path] for path in stand_ins})
         for entry, archive in archives.items():
             keep_archive(context.cache, entry, archive)
-        kept = {key: paths for key, paths in before.items() if key not in target.written | target.removed}
+        kept = {key: paths for key, paths in before.items() if key not in changed}
         self._undo_side_effects(target, kept, listing, transaction)
         transaction.put_back(checkouts)
         correct_record(root, record, lockfile, runs_scripts=target.run_scripts)
@@ -145,12 +147,13 @@ class YarnInstaller:
         transaction.put_back(path for path in sorted({*extras, *own}) if not os.path.lexists(self._root / path))
 
     def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
-        copies, linked = copies_of(self._root, graph), own_checkouts(self._root, graph).values()
+        listing = list_tree(self._root, graph.starts)
+        copies, linked = copies_in(self._root, graph, listing), own_checkouts(self._root, graph).values()
         packages = (graph.packages[key] for key in sorted(keys) if key not in linked)
         places = {package: copies.get(package.key, []) for package in packages if not package.is_local}
         inspector = YarnInspector(self._context.project, self._store, (), fresh=fresh)
         found = inspector.inspect(places, partial(self._sizer.fetch, budget=budget))
-        return found if fresh else replace(found, damage=(*found.damage, *misplaced(self._root, graph, keys)))
+        return found if fresh else replace(found, damage=(*found.damage, *misplaced(graph, keys, listing, copies)))
 
     def scripted(self, target: Target) -> list[Package]:
         return self._scripts.due(target)
