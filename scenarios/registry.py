@@ -19,7 +19,7 @@ _ABBREVIATED = "application/vnd.npm.install-v1+json"
 _ABBREVIATED_FIELDS = frozenset(
     {"name", "version", "dist", "deprecated", "bin", "engines", "os", "cpu", "funding", "directories"}
     | {"dependencies", "devDependencies", "optionalDependencies", "bundleDependencies"}
-    | {"peerDependencies", "peerDependenciesMeta"}
+    | {"peerDependencies", "peerDependenciesMeta", "_hasShrinkwrap"}
 )
 _METADATA = re.compile(r"/((?:@[^/]+/)?[^/]+)(?:/([^/]+))?/?")
 _NOT_FOUND = Reply.json({"error": "Not found"}, 404)

@@ -23,7 +23,7 @@ COMMANDS = {
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     # A lockfile becomes a great many objects and no garbage, which Python would scan over and over, and again at exit.
-    gc.set_threshold(100_000)
+    gc.set_threshold(100_000, 50)
     if argv is None:
         atexit.register(gc.freeze)
     # Imported late: the guard runs before every command of an agent, and must start fast.

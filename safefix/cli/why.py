@@ -6,7 +6,17 @@ from safefix.cli.policy import add_policy_options, policy_flags
 from safefix.cli.terminal import Spinner, make_console
 from safefix.model.invocation import Invocation
 
-_SETTINGS = ("manager", "bump-pins", "allow-major", "exclude", "allow", "include-uninstalled", "omit", "min-free")
+_SETTINGS = (
+    "manager",
+    "bump-pins",
+    "cooldown",
+    "allow-major",
+    "exclude",
+    "allow",
+    "include-uninstalled",
+    "omit",
+    "min-free",
+)
 _SOURCES = ("advisories", "osv-url", "osv-private", "allow-build")
 
 

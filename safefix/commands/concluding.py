@@ -67,7 +67,7 @@ def conclude(
 
 
 def with_reasons(tools: Tools, proposal: Proposal) -> Proposal:
-    if not proposal.plan.remaining:
+    if all(remaining.advice for remaining in proposal.plan.remaining):
         return proposal
     reader = tools.manager.reader
     request = make_request(reader, proposal.audit)

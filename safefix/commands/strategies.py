@@ -1,17 +1,19 @@
 """Plans each strategy that the settings ask for, and ranks the results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from safefix.commands.concluding import with_reasons
 from safefix.commands.documented import Documented, weigh_documented, weigh_generic
 from safefix.commands.tools import Tools
 from safefix.managers.roles import Installer, Manager
 from safefix.model.audit import Audit
+from safefix.model.command import Command
 from safefix.model.errors import InputError, NetworkError, PlanError, SafefixError
 from safefix.model.estimate import Estimate
 from safefix.model.finding import count_advisories
-from safefix.model.plan import Plan
+from safefix.model.plan import Plan, Reason
 from safefix.model.project import Scope
 from safefix.model.proposal import Intent, Proposal
 from safefix.model.reach import resulting_scope
@@ -25,7 +27,8 @@ from safefix.stages.judge.gates import judge
 from safefix.stages.propose.proposal import propose
 from safefix.stages.propose.request import install_scope, make_request
 from safefix.stages.propose.sound import sound_resolution
-from safefix.system.parallel import in_parallel
+
+_FIXABLE_IN_RANGE = (Reason.UNKNOWN, Reason.FAILED_CHECK, Reason.MANAGER_FAILED)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class RankedPlans:
     own: Proposal | SafefixError | None = None
     """What planning those commands came to."""
     notes: tuple[str, ...] = ()
+    is_outdone: bool = False
 
     def alternatives(self, manager: Manager, chosen: Proposal) -> list[Alternative]:
         is_chosen = chosen.plan.strategy == "documented"
@@ -52,7 +56,12 @@ class RankedPlans:
 
     def _outcome(self, chosen: Plan) -> str:
         if self.own is None:
-            return f"was not planned, as the strategy is {chosen.strategy}"
+            why = (
+                "the minimal plan leaves nothing that it could fix"
+                if self.is_outdone
+                else f"the strategy is {chosen.strategy}"
+            )
+            return f"was not planned, as {why}"
         if isinstance(self.own, SafefixError):
             return f"could not be planned: {self.own}"
         plan, together = self.own.plan, sum(not each.outcome for each in self.documented) > 1
@@ -85,17 +94,44 @@ def rank_plans(tools: Tools, audit: Audit) -> RankedPlans:
         return RankedPlans([own := by_documented()], documented, own)
     if strategy != "auto":
         return RankedPlans([by_planner(strategy)], documented)
-    _ = tools.planner, tools.installer  # Made once, before the threads share them.
-    main, *others = in_parallel(_attempt, [partial(by_planner, "minimal"), *([by_documented] if usable else [])])
+    commands = [each.command for each in usable]
+    flags = tuple(sorted(frozenset.intersection(*(each.flags for each in commands)))) if commands else ()
+    main = _attempt(partial(_by_planner, tools, audit, replace(request, documented_flags=flags), "minimal", commands))
+    if isinstance(main, Proposal) and usable:
+        main = with_reasons(tools, main)
+    others = [_attempt(by_documented)] if usable and _may_do_better(commands, main) else []
     notes: tuple[str, ...] = ()
     if isinstance(main, SafefixError) and not isinstance(main, NetworkError):
         notes = (f"The minimal plan failed, so the manager's own fix was tried: {main}",)
         native = _attempt(partial(by_planner, "native"))
         main = main if isinstance(native, SafefixError) else native
     proposals = [result for result in (*others, main) if isinstance(result, Proposal)]
+    if isinstance(main, Proposal) and not _refusals(main):
+        # Another plan must not leave what this one fixes.
+        proposals = [_sharing_reasons(each, main) for each in proposals if _open(each.plan) <= _open(main.plan)]
     if isinstance(main, SafefixError) and all(map(_refusals, proposals)):
         raise main
-    return RankedPlans(_rank(tools.installer, proposals), documented, others[0] if others else None, notes)
+    return RankedPlans(_rank(tools.installer, proposals), documented, others[0] if others else None, notes, not others)
+
+
+def _may_do_better(commands: Sequence[Command], minimal: Proposal | SafefixError) -> bool:
+    """Whether the project's own commands are worth planning too, which takes the manager seconds."""
+    if isinstance(minimal, SafefixError) or _refusals(minimal):
+        return True
+    state, graph = minimal.state, minimal.resolution.graph
+    if state.installed and any(
+        not resulting_scope(state, each).workspaces <= state.held.workspaces for each in commands
+    ):
+        return True
+    paths = {path for each in minimal.plan.remaining if each.reason in _FIXABLE_IN_RANGE for path in each.finding.paths}
+    return any(not paths.isdisjoint(graph.reachable(command.scope)) for command in commands if paths)
+
+
+def _sharing_reasons(proposal: Proposal, minimal: Proposal) -> Proposal:
+    own, known = proposal.resolution, minimal.resolution
+    return replace(
+        proposal, resolution=replace(own, obstacles=known.obstacles, left_out={**known.left_out, **own.left_out})
+    )
 
 
 def _check_documented(documented: list[Documented], usable: list[Documented]) -> None:
@@ -109,6 +145,10 @@ def _check_documented(documented: list[Documented], usable: list[Documented]) ->
             raise InputError(f"{unknown.rule.sources[0]}: `{unknown.rule.value}` {unknown.outcome}")
 
 
+def _open(plan: Plan) -> set[tuple[str, str]]:
+    return {remaining.finding.identity for remaining in plan.remaining}
+
+
 def _left(plan: Plan) -> int:
     return count_advisories(remaining.finding for remaining in plan.remaining)
 
@@ -120,10 +160,15 @@ def _attempt(plan: Callable[[], Proposal]) -> Proposal | SafefixError:
         return error
 
 
-def _by_planner(tools: Tools, audit: Audit, request: Request, strategy: str) -> Proposal:
+def _by_planner(
+    tools: Tools, audit: Audit, request: Request, strategy: str, commands: Sequence[Command] = ()
+) -> Proposal:
+    """`commands` are the documented ones that the plan stands in for."""
     manager, resolve = tools.manager, tools.planner.minimal if strategy == "minimal" else tools.planner.native
     resolution = sound_resolution(manager.reader, tools.installer, audit.state, request, resolve)
-    proposal = propose(manager, audit, Intent.FIX, strategy, resolution, install_scope(manager, audit.state))
+    proposal = propose(
+        manager, audit, Intent.FIX, strategy, resolution, install_scope(manager, audit.state), commands=commands
+    )
     if proposal.plan.files or proposal.plan.fixed or any(change.clears for change in proposal.plan.changes):
         return proposal
     # A tree that merely differs from its lockfile is installed only if that clears an advisory.

@@ -1,5 +1,6 @@
 """What a fix will do."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -72,6 +73,11 @@ class Reason(StrEnum):
     """The registry withholds the fix, or something that it needs."""
     FAILED_CHECK = "failed-check"
     """The move would leave a dependency unmet."""
+    BRINGS_ADVISORY = "brings-advisory"
+    """The fix has as many advisories of its own, or a more severe one."""
+    NEEDS_BUILD = "needs-build"
+    NOT_INSTALLED = "not-installed"
+    """The lockfile has the fix, and the disk does not."""
     NOT_ATTEMPTED = "not-attempted"
     """A fix in range exists, which this strategy or command does not make."""
     UNKNOWN = "unknown"
@@ -141,3 +147,9 @@ def disk_after(installed: Installed | None, target: Target | None) -> dict[str, 
         key: release for key, release in packages.items() if key not in target.removed and key not in target.written
     }
     return kept | {package.key: package.release for package in written if not package.is_local}
+
+
+def version_numbers(version: str | None) -> list[int]:
+    """Enough to order two versions of any ecosystem, prereleases aside."""
+    release = re.match(r"[0-9.!]*", version or "")
+    return [int(number) for number in re.findall(r"[0-9]{1,16}", release[0] if release else "")]

@@ -27,6 +27,8 @@ class Request:
     frozen: frozenset[str] = frozenset()
     """Names of packages that must not move."""
     required_flags: tuple[str, ...] = ()
+    documented_flags: tuple[str, ...] = ()
+    """Those of the documented commands that the plan stands in for."""
     forbidden_flags: tuple[str, ...] = ()
     draft: bool = False
     """The result is only priced, never applied, so the manager need not confirm it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from safefix.model.finding import Severity
@@ -40,6 +40,8 @@ class Settings:
     strategy: str = "auto"
     manager: str | None = None
     bump_pins: bool = False
+    cooldown: float = 3
+    """In days."""
     allow_major: tuple[str, ...] = ()
     only: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()
@@ -66,6 +68,11 @@ class Settings:
     """The user's own `advisories`, where a project's file names others."""
     is_osv_users: bool = False
     """Whether the user chose `osv_url`."""
+
+    @property
+    def settled_by(self) -> datetime | None:
+        """A version that was published later is within the cooldown."""
+        return datetime.now(UTC) - timedelta(days=self.cooldown) if self.cooldown else None
 
     def allows_major(self, name: str) -> bool:
         return any(name in (word, normal_name(word)) for word in self.allow_major)

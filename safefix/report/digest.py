@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from safefix.model.estimate import Estimate
 from safefix.model.finding import Advisory, Finding, Severity, worst_first
-from safefix.model.plan import Change, Plan
+from safefix.model.plan import Change, Plan, version_numbers
 from safefix.model.report import Alternative, Report, Status
 from safefix.model.rule import RuleKind, Source
 
@@ -23,6 +23,7 @@ class ChangeRow:
     on_disk: bool
     advisories: tuple[Advisory, ...]
     """Those that it clears, worst first."""
+    is_downgrade: bool
 
     @property
     def move(self) -> str:
@@ -30,7 +31,9 @@ class ChangeRow:
             return f"{self.new} added"
         if self.new is None:
             return f"{self.old} removed"
-        return f"{self.old} reinstalled" if self.old == self.new else f"{self.old} → {self.new}"
+        if self.old == self.new:
+            return f"{self.old} reinstalled"
+        return f"{self.old} → {self.new}" + " (downgrade)" * self.is_downgrade
 
 
 @dataclass(frozen=True)
@@ -65,25 +68,34 @@ class Group:
 
 
 def change_rows(plan: Plan) -> list[ChangeRow]:
-    """Those that clear something come first, worst first."""
+    """Those that clear something come first, worst first, and then the downgrades."""
     moves: dict[tuple[str, str | None, str | None], list[Change]] = {}
     for change in plan.changes:
         moves.setdefault((change.name, change.old, change.new), []).append(change)
+    is_way_back = plan.strategy in ("undo", "repair")
     rows = [
         ChangeRow(
             *move,
             copies=len(changes),
             on_disk=any(change.on_disk for change in changes),
             advisories=_advisories(finding for change in changes for finding in change.clears),
+            is_downgrade=not is_way_back and [] < version_numbers(move[2]) < version_numbers(move[1]),
         )
         for move, changes in moves.items()
     ]
-    return sorted(rows, key=lambda row: (-row.advisories[0].severity.rank if row.advisories else 1, row.name, row.move))
+    return sorted(
+        rows,
+        key=lambda row: (
+            -row.advisories[0].severity.rank if row.advisories else 2 - row.is_downgrade,
+            row.name,
+            row.move,
+        ),
+    )
 
 
 def shown_rows(rows: Sequence[ChangeRow]) -> int:
-    """How many to list before summing up: all of a short list, and of a long one those that clear something."""
-    clearing = sum(1 for row in rows if row.advisories)
+    """How many to list before summing up: all of a short list, and of a long one what clears something or goes down."""
+    clearing = sum(1 for row in rows if row.advisories or row.is_downgrade)
     return len(rows) if len(rows) <= max(_FEW_CHANGES, clearing + 2) else clearing or _FEW_CHANGES
 
 

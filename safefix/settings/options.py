@@ -65,6 +65,7 @@ _TABLE = (
         "manager", "|".join(kind.name for kind in kinds().values() if kind.generic_fix), "use only this package manager"
     ),
     Option("bump-pins", values.switch, "raise exact pins and overrides that hold a fix back"),
+    Option("cooldown", values.days, "prefer versions that are at least this old", "DAYS"),
     Option("allow-major", values.names, "permit a breaking upgrade of this package", "PACKAGE", Shape.LIST),
     Option("only", values.names, "fix only this package or advisory", "NAME", Shape.LIST),
     Option("exclude", values.names, "keep this workspace out of the fix", "WORKSPACE", Shape.GROWING_LIST),

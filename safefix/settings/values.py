@@ -49,6 +49,12 @@ def switch(value: object) -> bool:
     return _SWITCHES[word]
 
 
+def days(value: object) -> float:
+    if isinstance(value, bool) or not re.fullmatch(r"[0-9]{1,4}(\.[0-9]{1,9})?", written := str(value).strip()):
+        raise InputError(f"expected a number of days, such as 3, not {_describe(value)}")
+    return float(written) if "." in written else int(written)
+
+
 def one_of(*choices: str) -> Callable[[object], str]:
     def parse(value: object) -> str:
         word = text(value).lower()

@@ -52,6 +52,7 @@ class Client:
         # Proxies and certificates come from the manager's settings, and `.netrc` is not ours to use.
         self._session.trust_env = False
         self._session.headers["User-Agent"] = f"safefix/{__version__}"
+        self._headers = dict(self._session.headers)
         self._session.mount("http://", HTTPAdapter(pool_maxsize=32))
         self._session.mount("https://", _TlsAdapter(connection))
         self._unreachable: dict[str, tuple[float, NetworkError]] = {}
@@ -121,7 +122,7 @@ class Client:
         for _ in range(_MAX_REDIRECTS):
             access = self._connection.access(url)
             own = {"Authorization": access.authorization} if access.authorization else {}
-            request = self._session.prepare_request(requests.Request(method, url, {**headers, **own}, data=body))
+            request = _prepared(method, url, {**self._headers, **headers, **own}, body)
             proxy = self._connection.proxy_for(url)
             # The adapter, since the session would read a redirect's whole body with no limit.
             response = self._session.get_adapter(url).send(
@@ -157,6 +158,17 @@ class Client:
             if time.monotonic() - started > 2 * self._connection.timeout_seconds + received / 10_000:
                 raise NetworkError(f"{shown}: the reply arrives too slowly")
             sink.write(chunk)
+
+
+def _prepared(method: str, url: str, headers: Mapping[str, Any], body: bytes | None) -> requests.PreparedRequest:
+    """Without the session's cookies and hooks, which take a quarter of a small request's time."""
+    request = requests.PreparedRequest()
+    request.prepare_method(method)
+    request.prepare_url(url, None)
+    request.prepare_headers(headers)
+    request.prepare_body(body, None)
+    request.prepare_auth(None, url)
+    return request
 
 
 def _check_status(response: requests.Response, shown: str) -> None:

@@ -73,7 +73,7 @@ class NodeCase(Case):
     def spoil_the_fix(self):
         """The nearest fix now fails once it is unpacked."""
         self.archives.publish("vul@1.0.2", bin="index.js", scripts={"postinstall": "exit 7"})
-        self.audits.advise("vul", "<1.0.2")
+        self.audits.advise("vul", "<1.0.2 || >1.0.2")
 
     def installed(self):
         found = {name: self.sandbox.version_at(folder) for name, folder in self.folders.items()}

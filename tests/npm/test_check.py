@@ -11,6 +11,9 @@ import pytest
 from safefix.commands.records.fields import pack
 from scenarios.server import Reply
 
+# safefix does not judge a dependency on a tag, so it has npm confirm the plan.
+LEFT_TO_NPM = "latest"
+
 
 def reasons(report):
     return {each["package"]: each["reason"] for each in report["plan"]["remaining"]}
@@ -83,7 +86,7 @@ def test_a_move_with_which_the_manager_loses_a_dependency_is_left_out(world, tmp
         world.publish(f"{name}@1.0.0", dependencies={"needed": "^1.0.0"})
     world.lock({"other": "^1.0.0", "vul": "^1.0.0"})
     world.release_fix("other", dependencies={"needed": "^1.0.0"})
-    world.release_fix(dependencies={"needed": "^1.0.0", "fresh": "^1.0.0"})
+    world.release_fix(dependencies={"needed": "^1.0.0", "fresh": LEFT_TO_NPM})
     report = world.fix("--strategy", strategy, exits=1, env=npm_that_loses_needed(world, tmp_path))
     assert world.locked() == {"needed": "1.0.0", "other": "1.0.1", "vul": "1.0.0"}
     assert reasons(report) == {"vul": "failed-check"}
@@ -97,7 +100,7 @@ def test_a_loss_that_comes_with_any_move_is_blamed_on_none(world, tmp_path):
         world.publish(f"{name}@1.0.0")
     world.lock(dict.fromkeys(["needed", *names], "^1.0.0"))
     for name in names:
-        world.release_fix(name, dependencies={"fresh": "^1.0.0"})
+        world.release_fix(name, dependencies={"fresh": LEFT_TO_NPM})
     report = world.fix("--strategy", "minimal", exits=4, env=npm_that_loses_needed(world, tmp_path))
     assert "whichever package moves, app would lose its dependency needed" in report["error"]
 

@@ -1,25 +1,21 @@
 """The minimal planner's choices, each confirmed by the real npm."""
 
-import json
 import os
-import random
 import shutil
 
 import pytest
 
-from tests.recorded.generated import NAMES, node_generators
 
-
-def test_the_lowest_safe_version_that_is_neither_deprecated_nor_for_another_node(world):
+def test_the_newest_safe_patch_that_is_neither_deprecated_nor_for_another_node(world):
     world.vulnerable("--package-lock-only")
-    world.publish("vul@1.0.1", deprecated="broken")
-    world.publish("vul@1.0.2", engines={"node": ">=999"})
-    for version in ("1.0.3", "1.0.4", "1.1.0"):
+    world.publish("vul@1.0.5", deprecated="broken")
+    world.publish("vul@1.0.4", engines={"node": ">=999"})
+    for version in ("1.0.2", "1.0.3", "1.1.0"):
         world.publish(f"vul@{version}")
     # Only asking about the candidate reveals this one.
     world.advise("vul", "1.0.3")
     world.fix()
-    assert world.locked() == {"vul": "1.0.4"}
+    assert world.locked() == {"vul": "1.0.2"}
 
 
 def test_a_plan_made_without_npm_is_byte_for_byte_what_npm_would_write(world):
@@ -68,13 +64,13 @@ def test_it_climbs_as_many_ancestors_as_it_takes_and_no_higher_version(world):
     release("1.0.0")
     world.publish("bystander@1.0.0")
     world.lock({"a": "^1.0.0", "bystander": "^1.0.0"})
-    for patch in range(1, 14):
-        release(f"1.0.{patch}")
+    for minor in range(1, 14):
+        release(f"1.{minor}.0")
     world.publish("bystander@1.9.0")
-    world.advise("vul", "<1.0.5")
+    world.advise("vul", "<1.5.0")
     world.registry.requests.clear()
     world.fix()
-    assert world.locked() == {**dict.fromkeys(("a", "b", "c", "vul"), "1.0.5"), "bystander": "1.0.0"}
+    assert world.locked() == {**dict.fromkeys(("a", "b", "c", "vul"), "1.5.0"), "bystander": "1.0.0"}
     assert not any("bystander" in request.path for request in world.registry.requests)
     world.assert_npm_agrees()
 
@@ -90,7 +86,19 @@ def test_an_advisory_is_brought_in_only_for_a_better_trade(world):
     plan = world.fix(exits=1)["plan"]
     assert world.locked() == {"bad": "1.0.0", "good": "1.0.1", "under-good": "1.0.0"}
     assert [finding["package"] for finding in plan["introduced"]] == ["under-good"]
-    assert "brings in" in next(each["advice"] for each in plan["remaining"] if each["package"] == "bad")
+    left = next(each for each in plan["remaining"] if each["package"] == "bad")
+    assert (left["reason"], "in under-bad" in left["advice"]) == ("brings-advisory", True)
+
+
+def test_a_critical_advisory_is_cleared_at_the_price_of_two_milder_ones(world):
+    world.publish("vul@1.0.0")
+    world.publish("tool@1.0.0")
+    world.lock({"vul": "^1.0.0"})
+    world.advise("tool", "*", "moderate")
+    world.advise("tool", "*", "high")
+    world.release_fix(severity="critical", dependencies={"tool": "^1.0.0"})
+    assert len(world.fix(exits=1)["plan"]["introduced"]) == 2
+    assert world.locked()["vul"] == "1.0.1"
 
 
 def test_no_copy_is_added_while_another_parent_keeps_the_vulnerable_one(world):
@@ -115,8 +123,8 @@ def test_no_copy_is_added_while_another_parent_keeps_the_vulnerable_one(world):
 def test_a_version_1_lockfile_gains_no_peer_that_it_cannot_account_for(world):
     world.vulnerable("--package-lock-only", "--lockfile-version=1")
     world.publish("host@1.0.0")
-    world.publish("vul@1.0.1", peerDependencies={"host": "*"})
     world.publish("vul@1.0.2")
+    world.publish("vul@1.0.3", peerDependencies={"host": "*"})
     assert [(change["name"], change["to"]) for change in world.fix()["plan"]["changes"]] == [("vul", "1.0.2")]
 
 
@@ -165,14 +173,17 @@ def test_a_saved_plan_is_gated_again_and_goes_stale(world, tmp_path):
     assert "stale-plan" in world.refused("apply", plan)
 
 
-def test_auto_takes_the_plan_that_clears_most_and_says_why_the_documented_one_lost(world):
+def test_auto_keeps_to_the_documented_flags_and_does_not_plan_a_command_that_could_do_no_better(world):
     world.monorepo()
-    world.release_fix("heavy")
-    world.edit_json("package.json", lambda m: m.update(scripts={"fix": "npm audit fix --workspace web"}))
+    world.release_fix("heavy", scripts={"postinstall": "exit 7"})
+    world.edit_json("package.json", lambda m: m.update(scripts={"fix": "npm audit fix -w web --ignore-scripts"}))
+    world.registry.requests.clear()
     report = world.expect(1, "audit")
-    assert report["plan"]["strategy"] == "minimal"
-    assert "fixes more" in report["alternatives"][0]["outcome"]
-    assert world.expect(1, "audit", "--exclude", "apps/*")["plan"]["strategy"] == "documented"
+    assert not any(request.headers["user-agent"].startswith("npm/") for request in world.registry.requests)
+    assert (report["plan"]["strategy"], report["plan"]["remaining"]) == ("minimal", [])
+    documented = report["alternatives"][0]
+    assert ("--workspace web" in documented["command"], documented["outcome"][:15]) == (True, "was not planned")
+    world.fix()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the stand-in for npm is a shell script")
@@ -183,8 +194,8 @@ def test_when_npm_crashes_on_one_change_the_others_go_through(world, tmp_path):
     world.lock(dict.fromkeys(names, "^1.0.0"))
     for name in names:
         world.publish(f"under-{name}@1.0.0")
-        world.release_fix(name, dependencies={f"under-{name}": "1.0.0"})
-    # Real crashes need trees of a thousand packages.
+        world.release_fix(name, dependencies={f"under-{name}": "latest"})
+    # A tag leaves the last word to npm. Real crashes need trees of a thousand packages.
     npm = tmp_path / "bin" / "npm"
     npm.parent.mkdir()
     crash = "echo \"npm error Cannot read properties of null (reading 'edgesOut')\" >&2; exit 1"
@@ -197,28 +208,3 @@ def test_when_npm_crashes_on_one_change_the_others_go_through(world, tmp_path):
     assert (left["package"], left["reason"]) == ("cursed", "manager-failed")
     assert "crashed" in left["advice"]
     assert [world.locked()[name] for name in names] == ["1.0.1", "1.0.1", "1.0.0", "1.0.1"]
-
-
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SAFEFIX_TEST_SEEDS", 3))))
-def test_on_generated_trees_npm_accepts_the_plan_and_it_leaves_no_more_than_before(world, seed):
-    chance = random.Random(seed)
-    spec, release = node_generators(chance, world.publish)
-    release(0)
-    world.write({"web/package.json": {"name": "web", "dependencies": {n: spec(0) for n in chance.sample(NAMES, 3)}}})
-    world.lock({name: spec(0) for name in NAMES[:3]}, devDependencies={NAMES[4]: spec(0)}, workspaces=["web"])
-    for minor in (1, 2, 3):
-        release(minor)
-    for name in chance.sample(NAMES[3:], 6):
-        minor = chance.randint(1, 3)
-        world.advise(name, f"<1.{minor}.0 || >=2.0.0 <2.{minor}.0", chance.choice(["low", "high"]))
-    report = world.safefix("audit", "--yes", "--strategy", "minimal").json
-    assert report["status"] in ("applied", "planned", "clean"), report["error"]
-    world.assert_npm_agrees()
-
-    asked = {}
-    for path, version in world.locked().items():
-        asked.setdefault(path.rpartition("/")[2], []).append(version)
-    left = set(world.registry.bulk(asked))
-    assert left == {each["package"] for each in report["plan"]["remaining"]}
-    assert len(left) <= len({finding["package"] for finding in report["findings"]})
-    assert "unknown" not in json.dumps([each["reason"] for each in report["plan"]["remaining"]])

@@ -122,6 +122,7 @@ def test_commands_keep_to_their_workspaces(monorepo, registry, sandbox, locked):
 
 def test_a_failing_script_rolls_everything_back(monorepo, registry, sandbox):
     registry.publish("deep@1.0.1", scripts={"postinstall": 'node -e "process.exit(1)"'})
+    registry.advise("deep", ">1.0.1")
     sandbox.write({"pnpm-workspace.yaml": WORKSPACES + allowing("deep")})
     sandbox.write({"node_modules/.cache/tool": "kept", "node_modules/mine/package.json": {"name": "mine"}})
     before = sandbox.fingerprint()

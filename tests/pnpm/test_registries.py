@@ -60,8 +60,8 @@ def test_packages_of_named_and_scoped_registries_are_fixed(since, registry, othe
     )
     pnpm.install()
     for name in ("vul", "pinned", "listed", "@acme/deep"):
-        other.publish(f"{name}@1.0.1", **({"scripts": BUILD} if name == "vul" else {}))
-        other.publish(f"{name}@1.1.0")
+        for number in ("1.0.1", "1.1.0"):
+            other.publish(f"{name}@{number}", **({"scripts": BUILD} if name == "vul" else {}))
         (registry if name == "listed" else other).advise(name, "<1.0.1")
     fixed = sandbox.safefix("audit", "--yes", "--bump-pins", "--strategy", "minimal")
     assert (fixed.code, fixed.json["status"]) == (0, "applied"), fixed

@@ -28,6 +28,13 @@ def test_takes_the_lowest_safe_version_and_undoes_it(behind, safefix):
     assert behind.sandbox.fingerprint() == before
 
 
+def test_takes_the_newest_patch_that_is_past_the_cooldown(behind, safefix):
+    behind.index.publish("vul@1.1.1")
+    behind.index.publish("vul@1.1.2", published=datetime.now(UTC) - timedelta(days=1))
+    for words, version in (((), "1.1.1"), (("--cooldown", "0"), "1.1.2")):
+        assert [change["to"] for change in safefix("audit", *words).json["plan"]["changes"]] == [version]
+
+
 def test_native_takes_the_newest_and_a_saved_plan_applies(behind, safefix):
     assert safefix("audit", "--strategy", "native", "--save-plan", "../plan.json").code == 1
     result = safefix("apply", "../plan.json", "--yes")
@@ -112,7 +119,7 @@ def test_each_advisory_that_is_left_has_its_reason(box, safefix):
 
     result = safefix("audit", "--yes")
     lasting = {"held": "held-by-parent", "unfixed": "no-fix", "young": "too-young", "modern": "engine"}
-    lasting["unbuilt"] = "not-attempted"
+    lasting["unbuilt"] = "needs-build"
     by_range = {"pinned": "pinned", "capped": "needs-major", "forced": "overridden", "under-pin": "pinned"}
     assert left(result) == lasting | by_range, result
     assert box.locked()["free"] == "1.5"

@@ -1,6 +1,5 @@
 """The changes to show for a resolved lockfile."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ from safefix.ecosystems.declarations import compare
 from safefix.model.declaration import Declarations
 from safefix.model.finding import Finding
 from safefix.model.graph import Graph
-from safefix.model.plan import Change, FileChange, Plan, Reason, Remaining, Target
+from safefix.model.plan import Change, FileChange, Plan, Reason, Remaining, Target, version_numbers
 from safefix.model.project_state import ProjectState
 from safefix.model.resolution import Resolution
 
@@ -84,13 +83,13 @@ def _paired(changes: Sequence[Change]) -> tuple[Change, ...]:
     coming = [change for change in changes if change.new and not change.old]
     rekeyed = {(c.name, c.old) for c in leaving} & {(c.name, c.new) for c in coming}
     arrivals: dict[str, list[Change]] = {}
-    for change in sorted(coming, key=lambda c: _numbers(c.new)):
+    for change in sorted(coming, key=lambda c: version_numbers(c.new)):
         if (change.name, change.new) not in rekeyed:
             arrivals.setdefault(change.name, []).append(change)
     joined, taken = [change for change in changes if bool(change.old) == bool(change.new)], set()
     for change in leaving:
         options = [each for each in arrivals.get(change.name, ()) if each.on_disk == change.on_disk]
-        newer = (each for each in options if _numbers(each.new) > _numbers(change.old))
+        newer = (each for each in options if version_numbers(each.new) > version_numbers(change.old))
         if (change.name, change.old) in rekeyed and not change.clears:
             continue
         older = (each for each in reversed(options) if each.path not in taken)
@@ -100,7 +99,3 @@ def _paired(changes: Sequence[Change]) -> tuple[Change, ...]:
         joined.append(change)
     joined += (change for options in arrivals.values() for change in options if change.path not in taken)
     return tuple(sorted(joined, key=lambda change: change.path))
-
-
-def _numbers(version: str | None) -> list[int]:
-    return [int(number) for number in re.findall(r"[0-9]{1,16}", version or "")]

@@ -7,9 +7,11 @@ from safefix.managers.roles import Planner
 from safefix.model.errors import SafefixError
 from safefix.model.finding import Finding
 from safefix.model.graph import Graph
-from safefix.model.plan import Plan, Reason, Remaining
+from safefix.model.plan import Obstacle, Plan, Reason, Remaining
 from safefix.model.resolution import Request, Resolution
 from safefix.model.rule import Source
+
+_NO_TREE = "A version in range clears it, but safefix found no tree that holds it. Upgrade {name} by hand."
 
 
 def explained(
@@ -23,9 +25,12 @@ def explained(
         answers = planner.explain(open_questions, resolution, request) if open_questions else []
     except SafefixError as error:
         answers = [Remaining(f, Reason.UNKNOWN, f"The reason could not be looked up: {error}.") for f in open_questions]
+    is_meant_complete = plan.strategy != "command" and request.settings.strategy in ("auto", "minimal")
     for answer in answers:
         obstacle = resolution.left_out.get(answer.finding.release)
-        is_fixable = answer.reason in (Reason.NOT_ATTEMPTED, Reason.PATCHED, Reason.UNKNOWN)
+        if not obstacle and answer.reason is Reason.NOT_ATTEMPTED and is_meant_complete:
+            obstacle = Obstacle(Reason.UNKNOWN, _NO_TREE.format(name=answer.finding.package))
+        is_fixable = answer.reason in (Reason.NOT_ATTEMPTED, Reason.BRINGS_ADVISORY, Reason.PATCHED, Reason.UNKNOWN)
         reasons[answer.finding] = (
             Remaining(answer.finding, obstacle.reason, obstacle.advice) if obstacle and is_fixable else answer
         )
@@ -47,5 +52,5 @@ def _plain_reason(
         return Remaining(finding, Reason.EXTRANEOUS, advice)
     if all(package.version != finding.version for package in locked):
         advice = "The lockfile has another version, but this plan installs nothing. Install it to clear the disk too."
-        return Remaining(finding, Reason.NOT_ATTEMPTED, advice)
+        return Remaining(finding, Reason.NOT_INSTALLED, advice)
     return None

@@ -32,7 +32,7 @@ def make_request(reader: Reader, audit: Audit) -> Request:
         state.settings,
         frozenset(patched),
         required,
-        forbidden,
+        forbidden_flags=forbidden,
     )
 
 

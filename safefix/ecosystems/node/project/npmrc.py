@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -114,6 +114,12 @@ class Npmrc:
         layers = [layer for layer in self.layers if not any(layer is own for own in self.project_layers)]
         return replace(self, layers=layers, project_layers=[])
 
+    def with_flags(self, flags: Iterable[str]) -> "Npmrc":
+        """Each is spelled `--key` or `--key=value`."""
+        pairs = (flag.removeprefix("--").partition("=") for flag in flags)
+        variables = {f"npm_config_{key}": value or "true" for key, _, value in pairs}
+        return replace(self, layers=[_environment_layer(variables), *self.layers])
+
     def scratch_npmrc(self, keys: Collection[str]) -> bytes:
         """A new .npmrc for a scratch copy: what the project says of the network and of `keys`, and nothing else."""
         own, lines = replace(self, layers=self.project_layers), []
@@ -159,6 +165,8 @@ class Npmrc:
 
         Failing that, as in npm, those of the package's registry if it is on the same host.
         """
+        if not any(key.startswith("//") for layer in self.layers for key in layer):
+            return Access()
         registries = self._registries()
         # A redirect or a lockfile must not move a token onto plain HTTP.
         if url.startswith("http:") and _origin(url) not in map(_origin, registries):

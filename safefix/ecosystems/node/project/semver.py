@@ -3,7 +3,7 @@
 import re
 
 from safefix.ecosystems.node.specs import parse_spec
-from safefix.ecosystems.node.versions import compatible_from, lowest_allowed, version_key
+from safefix.ecosystems.node.versions import compatible_from, lowest_allowed, release_key, version_key
 from safefix.model.declaration import Declaration, DeclarationKind
 from safefix.model.project import Release
 
@@ -53,3 +53,9 @@ def _range(declaration: Declaration) -> str:
 def _with_range(declaration: Declaration, text: str) -> str:
     """An alias keeps its `npm:name@`."""
     return declaration.spec.removesuffix(_range(declaration)) + text
+
+
+def permitting_option(name: str, written: str, old: Release, new: Release) -> str:
+    """The option under which a dependency may leave its written range for the new version."""
+    is_minor = release_key(old).line == release_key(new).line
+    return "--bump-pins" if is_pin(written) and is_minor else f"--allow-major {name}"

@@ -22,7 +22,11 @@ def unmet_edges(
                 is_met = edge.kind is EdgeKind.OPTIONAL_PEER or may_be_absent(package, edge)
             else:
                 target = graph.packages[edge.target]
-                specs = (parse_spec(edge.name, spec) for spec in (edge.spec, *forced.get(edge.name, ())))
-                is_met = target.is_local or not edge.spec or any(spec.accepts(*target.release) for spec in specs)
+                is_met = (
+                    parse_spec(edge.name, edge.spec).accepts(target.name, target.version)
+                    or target.is_local
+                    or not edge.spec
+                    or any(parse_spec(edge.name, spec).accepts(*target.release) for spec in forced.get(edge.name, ()))
+                )
             if not is_met:
                 yield package, edge

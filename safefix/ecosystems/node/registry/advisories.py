@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from safefix.ecosystems.node.project.manifest import strings, table, text_of
 from safefix.ecosystems.node.registry.client import Registry
-from safefix.ecosystems.node.versions import parse_range, parse_version, satisfies, version_key
+from safefix.ecosystems.node.versions import parse_range, parse_version, version_key
 from safefix.ecosystems.osv import Affected, affected_in, osv_records, severity_named
 from safefix.model.errors import AuditError, InputError, NetworkError
 from safefix.model.finding import Advisory
@@ -17,6 +18,7 @@ from safefix.system.connection import public_address
 from safefix.system.formats.json_file import parse_json
 
 Known = dict[str, list[Advisory]]
+_range_of = lru_cache(maxsize=1 << 14)(partial(parse_range, with_prereleases=True))
 _GHSA = re.compile(r"GHSA(?:-[0-9A-Za-z]+)+")
 
 
@@ -64,18 +66,17 @@ class NodeAdvisoryFiles:
         return [] if self._known else [f"{self._label} has no advisory for any npm package, so it can find none here"]
 
 
-def _matching(known: Known, releases: Iterable[Release], label: str) -> dict[Release, tuple[Advisory, ...]]:
-    hits = {}
-    for release in releases:
-        found = {}
-        for advisory in known.get(release.name, ()):
-            if parse_range(advisory.affected, with_prereleases=True) is None:
-                raise InputError(f"{label}: {advisory.id} has the unreadable range {advisory.affected[:80]!r}")
-            if satisfies(release.version, advisory.affected, with_prereleases=True):
-                found[advisory.id] = advisory
-        if found:
-            hits[release] = tuple(found.values())
-    return hits
+def affecting(release: Release, advisories: Iterable[Advisory]) -> list[Advisory]:
+    version = parse_version(release.version)
+    return [each for each in advisories if version and (wanted := _range_of(each.affected)) and wanted.allows(version)]
+
+
+def _matching(known: Known, releases: Collection[Release], label: str) -> dict[Release, tuple[Advisory, ...]]:
+    for advisory in (each for name in {release.name for release in releases} for each in known.get(name, ())):
+        if _range_of(advisory.affected) is None:
+            raise InputError(f"{label}: {advisory.id} has the unreadable range {advisory.affected[:80]!r}")
+    found = ((release, affecting(release, known[release.name])) for release in releases if release.name in known)
+    return {release: tuple({each.id: each for each in hits}.values()) for release, hits in found if hits}
 
 
 def parse_bulk(document: Any, label: str) -> Known:

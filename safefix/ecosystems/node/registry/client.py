@@ -15,7 +15,7 @@ from urllib.parse import quote
 from safefix.ecosystems.node.project.manifest import SECTIONS, Manifest, has_install_script, table, text_of
 from safefix.ecosystems.node.project.npmrc import Npmrc
 from safefix.ecosystems.node.specs import is_package_name
-from safefix.ecosystems.node.versions import parse_version, version_key
+from safefix.ecosystems.node.versions import Range, Version, parse_version, version_key
 from safefix.model.errors import InputError, NetworkError
 from safefix.model.project import Release
 from safefix.system.connection import public_address
@@ -28,7 +28,7 @@ _KEPT_FIELDS = frozenset(
 ) | {*SECTIONS, "peerDependenciesMeta", "acceptDependencies", "bundleDependencies", "bundledDependencies"} - {
     "devDependencies"
 }
-_KEPT_OF_DIST = ("tarball", "integrity", "shasum", "unpackedSize", "fileCount")
+_KEPT_OF_DIST = ("tarball", "integrity", "shasum", "unpackedSize", "fileCount", "attestations")
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,24 @@ class Packument:
     tags: Mapping[str, Any]
     published: Mapping[str, Any]
     """Only full metadata has the times."""
+    modified: object = None
+    """When anything was last published, which abbreviated metadata tells."""
+
+    @cached_property
+    def releases(self) -> list[Release]:
+        return [Release(self.name, version) for version in self.packed]
+
+    @cached_property
+    def stable(self) -> list[Release]:
+        return [release for release, version in zip(self.releases, self._versions, strict=True) if version.is_release]
+
+    @cached_property
+    def _versions(self) -> list[Version]:
+        return list(map(version_key, self.packed))
+
+    def within(self, wanted: Range | None) -> list[Release]:
+        """Lowest first."""
+        return [self.releases[index] for index in wanted.among(self._versions)] if wanted else []
 
     def manifest(self, version: str) -> Manifest:
         """Empty if there is no such version."""
@@ -86,7 +104,9 @@ class Registry:
             versions = sorted((v for v in listed if parse_version(v) and isinstance(listed[v], dict)), key=version_key)
             # A full manifest can hold a whole README.
             packed = {v: marshal.dumps(_trim(listed[v]) if full else listed[v]) for v in versions}
-            return Packument(name, packed, table(document, "dist-tags"), table(document, "time"))
+            return Packument(
+                name, packed, table(document, "dist-tags"), table(document, "time"), document.get("modified")
+            )
 
     def manifest(self, release: Release) -> Manifest | None:
         """One version's full manifest, which is far smaller than a packument. Not every registry serves them."""

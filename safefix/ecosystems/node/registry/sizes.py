@@ -50,7 +50,7 @@ class Sizer:
         absent = [package for package in archives.values() if not self._store.on_hand(package)]
         # One request to each registry first, to learn whether it serves byte ranges.
         in_parallel(self._probe, {self._store.registry.base_for(p.name): p for p in absent}.values())
-        in_parallel(self._probe, absent)
+        in_parallel(self._probe, absent, workers=24)
         self._download_within(absent, budget)
 
     def unavailable(self, packages: Iterable[Package]) -> dict[Release, str]:

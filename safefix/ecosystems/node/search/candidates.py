@@ -1,19 +1,19 @@
 """Which published versions a dependency may move to."""
 
-from collections.abc import Callable, Mapping, Sequence
+from bisect import bisect_right
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from safefix.ecosystems.node.machine import NodeMachine
-from safefix.ecosystems.node.project.manifest import Manifest
+from safefix.ecosystems.node.project.manifest import Manifest, has_install_script, table
 from safefix.ecosystems.node.project.overrides import Override
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.specs import Spec, parse_spec
 from safefix.ecosystems.node.versions import parse_range, version_key
 from safefix.model.project import Release
-
-Limit = Callable[[Manifest], bool]
 
 
 class Need(NamedTuple):
@@ -22,6 +22,13 @@ class Need(NamedTuple):
     spec: Spec
     context: Override
     """The overrides that hold below it."""
+
+    def within(self, other: "Need") -> "Need":
+        """For the versions that both admit."""
+        if self.spec.range is None or other.spec.range is None:
+            return other
+        pairs = product(self.spec.range.split("||"), other.spec.range.split("||"))
+        return self._replace(spec=Spec(self.spec.name, " || ".join(map(" ".join, pairs))))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -39,8 +46,9 @@ class Candidates:
     heeds_age: bool = True
     frozen: frozenset[str] = frozenset()
     unavailable: frozenset[Release] = frozenset()
-    limits: Mapping[str, Sequence[Limit]] = field(default_factory=dict)
-    """By name, what a new version must satisfy besides its range."""
+    settled_by: datetime | None = None
+    """What was published later is within the cooldown."""
+    heeds_shrinkwraps: bool = False
     _in_range: dict[Spec, list[Release]] = field(default_factory=dict)
 
     def newer(self, spec: Spec, than: Release | None) -> list[Release] | None:
@@ -51,20 +59,31 @@ class Candidates:
             if (found := self._matching(spec)) is None:
                 return None
             self._in_range[spec] = found
-        floor = version_key(than.version if than else "")
-        releases = [r for r in self._in_range[spec] if version_key(r.version) > floor and r not in self.unavailable]
+        releases = self._in_range[spec]
+        if than:
+            releases = releases[
+                bisect_right(releases, version_key(than.version), key=lambda r: version_key(r.version)) :
+            ]
+        if self.unavailable:
+            releases = [release for release in releases if release not in self.unavailable]
         if self.heeds_age and self.catalog.is_gated(spec.name):
             releases = [release for release in releases if not self.catalog.is_too_young(release)]
         if self.strict_engines:
             releases = [release for release in releases if self.machine.fits_engines(self._manifest(release))]
-        return list(filter(self.meets_limits, releases)) if spec.name in self.limits else releases
+        return releases
 
-    def meets_limits(self, release: Release) -> bool:
-        return all(limit(self._manifest(release)) for limit in self.limits.get(release.name, ()))
+    def is_young(self, release: Release) -> bool:
+        return self.settled_by is not None and self.catalog.is_younger(release, self.settled_by)
 
-    def is_preferred(self, release: Release) -> bool:
+    def is_unsuited(self, release: Release) -> bool:
         manifest = self._manifest(release)
-        return not manifest.get("deprecated") and self.machine.fits_engines(manifest)
+        return bool(manifest.get("deprecated")) or not self.machine.fits_engines(manifest)
+
+    def risks(self, release: Release, old: Release | None) -> int:
+        """Counts a new install script and lost provenance, the marks of a hijacked release."""
+        was, now = self._manifest(old) if old else {}, self._manifest(release)
+        has_lost = "attestations" in table(was, "dist") and "attestations" not in table(now, "dist")
+        return has_lost + (has_install_script(now) and not has_install_script(was))
 
     def _manifest(self, release: Release) -> Manifest:
         return self.catalog.manifest(release) or {}
@@ -79,17 +98,10 @@ class Candidates:
         if packument is None:
             return None
         if spec.range is None:
-            return [
-                Release(spec.name, version)
-                for version in packument.packed
-                if version == packument.tags.get(spec.tag or "")
-            ]
-        wanted = parse_range(spec.range)
-        versions = [version for version in packument.packed if wanted and wanted.allows(version_key(version))]
-        return [Release(spec.name, version) for version in _up_to_latest(versions, packument.tags)]
-
-
-def _up_to_latest(versions: list[str], tags: Mapping[str, object]) -> list[str]:
-    """What lies above `latest` is a preview, which npm too takes only where the range leaves no choice."""
-    latest = str(tags.get("latest"))
-    return versions[: versions.index(latest) + 1] if latest in versions else versions
+            return [each for each in packument.releases if each.version == packument.tags.get(spec.tag or "")]
+        releases, latest = (
+            packument.within(parse_range(spec.range)),
+            Release(spec.name, str(packument.tags.get("latest"))),
+        )
+        # What lies above `latest` is a preview, which npm too takes only where the range leaves no choice.
+        return releases[: releases.index(latest) + 1] if latest in releases else releases

@@ -1,30 +1,29 @@
-"""What is published, fetched in rounds.
+"""What is published, fetched as it is needed.
 
-A lookup of something that is not fetched yet returns None, and queues the request. `settle` sends the queued requests
-in parallel and runs its function again, so a search can be plain recursion and still batch its requests.
+A lookup of something that is not fetched yet starts the request, and returns None. `settle` runs a function again as
+the answers arrive, so a search can be plain recursion and still have many requests under way.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 from safefix.ecosystems.node.project.manifest import Manifest, integrity_of, table, text_of
-from safefix.ecosystems.node.registry.archive import reading
+from safefix.ecosystems.node.registry.advisories import affecting
 from safefix.ecosystems.node.registry.archive_store import ArchiveStore
+from safefix.ecosystems.node.registry.bundles import read_bundle, read_shrinkwrap
 from safefix.ecosystems.node.registry.client import Packument
 from safefix.ecosystems.node.registry.release_age import ReleaseAge, parse_time
-from safefix.ecosystems.node.versions import satisfies
-from safefix.model.errors import InputError, NetworkError, PlanError
+from safefix.model.errors import NetworkError, PlanError
 from safefix.model.finding import Advisory, AdvisorySource
 from safefix.model.graph import Package
 from safefix.model.project import Release
-from safefix.model.units import MB
-from safefix.system.formats.json_file import parse_json_object
-from safefix.system.parallel import in_parallel
+from safefix.system.parallel import Background
 
 Answer = TypeVar("Answer")
-_MAX_ROUNDS = 200
+_MAX_ASKINGS = 5000
 _CONNECTIONS = 24
 _NOTHING = Packument("", {}, {}, {})
 
@@ -48,54 +47,69 @@ class Catalog:
         self._extend = extend
         self._store, self._registry, self._advisories, self.age = store, store.registry, advisories, age
         self._packuments: dict[str, Packument] = {}
+        self._full_packuments: dict[str, Packument] = {}
         self._manifests: dict[Release, Manifest] = {}
-        self._complete: dict[Release, Manifest | None] = {}
+        self._complete: dict[Release, Manifest] = {}
         self._bundles: dict[Release, Mapping[str, Manifest]] = {}
+        self._shrinkwraps: dict[Release, Sequence[Release]] = {}
         self._hits: dict[Release, frozenset[AdvisoryHit]] = {}
-        self._known: dict[str, set[Advisory]] = {}
+        self._known: dict[str, dict[str, Advisory]] = {}
         self._unaudited: set[Release] = set()
-        self._jobs: dict[object, Callable[[], None]] = {}
-        self.misses = 0
-        """Counts the lookups that found nothing fetched yet. A result computed while this rose is provisional."""
-        self.revision = 0
-        """Counts the audits whose result differed from what `hits` had guessed."""
-        self.round = 0
-        """Counts the calls that `settle` has made."""
+        # Each job gives a function that stores its answer, so nothing changes while a search is running.
+        self._jobs = Background[Callable[[], None]](_CONNECTIONS)
+        self._has_missed = False
+        self.changes: list[str] = []
+        """A package's name, for each time that more became known of it."""
         self.unavailable: dict[str, str] = {}
 
-    def settle(self, ask: Callable[[], Answer]) -> Answer:
-        for _ in range(_MAX_ROUNDS):
-            self.round += 1
-            answer, revision, was_open = ask(), self.revision, bool(self._jobs)
-            jobs, self._jobs = list(self._jobs.values()), {}
-            if self._unaudited:
-                jobs.insert(0, partial(self.audit, tuple(self._unaudited)))
-            in_parallel(lambda job: job(), jobs, _CONNECTIONS)
-            if not was_open and revision == self.revision:
+    def settle(self, ask: Callable[[], Answer], *, eagerly: bool = False) -> Answer:
+        """The answer once nothing that it needs is missing. A cheap function is asked `eagerly`: before all arrives."""
+        for _ in range(_MAX_ASKINGS):
+            self._has_missed = False
+            answer, seen = ask(), len(self.changes)
+            while self._start_audit():
+                for store in self._jobs.collect(1 + len(self._jobs.open) // 4):
+                    store()
+                if eagerly and len(self.changes) > seen:
+                    break
+            if len(self.changes) == seen:
                 return answer
         raise PlanError("the search for safe versions did not come to an end")
 
+    def _start_audit(self) -> bool:
+        """Returns whether any request is under way."""
+        if self._unaudited and "audit" not in self._jobs.open:
+            releases = tuple(self._unaudited)
+            self._jobs.start("audit", lambda: partial(self._store_audit, releases, self._advisories.lookup(releases)))
+        return bool(self._jobs.open)
+
     @property
     def is_waiting(self) -> bool:
-        return bool(self._jobs)
+        return self._has_missed
 
     def audit(self, releases: Collection[Release]) -> None:
-        found = self._advisories.lookup(releases)
+        self._store_audit(releases, self._advisories.lookup(releases))
+
+    def _store_audit(self, releases: Collection[Release], found: Mapping[Release, Sequence[Advisory]]) -> None:
+        changed = set()
         for release in releases:
             hits = _as_hits(release, found.get(release, ()))
-            self.revision += hits != self._hits.get(release, hits)
+            if hits != self._hits.get(release, hits):
+                changed.add(release.name)
             self._hits[release] = hits
             if hits:
-                self._known.setdefault(release.name, set()).update(found[release])
+                self._known.setdefault(release.name, {}).update(
+                    (each.id + each.affected, each) for each in found[release]
+                )
         self._unaudited.difference_update(releases)
+        self.changes += changed
 
     def hits(self, release: Release) -> frozenset[AdvisoryHit]:
         """Until the audit has been asked about this very version, a guess from the ranges seen so far."""
         hits = self._hits.get(release)
         if hits is None:
-            known = self._known.get(release.name, ())
-            matching = [each for each in known if satisfies(release.version, each.affected, with_prereleases=True)]
-            hits = self._hits[release] = _as_hits(release, matching)
+            known = self._known.get(release.name)
+            hits = self._hits[release] = _as_hits(release, affecting(release, known.values())) if known else frozenset()
             self._unaudited.add(release)
         return hits
 
@@ -103,9 +117,11 @@ class Catalog:
         return name in self._known
 
     def packument(self, name: str) -> Packument | None:
-        if name not in self._packuments:
-            self._want(name, partial(self._load_packument, name))
-        return self._packuments.get(name)
+        return self._get(self._packuments, name, name, partial(self._fetch, name, full=False))
+
+    def releases(self, name: str) -> list[Release]:
+        """Lowest first. Empty while they are being fetched."""
+        return (self.packument(name) or _NOTHING).releases
 
     def manifest(self, release: Release) -> Manifest | None:
         """Enough to resolve with. Empty if there is no such version."""
@@ -119,37 +135,55 @@ class Catalog:
 
     def complete_manifest(self, release: Release) -> Manifest | None:
         """With `license` and `libc`, which abbreviated metadata lacks and a lockfile records."""
-        if release not in self._complete and not self.is_gated(release.name):
-            self._want(release, partial(self._load_version, release))
-            return None
-        if complete := self._complete.get(release):
-            return self._extend(complete)
+        if release not in self._complete and (full := self._full_packuments.get(release.name)):
+            self._complete[release] = full.manifest(release.version)
+        complete = self._get(self._complete, release, release.name, partial(self._fetch_version, release))
+        if complete is None or complete:
+            return complete and self._extend(complete)
         packument = self.packument(release.name)
         return None if packument is None else self._extend(packument.manifest(release.version))
 
-    def bundle(self, release: Release, manifest: Manifest) -> Mapping[str, Manifest] | None:
+    def bundle(self, release: Release) -> Mapping[str, Manifest] | None:
         """The manifests of the packages inside its archive, by their paths in it."""
-        if release not in self._bundles:
-            self._want((release, "bundle"), partial(self._load_bundle, release, manifest))
-        return self._bundles.get(release)
+        read = partial(self._read_archive, release, self.manifest(release) or {}, read_bundle)
+        return self._get(self._bundles, release, release.name, lambda: read() or {})
+
+    def shrinkwrap(self, release: Release) -> Sequence[Release] | None:
+        read = partial(self._read_archive, release, self.manifest(release) or {}, read_shrinkwrap)
+        return self._get(self._shrinkwraps, release, release.name, lambda: read() or [])
 
     def is_gated(self, name: str) -> bool:
         return self.age is not None and self.age.applies_to(name)
 
+    def times(self, name: str) -> Mapping[str, Any] | None:
+        """When each version was published, which takes the full metadata."""
+        if (short := self.packument(name)) is None or short.published or not short.packed:
+            return short.published if short else None
+        full = self._get(self._full_packuments, name, name, partial(self._fetch, name, full=True))
+        return full.published if full else None
+
     def published(self, release: Release) -> datetime | None:
-        return parse_time(self._packuments.get(release.name, _NOTHING).published.get(release.version))
+        return parse_time((self.times(release.name) or {}).get(release.version))
+
+    def is_younger(self, release: Release, than: datetime) -> bool:
+        """False while that is unknown. Where the package has not changed since, no time is fetched."""
+        packument = self.packument(release.name)
+        if packument is None or (parse_time(packument.modified) or datetime.max.replace(tzinfo=than.tzinfo)) <= than:
+            return False
+        return (self.published(release) or than) > than
 
     def is_too_young(self, release: Release) -> bool:
-        published = self.published(release) if self.is_gated(release.name) else None
-        return self.age is not None and published is not None and published > self.age.cutoff
+        return self.age is not None and self.is_gated(release.name) and self.is_younger(release, self.age.cutoff)
 
-    def _want(self, key: object, job: Callable[[], None]) -> None:
-        self.misses += 1
-        self._jobs.setdefault(key, job)
+    def _get(self, known: dict[Any, Answer], key: Hashable, name: str, fetch: Callable[[], Answer]) -> Answer | None:
+        def store(answer: Answer) -> None:
+            known[key] = answer
+            self.changes.append(name)
 
-    def _load_packument(self, name: str) -> None:
-        # Only full metadata has the times of publication.
-        self._packuments[name] = self._fetch(name, full=self.is_gated(name))
+        if key not in known:
+            self._has_missed = True
+            self._jobs.start((id(known), key), lambda: partial(store, fetch()))
+        return known.get(key)
 
     def _fetch(self, name: str, *, full: bool) -> Packument:
         try:
@@ -162,40 +196,24 @@ class Catalog:
             self.unavailable.setdefault(name, "the registry lists no version" if packument else "the registry lacks it")
         return packument or _NOTHING
 
-    def _load_version(self, release: Release) -> None:
+    def _fetch_version(self, release: Release) -> Manifest:
+        """Empty where the abbreviated metadata has to do."""
         complete = self._registry.manifest(release)
         may_name_libc = "linux" in self._manifests.get(release, {"os": ["linux"]}).get("os", ())
         if complete is None and may_name_libc and release.name not in self.unavailable:
             complete = self._fetch(release.name, full=True).manifest(release.version)
-        self._complete[release] = complete
+        return complete or {}
 
-    def _load_bundle(self, release: Release, manifest: Manifest) -> None:
+    def _read_archive(self, release: Release, manifest: Manifest, read: Callable[[Path, str], Answer]) -> Answer | None:
         address = text_of(table(manifest, "dist"), "tarball") or None
         try:
-            archive = self._store.get(
-                Package("", release.name, release.version, address=address, integrity=integrity_of(manifest))
-            )
+            archive = self._store.get(Package("", *release, address=address, integrity=integrity_of(manifest)))
         except NetworkError as error:
             if not error.is_refusal:
                 raise
             # If the plan takes this version, the check finds that it cannot be downloaded.
-            self._bundles[release] = {}
-            return
-        bundle = {}
-        with reading(archive, str(release)) as members:
-            for member in members:
-                folder = member.path.removesuffix("/package.json")
-                if folder != member.path and _is_package_folder(folder) and member.size < MB:
-                    try:
-                        bundle[folder] = parse_json_object(member.open().read(), member.path)
-                    except InputError:
-                        continue
-        self._bundles[release] = bundle
-
-
-def _is_package_folder(folder: str) -> bool:
-    first, *names = f"/{folder}".split("/node_modules/")
-    return not first and bool(names) and all(name.count("/") == name.startswith("@") for name in names)
+            return None
+        return read(archive, str(release))
 
 
 def _as_hits(release: Release, advisories: Collection[Advisory]) -> frozenset[AdvisoryHit]:

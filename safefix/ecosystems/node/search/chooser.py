@@ -1,220 +1,256 @@
-"""Chooses versions: for each dependency, the lowest one whose whole subtree can be made cleanest."""
+"""Chooses versions: for each dependency, an early one whose whole subtree can be made cleanest."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from safefix.ecosystems.node.project.manifest import bundled_names, dependencies, text_of
 from safefix.ecosystems.node.project.overrides import Override
+from safefix.ecosystems.node.search.attempt import Lessons
 from safefix.ecosystems.node.search.candidates import Candidates, Need, need_of
-from safefix.ecosystems.node.search.catalog import AdvisoryHit
-from safefix.ecosystems.node.search.locked import CLEAN, LockedTree, OpenAdvisories, Pick
-from safefix.ecosystems.node.versions import version_key
-from safefix.model.finding import Severity, risk_of
+from safefix.ecosystems.node.search.catalog import Answer
+from safefix.ecosystems.node.search.locked import BY_DOWNGRADE, CLEAN, LockedTree, OpenAdvisories, Pick
+from safefix.ecosystems.node.search.memo import Memo
+from safefix.ecosystems.node.search.preference import (
+    UNOBTAINABLE,
+    Choice,
+    Weigh,
+    best_of,
+    is_worth_milder_ones,
+    stepping_down,
+    trades_badly,
+    weight,
+)
+from safefix.ecosystems.node.versions import release_key, version_key
 from safefix.model.graph import EdgeKind
 from safefix.model.project import Release
 
-_UNOBTAINABLE = AdvisoryHit("", "", 0, "")
-_MAX_DEPTH = 40
-# How many safe versions are compared: a later patch may drop a dependency that the first one added.
-_COMPARED = 4
-
-
-class Choice(NamedTuple):
-    pick: Pick | None
-    """None where nothing fits, or the catalog is still fetching."""
-    open_advisories: OpenAdvisories
-
-
-def weight(open_advisories: OpenAdvisories) -> tuple[bool, int, int]:
-    """Lower is better."""
-    ranks = [rank for _, _, rank in {hit[:3] for hit in open_advisories}]
-    return _UNOBTAINABLE in open_advisories, *risk_of(ranks)
+_CYCLE_ROUNDS = 3
 
 
 class Chooser:
-    def __init__(
-        self,
-        locked: LockedTree,
-        candidates: Candidates,
-        suspects: Collection[str] = (),
-        vetoed: Collection[tuple[Need, Release]] = (),
-    ) -> None:
-        """`vetoed` are locked versions that stay. `suspects` lead to advisories, though the tree does not show it."""
-        self.locked, self.candidates, self._catalog, self._vetoed = locked, candidates, candidates.catalog, vetoed
-        self._packages = locked.graph.packages
-        self.suspects = candidates.frozen.union(suspects, (self._packages[key].name for key in locked.tainted))
+    def __init__(self, locked: LockedTree, candidates: Candidates, lessons: Lessons) -> None:
+        self.locked, self.candidates, self._catalog = locked, candidates, candidates.catalog
+        self._packages, self._memo, self._changes_seen = locked.graph.packages, Memo[Choice](), 0
+        self.lessons, self.tainted = Lessons(), locked.tainted
+        """The keys of the packages that have to be looked at: those that lead to an advisory, or to an eviction."""
+        self.suspects = frozenset[str]()
         """The dependencies to look into when a candidate version is rated. All others are assumed clean."""
-        self._final: dict[object, Choice] = {}
-        self._provisional: dict[object, Choice] = {}
-        self._round, self._revision, self._guesses = self._catalog.round, self._catalog.revision, 0
-        self._open: set[object] = set()
+        self.declined: dict[str, set[tuple[str, str]]] = {}
+        """By name, the advisories for whose sake a version was passed over that clears others."""
+        self.learn(lessons)
+
+    def learn(self, lessons: Lessons) -> None:
+        """Forgets only the choices that the new lessons bear on."""
+        old, packages = self.lessons, self._packages
+        evicted = [key for key, each in packages.items() if each.release in lessons.evicted] if lessons.evicted else []
+        tainted = self.locked.tainted | self.locked.with_ancestors(evicted)
+        names = (*(packages[key].name for key in tainted), *(release.name for release in lessons.evicted))
+        suspects = self.candidates.frozen.union(lessons.suspects, names)
+        releases = {release for release, _ in lessons.evicted.items() ^ old.evicted.items()}
+        releases |= (lessons.banned ^ old.banned) | (lessons.held_back ^ old.held_back)
+        self._memo.forget(hit.name for hit in lessons.stuck ^ old.stuck)
+        self._memo.forget(packages[key].name for key in self.locked.with_ancestors(tainted ^ self.tainted))
+        self._memo.forget(
+            (suspects ^ self.suspects).union(lessons.orphans ^ old.orphans, (release.name for release in releases))
+        )
+        self._memo.forget(name for name, brought in self.declined.items() if brought & (lessons.left ^ old.left))
+        self.lessons, self.tainted, self.suspects = lessons, tainted, suspects
 
     def choose(self, need: Need, current: Pick | None) -> Choice:
-        return self._remembered((need, current), Choice(current, CLEAN), lambda: self._choose(need, current))
+        self._catch_up()
+        return self._memo.get((need, current), partial(self._choose, need, current)) or Choice(current, CLEAN)
 
     def open_advisories(self, pick: Pick, context: Override) -> OpenAdvisories:
-        if pick.key is not None and pick.key not in self.locked.tainted:
+        if pick.key is not None and pick.key not in self.tainted:
             return CLEAN
-        below = self._below_new if pick.key is None else self._below_locked
-        return self._remembered(
-            (pick, context),
-            Choice(pick, self.locked.hits(pick.release)),
-            lambda: Choice(pick, self.locked.hits(pick.release).union(*below(pick, context))),
-        ).open_advisories
+        self._catch_up()
+        rated = self._memo.get((pick, context), partial(self._rate, pick, context))
+        return rated.open_advisories if rated else self._hits(pick.release)
+
+    def may_take(self, release: Release) -> bool:
+        return release not in self.lessons.banned and release not in self.lessons.held_back
+
+    def is_as_good(self, need: Need, other: Pick, chosen: Pick) -> bool:
+        """Whether a later version, which the plan adds anyway, can stand in for the chosen one."""
+        return (
+            release_key(other.release) >= release_key(chosen.release)
+            and need.spec.range is not None
+            and need.spec.accepts(*other.release)
+            and self.may_take(other.release)
+            and weight(self.open_advisories(other, need.context)) <= weight(self.open_advisories(chosen, need.context))
+        )
 
     def prefetch(self, starts: Iterable[str], context: Override, omit: frozenset[str]) -> None:
-        """Asks the catalog for what a plan will need, without the cost of laying it out."""
-        pending = [(Pick(self._packages[key].release, key), context) for key in starts if key in self.locked.tainted]
-        seen = set(pending)
-        while pending:
-            for need, current in self._open_needs(*pending.pop(), omit):
-                pick = self.choose(need, current).pick
-                if pick and (pick.key is None or pick.key in self.locked.tainted) and (pick, need.context) not in seen:
-                    seen.add((pick, need.context))
-                    pending.append((pick, need.context))
+        """Fetches what a plan will need, without the cost of laying it out each time that more arrives."""
+        tops = [(Pick(self._packages[key].release, key), context) for key in starts if key in self.tainted]
+
+        needs: dict[tuple[Pick, Override], list[tuple[Need, Pick | None]]] = {}
+
+        def walk() -> None:
+            pending, seen = list(tops), set[object]()
+            while pending:
+                if not needs.get(entry := pending.pop()):
+                    needs[entry] = list(self._open_needs(*entry, omit))
+                for asked in needs[entry]:
+                    if asked not in seen:
+                        seen.add(asked)
+                        if (pick := self.choose(*asked).pick) and (pick.key is None or pick.key in self.tainted):
+                            pending.append((pick, asked[0].context))
+
+        self.settle(walk)
+
+    def settle(self, ask: Callable[[], Answer], *, eagerly: bool = True) -> Answer:
+        """The answer once all is fetched, and the choices within each cycle agree with each other."""
+        answer = self._catalog.settle(ask, eagerly=eagerly)
+        # A guess in a cycle depends on where the cycle was entered, which must not depend on the network's timing.
+        has_guessed = self._memo.drop_guesses()
+        for round_number in range(_CYCLE_ROUNDS if has_guessed else 0):
+            if round_number and not self._memo.improve_guesses():
+                break
+            answer = self._catalog.settle(ask)
+        return answer
+
+    def _catch_up(self) -> None:
+        if self._changes_seen != len(changes := self._catalog.changes):
+            self._memo.forget(changes[self._changes_seen :])
+            self._changes_seen = len(changes)
+
+    def _hits(self, release: Release) -> OpenAdvisories:
+        hits, held_in_place = self.locked.hits(release), self.lessons.evicted.get(release)
+        hits = hits - self.lessons.stuck if hits else hits
+        return hits | held_in_place if held_in_place else hits
+
+    def _hits_inside(self, release: Release) -> OpenAdvisories:
+        self._memo.reads(release.name)
+        return self._hits(release)
+
+    def _rate(self, pick: Pick, context: Override) -> Choice:
+        self._memo.reads(pick.release.name)
+        if pick.key is None:
+            below = self._below_new(pick.release, context)
+        else:
+            below = (self.choose(*each).open_advisories for each in self._open_needs(pick, context, frozenset()))
+        return Choice(pick, self._hits(pick.release).union(*below))
 
     def _open_needs(self, pick: Pick, context: Override, omit: frozenset[str]) -> Iterator[tuple[Need, Pick | None]]:
         if pick.key is None:
-            manifest = self._catalog.manifest(pick.release) or {}
-            for name, spec, kind in dependencies(manifest):
-                if self.locked.drives(kind, name, None) and name not in bundled_names(manifest):
-                    yield need_of(context, name, spec), None
+            yield from ((need, None) for need, _ in self._needs_of_new(pick.release, context))
             return
-        for edge in self._packages[pick.key].edges:
-            target = self._packages[edge.target] if edge.target in self.locked.tainted else None
-            if target and not edge.kind.groups & omit and self.locked.drives(edge.kind, edge.name, target.key):
-                need = need_of(context, edge.name, edge.spec)
+        package = self._packages[pick.key]
+        for edge in package.edges:
+            target = self._packages[edge.target] if edge.target in self.tainted else None
+            if target and not edge.kind.groups & omit and self._drives(edge.kind, edge.name, target.key):
+                need = need_of(context, edge.name, self.locked.range_of(package, edge))
                 # An edited pin or override no longer admits what is locked.
-                yield (
-                    need,
-                    Pick(target.release, target.key) if target.is_local or need.spec.accepts(*target.release) else None,
-                )
+                is_kept = target.is_local or target.sealed_in or need.spec.accepts(*target.release)
+                yield need, Pick(target.release, target.key) if is_kept else None
 
-    def _remembered(self, key: object, in_cycle: Choice, compute: Callable[[], Choice]) -> Choice:
-        """A choice that was made while metadata was loading holds for this round of the catalog alone."""
-        catalog = self._catalog
-        if self._round != catalog.round:
-            self._provisional.clear()
-            self._final = self._final if self._revision == catalog.revision else {}
-            self._round, self._revision = catalog.round, catalog.revision
-        if known := self._final.get(key):
-            return known
-        if key in self._provisional:
-            self._guesses += 1
-            return self._provisional[key]
-        if key in self._open or len(self._open) > 2 * _MAX_DEPTH:
-            return in_cycle
-        doubts = catalog.misses + self._guesses
-        self._open.add(key)
-        try:
-            choice = compute()
-        finally:
-            self._open.remove(key)
-        (self._final if doubts == catalog.misses + self._guesses else self._provisional)[key] = choice
-        return choice
+    def _drives(self, kind: EdgeKind, name: str, target: str | None) -> bool:
+        if "peer" not in kind.groups:
+            return True
+        self._memo.reads(name)
+        return name in self.lessons.orphans or self.locked.is_peer_only(kind, name, target)
 
-    def _below_locked(self, pick: Pick, context: Override) -> Iterator[OpenAdvisories]:
-        return (self.choose(*each).open_advisories for each in self._open_needs(pick, context, frozenset()))
+    def _needs_of_new(self, release: Release, context: Override) -> Iterator[tuple[Need, EdgeKind]]:
+        manifest = self._catalog.manifest(release) or {}
+        if not (self.candidates.heeds_shrinkwraps and manifest.get("_hasShrinkwrap")):
+            bundled = bundled_names(manifest)
+            for name, spec, kind in dependencies(manifest):
+                if name not in bundled and self._drives(kind, name, None):
+                    yield need_of(context, name, spec), kind
 
-    def _below_new(self, pick: Pick, context: Override) -> Iterator[OpenAdvisories]:
-        manifest = self._catalog.manifest(pick.release) or {}
-        bundled = bundled_names(manifest)
-        if self.suspects.intersection(bundled):
-            for inner in (self._catalog.bundle(pick.release, manifest) or {}).values():
-                yield self.locked.hits(Release(text_of(inner, "name"), text_of(inner, "version")))
-        for name, spec, kind in dependencies(manifest):
-            need = need_of(context, name, spec)
-            if need.spec.name in self.suspects and name not in bundled and self.locked.drives(kind, name, None):
-                open_advisories = self.choose(need, None).open_advisories
-                yield open_advisories - {_UNOBTAINABLE} if kind is EdgeKind.OPTIONAL else open_advisories
+    def _below_new(self, release: Release, context: Override) -> Iterator[OpenAdvisories]:
+        manifest = self._catalog.manifest(release) or {}
+        for name in (bundled := bundled_names(manifest)):
+            self._memo.reads(name)
+        if not self.suspects.isdisjoint(bundled):
+            for inner in (self._catalog.bundle(release) or {}).values():
+                yield self._hits_inside(Release(text_of(inner, "name"), text_of(inner, "version")))
+        if self.candidates.heeds_shrinkwraps and manifest.get("_hasShrinkwrap"):
+            yield from map(self._hits_inside, self._catalog.shrinkwrap(release) or ())
+        for need, kind in self._needs_of_new(release, context):
+            if need.spec.name not in self.suspects:
+                self._memo.reads(need.spec.name)
+                continue
+            found = self.choose(need, None).open_advisories
+            # npm would bring in an optional dependency that only a ban keeps out.
+            may_be_absent = "optional" in kind.groups and need.spec.name not in self.lessons.obstacles
+            yield found - {UNOBTAINABLE} if may_be_absent else found
 
     def _choose(self, need: Need, current: Pick | None) -> Choice:
+        name = need.spec.name
+        self._memo.reads(current.release.name if current else name)
         if current and current.key and self._packages[current.key].is_local:
             return Choice(current, CLEAN)
-        kept = Choice(current, self.open_advisories(current, need.context) if current else frozenset({_UNOBTAINABLE}))
-        if current and (
-            not kept.open_advisories or (need, current.release) in self._vetoed or self.locked.is_fixed(current)
-        ):
-            return kept
-        if current and need.spec.name in self.candidates.frozen:
+        kept = Choice(current, self.open_advisories(current, need.context) if current else frozenset({UNOBTAINABLE}))
+        if current and (not kept.open_advisories or self.locked.is_fixed(current) or name in self.candidates.frozen):
             return kept
         floor = version_key(current.release.version if current else "")
         present = [
-            Choice(pick, self.open_advisories(pick, need.context))
-            for release, pick in self.locked.versions_of(need.spec.name).items()
-            if need.spec.range is not None and need.spec.accepts(release.name, release.version)
-            if version_key(release.version) > floor and self.candidates.meets_limits(release)
+            self._rated(need, release)
+            for release in self.locked.versions_of(name)
+            if need.spec.range is not None and need.spec.accepts(*release)
+            if release_key(release) > floor and self.may_take(release)
         ]
         # `min` keeps the first of equals, so this is also the order of preference.
-        options = [kept, *present]
+        options, had = [kept, *present], {hit[:2] for hit in kept.open_advisories}
+        weigh = partial(weight, free=self.lessons.left - had) if current and self.lessons.left else weight
         if not any(option.pick and not option.open_advisories for option in options):
             # The manager reuses a version that the tree has, so older ones are no candidates.
             oldest = current or (present[-1].pick if present else None)
-            newer = self.candidates.newer(need.spec, oldest.release if oldest else None)
-            if newer is None:
+            if (newer := self.candidates.newer(need.spec, oldest and oldest.release)) is None:
                 # Metadata is still loading. Assume that it is clean, so that no ancestor is fetched yet.
                 return Choice(current, CLEAN)
-            # A package that is new to the tree starts on the latest major: `*` also admits very old versions.
-            line = version_key(newer[-1].version).line if newer and not oldest else None
-            latest = self._search([r for r in newer if version_key(r.version).line == line], need.context)
-            options += (
-                latest if latest and not latest[0].open_advisories else latest + self._search(newer, need.context)
+            options += self._published(need, newer, oldest and oldest.release, weigh)
+        if current:
+            options = [each for each in options if not trades_badly(kept.open_advisories, each.open_advisories)]
+        best = min(options, key=lambda option: weigh(option.open_advisories))
+        if best.open_advisories:
+            bolder = (
+                each for each in options if is_worth_milder_ones(name, each.open_advisories, best.open_advisories)
             )
-        return min(
-            (o for o in options if not _trades_badly(kept.open_advisories, o.open_advisories) or not current),
-            key=lambda o: weight(o.open_advisories),
-        )
+            best = min(bolder, key=lambda option: weigh(option.open_advisories), default=best)
+        if current and (stays := {hit[:2] for hit in best.open_advisories}):
+            others = ({hit[:2] for hit in option.open_advisories} for option in options)
+            self.declined.setdefault(name, set()).update(*(each - had for each in others if stays - each))
+        return min([best, *self._downgrades(need, best)], key=lambda option: weigh(option.open_advisories))
 
-    def _newcomers(self, release: Release, context: Override) -> int:
-        """How many of its dependencies the tree cannot supply."""
-        declared = dependencies(self._catalog.manifest(release) or {})
-        specs = (need_of(context, name, spec).spec for name, spec, kind in declared if "peer" not in kind.groups)
-        return sum(
-            not any(spec.accepts(r.name, r.version) for r in self.locked.versions_of(spec.name)) for spec in specs
-        )
+    def _downgrades(self, need: Need, best: Choice) -> Iterable[Choice]:
+        """The last resort, for an indirect dependency whose older releases do without a vulnerable package."""
+        locked = (each for each in self.locked.versions_of(need.spec.name) if need.spec.accepts(*each))
+        below = (hit for hit in best.open_advisories if hit.name != need.spec.name and hit.rank != BY_DOWNGRADE)
+        if not any(hit.version for hit in below) or not (old := min(locked, key=release_key, default=None)):
+            return ()
+        if need.spec.range is None or need.spec.is_exact or self.locked.is_direct(old):
+            return ()
+        in_range = filter(self.may_take, self.candidates.newer(need.spec, None) or ())
+        older = [
+            each
+            for each in in_range
+            if release_key(each) < release_key(old) and release_key(each).line == release_key(old).line
+        ]
+        return stepping_down(partial(self._rated, need), older, best)
 
-    def _search(self, releases: list[Release], context: Override) -> list[Choice]:
-        """The best among the versions that are neither deprecated nor for other engines, then the best of all."""
+    def _rated(self, need: Need, release: Release) -> Choice:
+        pick = self.locked.pick_of(release)
+        return Choice(pick, self.open_advisories(pick, need.context))
 
-        def choice(release: Release) -> Choice:
-            return Choice(self.locked.pick_of(release), self.open_advisories(self.locked.pick_of(release), context))
-
+    def _published(self, need: Need, releases: list[Release], old: Release | None, weigh: Weigh) -> list[Choice]:
+        if need.spec.name in self.lessons.obstacles:
+            allowed = [each for each in releases if each not in self.lessons.banned]
+            releases = list(filter(self.may_take, allowed)) or ([] if old else allowed)
         if not releases:
             return []
-        if self._catalog.has_advisories(releases[0].name):
-            own = [weight(self.locked.hits(release)) for release in releases]
-            least = min(own)
-            safest = [release for release, each in zip(releases, own, strict=True) if each == least]
-        else:
-            safest = releases
-        lowest = list(islice(filter(self.candidates.is_preferred, safest), _COMPARED))
-        if lowest and not choice(lowest[0]).open_advisories:
-            leanest = choice(min(lowest, key=lambda release: self._newcomers(release, context)))
-            return [choice(lowest[0]) if leanest.open_advisories else leanest]
-        preferred = [release for release in safest if self.candidates.is_preferred(release)]
-        return [_lowest_best(each, choice) for each in (preferred, safest, releases[-1:]) if each]
-
-
-def _lowest_best(releases: list[Release], choice: Callable[[Release], Choice]) -> Choice:
-    """Later versions seldom depend on worse things, so a bisection finds the first that is as good as the last."""
-    lowest = choice(releases[0])
-    if not lowest.open_advisories:
-        return lowest
-    # Trying every one of a few costs no more requests, and needs no such assumption.
-    probes = releases if len(releases) <= 8 else releases[:: len(releases) // 4] + releases[-1:]
-    best = min(probes, key=lambda release: weight(choice(release).open_advisories))
-    goal, end = weight(choice(best).open_advisories), releases.index(best)
-    return choice(
-        releases[
-            bisect_left(releases, True, hi=end, key=lambda release: weight(choice(release).open_advisories) <= goal)
-        ]
-    )
-
-
-def _trades_badly(old: OpenAdvisories, new: OpenAdvisories) -> bool:
-    """No number of mild advisories is worth a new severe one."""
-    was, now = {hit[:3] for hit in old}, {hit[:3] for hit in new}
-    brought = max((rank for _, _, rank in now - was), default=0)
-    return brought >= Severity.HIGH.rank and brought > max((rank for _, _, rank in was - now), default=0)
+        is_known = self._catalog.has_advisories(need.spec.name) or any(r in self.lessons.evicted for r in releases)
+        best = partial(best_of, self.candidates, partial(self._rated, need), self._hits if is_known else None, weigh)
+        if old:
+            return best(releases, old)
+        # A package that is new to the tree starts on the latest major: `*` also admits very old versions.
+        line, highest = (
+            release_key(releases[-1]).line,
+            next(iter(self.locked.versions_of(need.spec.name)), None),
+        )
+        latest = [each for each in releases if release_key(each).line == line]
+        is_forced_down = highest is not None and release_key(highest).line > line
+        found = best(latest, highest, is_late=is_forced_down)
+        return found + best(releases, highest) if found[0].open_advisories and latest != releases else found

@@ -1,21 +1,24 @@
 """Explains why an advisory is left: finds the range, override or setting that blocks its fix."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from safefix.ecosystems.node.project.declared import Declared
 from safefix.ecosystems.node.project.overrides import Override, contexts_of
-from safefix.ecosystems.node.project.semver import is_pin
+from safefix.ecosystems.node.project.semver import permitting_option
+from safefix.ecosystems.node.search.attempt import Lessons
 from safefix.ecosystems.node.search.candidates import Candidates, Need, need_of
 from safefix.ecosystems.node.search.chooser import Chooser
-from safefix.ecosystems.node.search.locked import LockedTree, Pick
+from safefix.ecosystems.node.search.locked import BY_DOWNGRADE, LockedTree, Pick
+from safefix.ecosystems.node.search.preference import UNOBTAINABLE
 from safefix.ecosystems.node.specs import Spec
-from safefix.ecosystems.node.versions import version_key
-from safefix.model.finding import AdvisorySource, Finding
+from safefix.ecosystems.node.versions import parse_range, version_key
+from safefix.model.finding import Finding
 from safefix.model.graph import Edge, Graph, Origin, Package
 from safefix.model.plan import Obstacle, Reason, Remaining
 from safefix.model.project import Release, Scope
+from safefix.model.resolution import Request
 from safefix.model.units import listed
 
 _HARDEST_FIRST = (Reason.HELD_BY_PARENT, Reason.NEEDS_MAJOR, Reason.OVERRIDDEN, Reason.PINNED, Reason.NOT_ATTEMPTED)
@@ -40,27 +43,40 @@ class Explainer:
     ) -> None:
         self._graph, self._top, self._declared, self._catalog = graph, declared.rules, declared, candidates.catalog
         locked, lenient = LockedTree(graph, self._catalog), replace(candidates, strict_engines="", heeds_age=False)
-        self._strict = Chooser(locked, candidates, suspects)
+        # A cure must not count on a peer's going, unless a workspace decides that peer's version.
+        tainted = (graph.packages[key].release for key in locked.tainted)
+        indirect = frozenset(release.name for release in tainted if not locked.is_direct(release))
+        self._strict = Chooser(locked, candidates, Lessons(frozenset(suspects), orphans=indirect))
         has_policy = candidates.strict_engines or self._catalog.age is not None
-        self._lenient = Chooser(locked, lenient, suspects) if has_policy else self._strict
+        self._lenient = Chooser(locked, lenient, self._strict.lessons) if has_policy else self._strict
         self._contexts = contexts_of(graph, self._top)
         self._dependents = graph.dependents(graph.reachable(scope))
-        self._scope = scope
-        self._published: dict[tuple[str, int], dict[Release, set[str]]] = {}
+        self._scope, self._answers = scope, dict[object, Remaining]()
         self._ranges: dict[tuple[Chooser, Need, Release], list[Release]] = {}
 
     def explain(self, findings: Sequence[Finding], obstacles: Mapping[str, Obstacle]) -> list[Remaining]:
-        return self._catalog.settle(lambda: [self._explain(finding, obstacles) for finding in findings])
+        def question(finding: Finding) -> object:
+            return finding.identity, finding.version, finding.paths, finding.trail[1:2], tuple(obstacles.items())
 
-    def prepare(self, advisories: AdvisorySource, tolerated: frozenset[tuple[str, str]]) -> None:
-        """Fetches and works out in advance what `explain` will need."""
+        if new := {question(each): each for each in findings if question(each) not in self._answers}:
+            self._answers |= self._lenient.settle(
+                lambda: {key: self._explain(new[key], obstacles) for key in new}, eagerly=False
+            )
+        return [replace(self._answers[question(finding)], finding=finding) for finding in findings]
+
+    def left(self, request: Request, obstacles: Mapping[str, Obstacle]) -> list[Remaining]:
+        """Every advisory in scope that the request does not tolerate, with its reason."""
         copies: dict[Release, list[str]] = {}
-        for key in self._strict.locked.tainted.intersection(self._graph.reachable(self._scope)):
+        for key in sorted(self._strict.locked.tainted.intersection(self._graph.reachable(self._scope))):
             if not self._graph.packages[key].is_local:
                 copies.setdefault(self._graph.packages[key].release, []).append(key)
-        found = advisories.lookup(copies)
-        findings = (Finding(each, *release, tuple(copies[release])) for release in found for each in found[release])
-        self.explain([finding for finding in findings if finding.identity not in tolerated], {})
+        found = request.advisories.lookup(copies)
+        parents = self._graph.reachable(self._scope)
+        trails = {
+            release: min((self._graph.trail(parents, key) for key in copies[release]), key=len) for release in found
+        }
+        findings = (Finding(each, *r, tuple(copies[r]), trails[r]) for r in found for each in found[r])
+        return self.explain([finding for finding in findings if finding.identity not in request.tolerated], obstacles)
 
     def _explain(self, finding: Finding, obstacles: Mapping[str, Obstacle]) -> Remaining:
         name = finding.package
@@ -72,34 +88,39 @@ class Explainer:
             return Remaining(
                 finding, Reason.UNAVAILABLE, f"Its versions are unknown: {self._catalog.unavailable.get(name)}."
             )
-        key = name, self._catalog.revision
-        if key not in self._published:
-            releases = (Release(name, each) for each in packument.packed if version_key(each).is_release)
-            self._published[key] = {each: {hit.id for hit in self._catalog.hits(each)} for each in releases}
-        safe = [release for release, ids in self._published[key].items() if finding.advisory.id not in ids]
-        newer = [release for release in safe if version_key(release.version) > version_key(finding.version)]
-        if not newer:
-            return self._without_newer(finding, copies, safe)
+        later = packument.within(parse_range(f">{finding.version}"))
+        if (first_safe := next(self._safe(finding, later), None)) is None:
+            return self._without_newer(finding, copies, list(self._safe(finding, packument.within(parse_range("*")))))
         blockers = list(self._blockers(finding, copies))
         if not blockers:
-            return Remaining(finding, Reason.UNKNOWN, f"{newer[0]} is safe, but nothing in scope asks for this copy.")
+            return Remaining(finding, Reason.UNKNOWN, f"{first_safe} is safe, but nothing in scope asks for this copy.")
         blocker = min(blockers, key=lambda each: _HARDEST_FIRST.index(each.reason))
-        remaining = self._advice_for(finding, blocker, newer[0], obstacles)
+        remaining = self._advice_for(finding, blocker, first_safe, obstacles)
         if others := sorted(
             {each.held.name for each in blockers if each.reason is blocker.reason} - {blocker.held.name}
         ):
             remaining = replace(remaining, advice=f"{remaining.advice} It also comes through {listed(others, 3)}.")
-        if bundler := next((self._graph.packages[copy.bundled_in] for copy in copies if copy.bundled_in), None):
-            return replace(
-                remaining, reason=Reason.BUNDLED, advice=f"It is bundled in {bundler.release}. {remaining.advice}"
-            )
+        if sealed := next((copy for copy in copies if copy.sealed_in), None):
+            how = "It is bundled in" if sealed.bundled_in else "It is locked by the shrinkwrap of"
+            advice = f"{how} {self._graph.packages[str(sealed.sealed_in)].release}. {remaining.advice}"
+            return replace(remaining, reason=Reason.BUNDLED, advice=advice)
         return remaining
+
+    def _safe(self, finding: Finding, releases: Iterable[Release]) -> Iterator[Release]:
+        return (each for each in releases if version_key(each.version).is_release and not self._has(finding, each))
+
+    def _has(self, finding: Finding, release: Release) -> bool:
+        return release.name == finding.package and any(
+            hit.id == finding.advisory.id for hit in self._catalog.hits(release)
+        )
 
     def _without_newer(self, finding: Finding, copies: list[Package], safe: list[Release]) -> Remaining:
         needs = [self._need(*pair) for copy in copies for pair in self._dependents.get(copy.key, ())]
         in_range = [r for r in safe if needs and all(need.spec.accepts(r.name, r.version) for need in needs)]
         if in_range:
-            advice = f"The only safe version in range is older ({in_range[-1].version}), and safefix never downgrades."
+            advice = (
+                f"The only safe version in range is older ({in_range[-1].version}), and safefix does not go back to it."
+            )
             return Remaining(finding, Reason.ONLY_OLDER, f"{advice} Pin it yourself, or wait for a fix.")
         direct = finding.trail[1] if len(finding.trail) > 1 else finding.package
         advice = (
@@ -120,19 +141,23 @@ class Explainer:
         while pending:
             held = pending.pop(0)
             for dependent, edge in self._dependents.get(held.key, ()):
-                if edge.kind.groups & self._scope.omit or not self._strict.locked.drives(
-                    edge.kind, edge.name, held.key
-                ):
+                if edge.kind.groups & self._scope.omit:
                     continue
                 if blocker := self._blocker(finding, dependent, edge, held):
                     yield blocker
+                elif "peer" in edge.kind.groups and self._is_provided(held):
+                    continue
                 elif dependent.key not in seen:
                     seen.add(dependent.key)
                     pending.append(dependent)
 
+    def _is_provided(self, peer: Package) -> bool:
+        """Whether a workspace has it. Then that range holds it before any peer's does."""
+        return any(dependent.is_local for dependent, _ in self._dependents.get(peer.key, ()))
+
     def _blocker(self, finding: Finding, dependent: Package, edge: Edge, held: Package) -> _BlockingEdge | None:
         need = self._need(dependent, edge)
-        can_move = held.origin is Origin.REGISTRY and not held.bundled_in
+        can_move = held.origin is Origin.REGISTRY and not held.sealed_in
         if can_move and self._cures(self._lenient, finding, need, held):
             return _BlockingEdge(Reason.NOT_ATTEMPTED, dependent, edge, held, need)
         rule = self._contexts.get(dependent.key, self._top).follow(edge.name, edge.spec)[1]
@@ -150,8 +175,11 @@ class Explainer:
         return self._ranges.get(key, [])
 
     def _clears(self, chooser: Chooser, finding: Finding, need: Need, release: Release) -> bool:
-        open_advisories = chooser.open_advisories(chooser.locked.pick_of(release), need.context)
-        return all(hit[:2] != finding.identity and hit.name for hit in open_advisories)
+        if self._has(finding, release):
+            return False
+        name, found = finding.package, chooser.open_advisories(chooser.locked.pick_of(release), need.context)
+        own = (hit for hit in found if hit.name == name and hit.rank != BY_DOWNGRADE)
+        return UNOBTAINABLE not in found and all(hit.id != finding.advisory.id for hit in own)
 
     def _cures(self, chooser: Chooser, finding: Finding, need: Need, held: Package) -> bool:
         """True while metadata is still loading, so that no ancestor is fetched yet."""
@@ -169,11 +197,9 @@ class Explainer:
 
         if blocker.held.name == finding.package:
             return next(filter(clears, releases), blocker.held.release)
-        return (
-            releases[bisect_left(releases, True, hi=len(releases) - 1, key=clears)]
-            if releases
-            else blocker.held.release
-        )
+        # The newest patch of each minor, as a plan would take it.
+        heads = list({version_key(release.version)[:2]: release for release in releases}.values())
+        return heads[bisect_left(heads, True, hi=len(heads) - 1, key=clears)] if heads else blocker.held.release
 
     def _advice_for(
         self, finding: Finding, blocker: _BlockingEdge, first_safe: Release, obstacles: Mapping[str, Obstacle]
@@ -188,8 +214,12 @@ class Explainer:
         if blocker.reason is Reason.NOT_ATTEMPTED:
             return self._in_range(finding, blocker, cure, first_safe, obstacles)
         is_major = version_key(cure.version).line != version_key(held.version).line
-        written_range = self._need(blocker.dependent, blocker.edge).spec.range or ""
-        option = "--bump-pins" if is_pin(written_range) and not is_major else f"--allow-major {blocker.edge.name}"
+        if (written_range := self._need(blocker.dependent, blocker.edge).spec.range) is None:
+            rule = blocker.rule and blocker.rule.declaration
+            advice = f"{held.name} is given by an address or a tag, which safefix does not change. {cure} clears it."
+            source = self._declared.cite(rule) if rule else self._declared.cite_edge(blocker.dependent, blocker.edge)
+            return Remaining(finding, Reason.OVERRIDDEN if blocker.rule else Reason.PINNED, advice, source)
+        option = permitting_option(blocker.edge.name, written_range, held.release, cure)
         if blocker.rule:
             advice = f"An override holds {held.name} at {blocker.rule.value}; {cure.version} clears it (try {option})."
             written = blocker.rule.declaration
@@ -214,13 +244,18 @@ class Explainer:
         if self._cures(self._strict, finding, blocker.need, blocker.held):
             picks = Pick(blocker.held.release, blocker.held.key), self._strict.locked.pick_of(cure)
             before, after = (
-                {hit[:2] for hit in self._strict.open_advisories(pick, blocker.need.context)} for pick in picks
+                {
+                    hit[:2]
+                    for hit in self._strict.open_advisories(pick, blocker.need.context)
+                    if hit.rank != BY_DOWNGRADE
+                }
+                for pick in picks
             )
             brought = sorted(f"{advisory} in {name}" for name, advisory in after - before)
             if brought:
                 return Remaining(
                     finding,
-                    Reason.NOT_ATTEMPTED,
+                    Reason.BRINGS_ADVISORY,
                     f"{cure} clears it, but brings in {listed(brought, 2)}; wait for a later release.",
                 )
             return Remaining(

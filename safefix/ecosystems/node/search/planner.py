@@ -13,15 +13,19 @@ from safefix.ecosystems.node.search.explain import Explainer
 from safefix.ecosystems.node.search.locked import LockedTree
 from safefix.ecosystems.node.search.search import Layout, Selection, Tree, search
 from safefix.model.errors import ManagerError, RejectedError
-from safefix.model.finding import AdvisorySource, Finding
-from safefix.model.graph import Graph
+from safefix.model.finding import AdvisorySource, Finding, count_advisories
+from safefix.model.graph import Edge, Graph, Package
 from safefix.model.plan import Reason, Remaining
 from safefix.model.project import ROOT
 from safefix.model.resolution import Request, Resolution
 
+_MORE_STEPS = 2
+
 
 class NodePlanner(ABC):
     """A manager adds how its lockfile is drafted and confirmed, and its own commands."""
+
+    heeds_shrinkwraps = False
 
     def __init__(
         self,
@@ -35,6 +39,7 @@ class NodePlanner(ABC):
         self._open_catalog, self._catalogs = open_catalog, dict[AdvisorySource, Catalog]()
         self._suspects = frozenset[str]()
         self._accepts_unchanged = False
+        self._explained: tuple[object, Explainer] | None = None
 
     @abstractmethod
     def _draft(self, request: Request) -> Resolution:
@@ -48,6 +53,29 @@ class NodePlanner(ABC):
         return Resolution(request.files, request.graph)
 
     def minimal(self, request: Request) -> Resolution:
+        """What one search has learnt can stand in the way of a fix, so the fixes that it leaves get another."""
+        best = self._step(request)
+        for _ in range(0 if request.draft else _MORE_STEPS):
+            left = self._left(best, request)
+            in_range = (each.finding for each in left if each.reason is Reason.NOT_ATTEMPTED)
+            if not (fixable := tuple(finding for finding in in_range if finding.package not in request.frozen)):
+                break
+            others = {each.finding.identity for each in left} - {finding.identity for finding in fixable}
+            rest = replace(request, files=best.files, graph=best.graph, findings=fixable)
+            try:
+                step = self._step(replace(rest, tolerated=request.tolerated | others))
+            except RejectedError:
+                break
+            step = replace(step, obstacles={**best.obstacles, **step.obstacles})
+            if step.files is best.files or _count(self._left(step, request)) > _count(left):
+                return replace(best, obstacles=step.obstacles)
+            best = step
+        return best
+
+    def _left(self, resolution: Resolution, request: Request) -> list[Remaining]:
+        return self._explainer(resolution, request).left(request, resolution.obstacles)
+
+    def _step(self, request: Request) -> Resolution:
         draft = self._draft(request)
         if request.draft or draft.files is request.files:
             return draft
@@ -73,16 +101,29 @@ class NodePlanner(ABC):
     def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
         return None
 
-    def _select(self, graph: Graph, layout: Layout[Tree], request: Request) -> Selection[Tree]:
-        locked = LockedTree(graph, self._catalog(request), request.tolerated)
+    def _select(
+        self,
+        graph: Graph,
+        layout: Layout[Tree],
+        request: Request,
+        range_of: Callable[[Package, Edge], str] = lambda _, edge: edge.spec,
+    ) -> Selection[Tree]:
+        locked = LockedTree(graph, self._catalog(request), request.tolerated, range_of)
         selection = search(locked, layout, self._candidates(request), self._suspects)
         self._suspects = selection.lessons.suspects
         return selection
 
     def _explainer(self, resolution: Resolution, request: Request) -> Explainer:
-        declared, candidates = self._declarations.declared(resolution.files), self._candidates(request)
-        candidates = replace(candidates, frozen=frozenset())
-        return Explainer(resolution.graph, request.scope, declared, candidates, self._suspects)
+        """The last one, with what it has worked out, if nothing in scope has changed since."""
+        graph, declared = resolution.graph, self._declarations.declared(resolution.files)
+        packages = {
+            key: (graph.packages[key].release, graph.packages[key].edges) for key in graph.reachable(request.scope)
+        }
+        subject = request.scope, request.advisories, self._declarations.read(resolution.files), packages
+        if not self._explained or self._explained[0] != subject:
+            candidates = replace(self._candidates(request), frozen=frozenset(), unavailable=frozenset())
+            self._explained = subject, Explainer(graph, request.scope, declared, candidates, self._suspects)
+        return self._explained[1]
 
     def _catalog(self, request: Request) -> Catalog:
         if request.advisories not in self._catalogs:
@@ -98,4 +139,10 @@ class NodePlanner(ABC):
             self._strict_engines,
             frozen=request.frozen,
             unavailable=request.unavailable,
+            settled_by=request.settings.settled_by,
+            heeds_shrinkwraps=self.heeds_shrinkwraps,
         )
+
+
+def _count(left: Sequence[Remaining]) -> int:
+    return count_advisories(each.finding for each in left)

@@ -1,67 +1,34 @@
 """The smallest change that clears the most: choose versions, lay them out, learn from the result, and repeat."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from typing import Generic, Protocol, TypeVar
 
-from safefix.ecosystems.node.search.candidates import Candidates, Limit, Need
+from safefix.ecosystems.node.project.manifest import dependencies
+from safefix.ecosystems.node.search.attempt import Attempt, Lessons
+from safefix.ecosystems.node.search.candidates import Candidates
+from safefix.ecosystems.node.search.catalog import AdvisoryHit
 from safefix.ecosystems.node.search.chooser import Chooser
-from safefix.ecosystems.node.search.locked import LockedTree, OpenAdvisories, Pick
-from safefix.model.errors import PlanError
-from safefix.model.plan import Obstacle
+from safefix.ecosystems.node.search.families import Families
+from safefix.ecosystems.node.search.locked import HELD_IN_PLACE, LockedTree
+from safefix.model.errors import RejectedError
+from safefix.model.plan import Obstacle, Reason
 from safefix.model.project import Release
 
 Tree = TypeVar("Tree", covariant=True)
 _MAX_ATTEMPTS = 200
 
 
-class Move(NamedTuple):
-    need: Need
-    old: Release
-    new: Pick
-    clears: OpenAdvisories
-    """Empty where a range required the move."""
-
-
-class Conflict(NamedTuple):
-    """A new version that cannot stay, and the limit that keeps it and its like from being chosen again."""
-
-    release: Release
-    limit: Limit
-    obstacle: Obstacle
-
-
-@dataclass(frozen=True)
-class Attempt(Generic[Tree]):
-    """The chooser's versions, laid out."""
-
-    tree: Tree
-    moves: Sequence[Move]
-    conflicts: Sequence[Conflict]
-    in_scope: Collection[Pick]
-    added: Mapping[Release, Collection[str]]
-    """The new versions to look for advisories in, each with the names of its dependencies."""
-    duplicates: frozenset[Release] = frozenset()
-    """New versions of one package, whose dependents might share one in the next attempt."""
-
-
 class Layout(Protocol[Tree]):
     """How a kind of lockfile holds versions."""
 
-    def arrange(self, chooser: Chooser, shared: Collection[Release]) -> Attempt[Tree]:
-        """Depends on its arguments alone. `shared` are the duplicates of earlier attempts."""
+    def arrange(self, chooser: Chooser) -> Attempt:
+        """Depends on the chooser and its lessons alone."""
 
-
-@dataclass(frozen=True)
-class Lessons:
-    """What the attempts so far have shown."""
-
-    suspects: frozenset[str] = frozenset()
-    """Names that lead to advisories, though the locked tree does not show it."""
-    limits: Mapping[str, tuple[Limit, ...]] = field(default_factory=dict)
-    obstacles: Mapping[str, Obstacle] = field(default_factory=dict)
-    vetoed: frozenset[tuple[Need, Release]] = frozenset()
-    shared: frozenset[Release] = frozenset()
+    def tidied(self, chooser: Chooser) -> Tree:
+        """The tree of the last attempt, with any finishing that adds no version."""
 
 
 @dataclass(frozen=True)
@@ -75,30 +42,47 @@ class Selection(Generic[Tree]):
 def search(
     locked: LockedTree, layout: Layout[Tree], candidates: Candidates, suspects: frozenset[str] = frozenset()
 ) -> Selection[Tree]:
-    lessons = Lessons(suspects)
+    """Raises RejectedError if it finds no consistent tree, so that the upgrade at fault can be left out."""
+    chooser = Chooser(locked, candidates, Lessons(suspects))
+    families = Families(chooser)
     for _ in range(_MAX_ATTEMPTS):
-        chooser = Chooser(locked, replace(candidates, limits=lessons.limits), lessons.suspects, lessons.vetoed)
-        attempt = layout.arrange(chooser, lessons.shared)
-        if attempt.conflicts:
-            lessons = _avoiding_conflicts(lessons, attempt)
-        elif found := _new_suspects(chooser, attempt.added):
-            lessons = replace(lessons, suspects=lessons.suspects | found)
-        elif useless := _useless_moves(locked, attempt) - lessons.vetoed:
-            lessons = replace(lessons, vetoed=lessons.vetoed | useless)
+        attempt, lessons = layout.arrange(chooser), chooser.lessons
+        hits = _hits_left(locked, attempt)
+        if (found := _new_suspects(chooser, attempt.added)) or attempt.orphans - lessons.orphans:
+            orphans = lessons.orphans | attempt.orphans
+            lessons = replace(lessons, suspects=lessons.suspects | found, orphans=orphans, evicted={})
+        elif attempt.lacks:
+            lessons = candidates.catalog.settle(partial(_avoiding, chooser, attempt))
+        elif reconciled := families.reconciled(attempt):
+            lessons = reconciled
+        elif left := {hit[:2] for hit in hits}.intersection(chain(*chooser.declined.values())) - lessons.left:
+            lessons = replace(lessons, left=lessons.left | left, evicted={})
+        elif stuck := _cleared_in_vain(attempt, hits) - lessons.stuck:
+            lessons = _leaving(lessons, stuck)
         elif attempt.duplicates - lessons.shared:
             lessons = replace(lessons, shared=lessons.shared | attempt.duplicates)
         else:
-            return Selection(attempt.tree, lessons)
-    raise PlanError("the search for a consistent set of versions did not come to an end")
+            return Selection(layout.tidied(chooser), replace(lessons, suspects=chooser.suspects))
+        if lessons == chooser.lessons:
+            break
+        chooser.learn(lessons)
+    raise RejectedError("safefix finds no versions that suit each other")
 
 
-def _avoiding_conflicts(lessons: Lessons, attempt: Attempt[object]) -> Lessons:
-    limits, obstacles = dict(lessons.limits), dict(lessons.obstacles)
-    for release, limit, obstacle in {conflict.release: conflict for conflict in attempt.conflicts}.values():
-        limits[release.name] = (*limits.get(release.name, ()), limit)
-        cleared = (hit.name for move in attempt.moves if move.new.release.name == release.name for hit in move.clears)
-        obstacles = dict.fromkeys((release.name, *cleared), obstacle) | obstacles
-    return replace(lessons, suspects=lessons.suspects.union(limits), limits=limits, obstacles=obstacles)
+def _avoiding(chooser: Chooser, attempt: Attempt) -> Lessons:
+    """Bans each version that lacks a dependency, and all of its package that ask for the same."""
+    lessons, candidates = chooser.lessons, chooser.candidates
+    for release, edge in attempt.lacks:
+        advice = f"{release} clears it, but needs {edge.name}@{edge.spec}, which is not available here."
+        obstacle = Obstacle(Reason.PATCHED if edge.name in candidates.frozen else Reason.HELD_BY_PARENT, advice)
+        alike = (
+            each
+            for each in candidates.catalog.releases(release.name)
+            if edge[:3] in dependencies(candidates.catalog.manifest(each) or {})
+        )
+        lessons = lessons.with_obstacle(attempt, release, lessons.obstacles.get(edge.name, obstacle))
+        lessons = replace(lessons, banned=lessons.banned.union([release], alike))
+    return lessons
 
 
 def _new_suspects(chooser: Chooser, added: Mapping[Release, Collection[str]]) -> frozenset[str]:
@@ -109,10 +93,25 @@ def _new_suspects(chooser: Chooser, added: Mapping[Release, Collection[str]]) ->
     return suspects - chooser.suspects
 
 
-def _useless_moves(locked: LockedTree, attempt: Attempt[object]) -> set[tuple[Need, Release]]:
-    """A move is useless if every vulnerable version that it leaves is kept in scope by something else."""
-    packages = locked.graph.packages
-    published = (p for p in attempt.in_scope if not p.key or (p.key in locked.tainted and not packages[p.key].is_local))
-    left = {hit for pick in published for hit in locked.hits(pick.release)}
-    moves = (move for move in attempt.moves if move.old in locked.versions_of(move.old.name))
-    return {(move.need, move.old) for move in moves if move.clears and move.clears <= left}
+def _hits_left(locked: LockedTree, attempt: Attempt) -> set[AdvisoryHit]:
+    """Of locked versions alone: what a move brings in must not be its own excuse.
+
+    A bundled copy does not count, since only its bundler loads it.
+    """
+    published = (p for p in attempt.in_scope if not p.key or (p.key in locked.tainted and not locked.is_fixed(p)))
+    kept = (pick.release for pick in published if pick.release in locked.versions_of(pick.release.name))
+    return {hit for release in kept for hit in locked.hits(release)}
+
+
+def _cleared_in_vain(attempt: Attempt, left: Collection[AdvisoryHit]) -> frozenset[AdvisoryHit]:
+    """What some move gets away from, while something else keeps that very version in scope."""
+    cleared = {(hit.name, hit.id, hit.version) for move in attempt.moves for hit in move.clears}
+    return frozenset(hit for hit in left if (hit.name, hit.id, hit.version) in cleared)
+
+
+def _leaving(lessons: Lessons, stuck: frozenset[AdvisoryHit]) -> Lessons:
+    """Also takes back the evictions that may have been for these advisories alone."""
+    ids = {HELD_IN_PLACE, *(HELD_IN_PLACE + hit.id for hit in stuck)}
+    evicted = {release: hits for release, hits in lessons.evicted.items() if any(hit.id not in ids for hit in hits)}
+    left = lessons.left.union(hit[:2] for hit in stuck)
+    return replace(lessons, stuck=lessons.stuck | stuck, left=left, evicted=evicted)

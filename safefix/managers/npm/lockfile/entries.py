@@ -1,5 +1,6 @@
 """Lockfile entries for a planned tree."""
 
+from bisect import insort
 from collections.abc import Mapping
 
 from safefix.ecosystems.node.project.manifest import (
@@ -9,6 +10,7 @@ from safefix.ecosystems.node.project.manifest import (
     has_install_script,
     integrity_of,
     programs,
+    strings,
     table,
     text_of,
 )
@@ -16,10 +18,11 @@ from safefix.ecosystems.node.search.by_path.draft import TreeNode
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.tree.paths import name_in, split_slot
 from safefix.managers.npm.lockfile.extensions import APPLIED
-from safefix.managers.npm.lockfile.parse import FLAGS, Entries, Entry
+from safefix.managers.npm.lockfile.parse import FLAGS, Entries, Entry, collated
 from safefix.model.graph import Graph, Origin
 from safefix.model.project import Release
 
+_TOO_FEW_TO_TELL = 50
 _COPIED = (
     *("dependencies", "optionalDependencies", "peerDependencies", "peerDependenciesMeta", "acceptDependencies"),
     *("engines", "os", "cpu", "libc", "funding", "license", "deprecated", APPLIED),
@@ -64,6 +67,8 @@ def completed(catalog: Catalog, entries: Entries, graph: Graph) -> Entries:
 
 def entries_for(catalog: Catalog, nodes: Mapping[str, TreeNode], old: Entries) -> dict[str, Entry]:
     licenses = {name_in(path): entry["license"] for path, entry in old.items() if "license" in entry}
+    # Older versions of npm record none but the workspaces' own.
+    has_licenses = len(old) < _TOO_FEW_TO_TELL or any("license" in old[path] for path in old if split_slot(path))
 
     def entry(path: str, node: TreeNode) -> Entry:
         if not node.is_new:
@@ -74,12 +79,21 @@ def entries_for(catalog: Catalog, nodes: Mapping[str, TreeNode], old: Entries) -
         elif node.is_sealed:
             own = {"version": release.version, "inBundle": True} | entry_from(_bundled_manifest(catalog, nodes, path))
         else:
-            own = _published_entry(release, catalog.complete_manifest(release) or {})
+            manifest = catalog.manifest(release) or {}
+            # The complete manifest costs a request, and adds only `license` and `libc`.
+            if has_licenses or "linux" in strings(manifest.get("os")):
+                manifest = catalog.complete_manifest(release) or {}
+            own = _published_entry(release, manifest)
+            own = own if has_licenses else {key: value for key, value in own.items() if key != "license"}
             # From a registry that serves only abbreviated metadata, the last known licence is better than none.
             own = ({"license": licenses[release.name]} if release.name in licenses else {}) | own
         return own if release.name == name_in(path) else {"name": release.name} | own
 
-    return catalog.settle(lambda: {path: entry(path, node) for path, node in nodes.items()})
+    # A new path is put in among the old, whose order may be another npm's.
+    paths = [path for path in old if path in nodes]
+    for path in sorted(nodes.keys() - old.keys()):
+        insort(paths, path, key=collated)
+    return catalog.settle(lambda: {path: entry(path, nodes[path]) for path in paths})
 
 
 def _published_entry(release: Release, manifest: Manifest) -> Entry:
@@ -91,18 +105,18 @@ def _bundled_manifest(catalog: Catalog, nodes: Mapping[str, TreeNode], path: str
     owner = path
     while nodes[owner].is_sealed and (parts := split_slot(owner)):
         owner = parts[0]
-    return (catalog.bundle(nodes[owner].pick.release, {}) or {}).get(path[len(owner) + 1 :], {})
+    return (catalog.bundle(nodes[owner].pick.release) or {}).get(path[len(owner) + 1 :], {})
 
 
 def with_flags(entries: Entries, flags: Mapping[str, frozenset[str]]) -> dict[str, Entry]:
     """npm takes a lockfile's flags on trust when it has nothing to resolve."""
-    return {
-        path: {key: value for key, value in entry.items() if key not in FLAGS}
-        | dict.fromkeys(sorted(flags[path]), True)
-        if path in flags and not entry.get("link")
-        else entry
-        for path, entry in entries.items()
-    }
+
+    def flagged(entry: Entry, own: frozenset[str] | None) -> Entry:
+        if own is None or entry.get("link") or own == entry.keys() & FLAGS:
+            return entry
+        return {key: value for key, value in entry.items() if key not in FLAGS} | dict.fromkeys(sorted(own), True)
+
+    return {path: flagged(entry, flags.get(path)) for path, entry in entries.items()}
 
 
 def with_needs_of(manifest: Manifest, entry: Entry) -> Entry:

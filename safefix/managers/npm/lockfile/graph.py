@@ -75,8 +75,14 @@ def _installable(entries: Entries, path: str, edges: tuple[Edge, ...], fits: Fit
         bundled_in=bundler_of(entries, path),
         fits_machine=not entry.get("optional") or fits(path, entry),
         is_platform_specific="os" in entry or "cpu" in entry,
-        only_for=frozenset(flag for flag in FLAGS if entry.get(flag)),
+        only_for=frozenset(filter(entry.get, FLAGS)),
+        shrinkwrapped_in=_shrinkwrapper_of(entries, path),
     )
+
+
+def _shrinkwrapper_of(entries: Entries, path: str) -> str | None:
+    owners = search_path(path)[1:-1]
+    return next((each for each in owners if entries.get(each, {}).get("hasShrinkwrap")), None) if owners else None
 
 
 def bundler_of(entries: Entries, path: str) -> str | None:

@@ -9,6 +9,7 @@ from safefix.ecosystems.node.tree.paths import name_in, path_of, split_slot
 from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.lockfile.dropped import dropped_optionals, dropped_peers
 from safefix.managers.npm.lockfile.graph import flags_of
+from safefix.managers.npm.lockfile.legacy import legacy_entry
 from safefix.managers.npm.lockfile.parse import (
     FLAGS,
     Entries,
@@ -33,7 +34,7 @@ def reconcile(
     `after` holds what npm wrote, as version 2 or 3. It started from `draft`, or else from `before`.
     """
     name, old, new = context.lockfile_name, context.lockfile(before), context.lockfile(after)
-    resolved = context.graph_of(new.entries, after)
+    resolved = draft.graph if draft and draft.files is after else context.graph_of(new.entries, after)
     if any(
         entry.get("link") and _moved_link(old.entries.get(path), entry, after) for path, entry in new.entries.items()
     ):
@@ -41,7 +42,7 @@ def reconcile(
     merger = _Merger(context, old, _reflagged(old, new, graph, resolved))
     entries = {path: merger.merge(path, entry) for path, entry in new.entries.items()}
     given, given_graph = (context.lockfile(draft.files), draft.graph) if draft else (old, graph)
-    peers = dropped_peers(given_graph, context.unmet(after, resolved), entries)
+    peers = [] if given is new else dropped_peers(given_graph, context.unmet(after, resolved), entries)
     lost = {path: old.entries[path] for path in dropped_optionals(graph, resolved, entries)}
     lost |= {path: merger.merge(path, given.entries[path]) for path in peers}
     if lost:
@@ -108,14 +109,18 @@ class _Merger:
 
     def merge(self, path: str, entry: Entry) -> Entry:
         old = self._old.entries.get(path)
+        if entry is old:
+            return entry
         if split_slot(path) is None:
             is_same = old is not None and all(table(old, key) == table(entry, key) for key in SECTIONS)
-            return old if old is not None and is_same and path not in self._reflagged else entry
+            return old if old is not None and is_same and path not in self._reflagged else in_lockfile_order(entry)
         if old is not None and _is_same(path, old, entry):
             return _with_flags(old, entry) if path in self._reflagged else old
         twin = self._by_release.get(_identity(path, entry))
         if twin is not None and _is_same(path, twin, entry):
-            return _with_flags(twin, entry)
+            # Only an alias has a name.
+            named = {key: value for key, value in twin.items() if key != "name"}
+            return _with_flags({"name": entry["name"]} | named if "name" in entry else named, entry)
         return in_lockfile_order(self._addressed(_identity(path, entry)[0], entry))
 
     def merge_legacy(self, new: NpmLockfile, lost: Entries) -> dict[str, Any]:
@@ -124,7 +129,7 @@ class _Merger:
         merged: dict[str, Entry] = {}
         top: dict[str, Any] = {}
         entries = {**new.entries, **lost}
-        put_back = ((path, _as_legacy(lost[path])) for path in sorted(lost) if split_slot(path))
+        put_back = ((path, legacy_entry(path, lost[path])) for path in sorted(lost) if split_slot(path))
         for path, entry in [*legacy_entries(new.document, new.label), *put_back]:
             was, modern = old.get(path), self._old.entries.get(path)
             is_unchanged = modern and _is_same(path, modern, entries.get(path, {}))
@@ -158,14 +163,6 @@ class _Merger:
         if base is None:
             return {key: value for key, value in entry.items() if key != "resolved"}
         return entry | {"resolved": f"{base}{name}/-/{address.rpartition(f'{name}/-/')[2]}"}
-
-
-def _as_legacy(entry: Entry) -> Entry:
-    legacy = {key: entry[key] for key in ("version", "resolved", "integrity", *FLAGS) if key in entry}
-    if "name" in entry:
-        legacy["version"] = f"npm:{entry['name']}@{text_of(entry, 'version')}"
-    requires = {**table(entry, "dependencies"), **table(entry, "optionalDependencies")}
-    return legacy | ({"requires": requires} if requires else {})
 
 
 def _identity(path: str, entry: Mapping[str, Any]) -> tuple[str, str]:

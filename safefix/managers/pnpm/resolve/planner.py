@@ -27,14 +27,13 @@ from safefix.managers.pnpm.resolve.scratch import RESOLVE_AGAIN, PnpmResolver, d
 from safefix.managers.pnpm.settings.layouts import refuse_layout
 from safefix.managers.pnpm.settings.registries import Archives
 from safefix.model.command import Action, Command
-from safefix.model.errors import InputError, RejectedError
+from safefix.model.errors import InputError
 from safefix.model.finding import Finding
 from safefix.model.graph import Graph
 from safefix.model.plan import Reason, Remaining
 from safefix.model.project import Files, Release, Scope
 from safefix.model.resolution import Request, Resolution
 
-_MAX_STEPS = 2
 _DEFAULT_AGE_MINUTES = 1440
 _AS_FIX = "pnpm's own fix writes open overrides, or installs every workspace. It is planned as an update within range."
 
@@ -103,19 +102,16 @@ class PnpmPlanner(ByOwnerPlanner):
         return Resolution(files, self._context.read_graph(files), notes=(*notes, *self._resolver(request).notes()))
 
     def minimal(self, request: Request) -> Resolution:
-        """pnpm settles the peers, and so can bring in versions that the search has yet to look at."""
         refuse_layout(self._context.cannot_plan)
         searched = replace(request, frozen=request.frozen | self._context.lockfile(request.files).namesakes)
         best = super().minimal(searched)
-        for _ in range(_MAX_STEPS if best.files is not request.files and not request.draft else 0):
-            try:
-                better = super().minimal(replace(searched, files=best.files, graph=best.graph))
-            except RejectedError:
-                break
-            if better.files == best.files:
-                break
-            best = replace(better, obstacles={**best.obstacles, **better.obstacles})
         return best if request.draft else self._with_namesakes_updated(best, request)
+
+    def _left(self, resolution: Resolution, request: Request) -> list[Remaining]:
+        ranges = Ranges(
+            self._context, self._catalog(request), resolution.graph, self._context.declared(resolution.files)
+        )
+        return super()._left(replace(resolution, graph=with_every_variant(ranges.filled(request.scope))), request)
 
     def _with_namesakes_updated(self, best: Resolution, request: Request) -> Resolution:
         """The search knows a package by its name and version alone, so pnpm moves those of several registries."""
@@ -144,11 +140,13 @@ class PnpmPlanner(ByOwnerPlanner):
         resolved = self._resolver(request).run(draft.files, RESOLVE_AGAIN)
         return self._resolution({**draft.files, LOCKFILE: resolved[LOCKFILE]}, request)
 
-    def _problem(self, graph: Graph, declared: Declared, request: Request) -> tuple[OwnerProblem, Graph]:
+    def _problem(self, graph: Graph, declared: Declared, request: Request) -> OwnerProblem:
         own = self._context.declared(declared.files)
         ranges = Ranges(self._context, self._catalog(request), graph, own)
         may_override = own.can_override and request.settings.bump_pins
-        return OwnerProblem(graph, request.scope, own.rules, may_override, ranges.of), ranges.filled(request.scope)
+        # A range that is still being fetched counts as pinned, which would make the search fetch the ancestors.
+        ranges.filled(request.scope)
+        return OwnerProblem(graph, request.scope, own.rules, may_override, ranges.of)
 
     def _write(self, tree: OwnerTree, files: Files, request: Request) -> Resolution:
         context = self._context

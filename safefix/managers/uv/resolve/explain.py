@@ -84,7 +84,7 @@ class UvExplainer:
             return self._held_by(blocker, entry.parsed_version, aged[0].version, f"The fix is {name} {aged[0].version}")
         if not (usable := [each for each in candidates.usable(entry, self._manifests) if each in in_range]):
             advice = f"The fix, {name} {in_range[0].version}, has no wheel for this machine. --allow-build builds it."
-            return Reason.NOT_ATTEMPTED, advice, None
+            return Reason.NEEDS_BUILD, advice, None
         if (entry, usable[0].version) not in self._trials:
             self._trials[entry, usable[0].version] = self._by_trial(entry, usable)
         return self._trials[entry, usable[0].version]

@@ -1,4 +1,4 @@
-"""Finds the lowest versions that clear the most advisories. uv resolves every trial, so each result is its own."""
+"""Finds early versions that clear the most advisories. uv resolves every trial, so each result is its own."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -84,11 +84,20 @@ class UvSearch:
         with_wheels = (
             [e for e in tier if candidates.needs_no_build(entry, e)] or tier for _, tier in sorted(tiers.items())
         )
-        return UpgradeOptions(entry, list(with_wheels), self.lockfile.versions_of(entry.name))
+        cooled = (each for tier in with_wheels for each in self._settled_first(tier))
+        return UpgradeOptions(entry, list(cooled), self.lockfile.versions_of(entry.name))
+
+    def _settled_first(self, tier: list[Published]) -> list[list[Published]]:
+        """The versions within the cooldown are offered only after the others have failed."""
+        limit = self._request.settings.settled_by
+        settled = [each for each in tier if not (limit and each.uploaded and each.uploaded > limit)]
+        return [settled, tier] if 0 < len(settled) < len(tier) else [tier]
 
     def _upgrade_all(self, upgrades: list[UpgradeOptions]) -> None:
         """Tries all at once, then each half. A single package that fails is tried with its less safe versions."""
-        if not upgrades or self._try([(options, options.tiers[0][:1]) for options in upgrades]):
+        if not upgrades or self._try(
+            [(options, _patches_of(options.tiers[0][0], options.tiers[0])) for options in upgrades]
+        ):
             return
         if len(upgrades) > 1:
             self._upgrade_all(upgrades[: len(upgrades) // 2])
@@ -100,7 +109,7 @@ class UvSearch:
                 return
 
     def _lowest_of(self, options: UpgradeOptions, versions: list[Published]) -> bool:
-        """uv takes the highest version that it may, so the lowest is found by halving what it is offered."""
+        """uv takes the highest version that it may, so the lowest minor is found by halving what it is offered."""
         before = self._admitted
         if not self._try([(options, versions)], before):
             return False
@@ -113,6 +122,8 @@ class UvSearch:
             middle = low if low == 0 else (low + high) // 2
             if not self._try([(options, versions[: middle + 1])], before):
                 low = middle + 1
+        if (patches := _patches_of(versions[high], versions))[1:] and versions[high].version in locked:
+            self._try([(options, patches)], before)
         return True
 
     def lower_bystanders(self) -> None:
@@ -129,7 +140,7 @@ class UvSearch:
                 if each.version <= new and _weight(self._candidates.open_advisories(entry.name, each.version)) <= worst
             ]
             if versions and versions[0].version < new:
-                self._lowest_of(UpgradeOptions(entry, [versions], frozenset()), versions)
+                any(self._lowest_of(UpgradeOptions(entry, [t], frozenset()), t) for t in self._settled_first(versions))
 
     def _bystanders(self) -> list[Entry]:
         now = self.lockfile
@@ -218,3 +229,9 @@ class UvSearch:
 
 def _weight(advisories: Iterable[Advisory]) -> tuple[int, int]:
     return risk_of([each.severity.rank for each in advisories])
+
+
+def _patches_of(first: Published, versions: list[Published]) -> list[Published]:
+    """A version and the later patches of its minor, of which uv takes the newest that it can."""
+    later = (each for each in versions if each.version >= first.version and each.oldest_python <= first.oldest_python)
+    return [each for each in later if each.version.release[:2] == first.version.release[:2]]

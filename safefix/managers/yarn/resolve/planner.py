@@ -75,7 +75,7 @@ class YarnPlanner(ByOwnerPlanner):
             return Resolution(request.files, request.graph)
         return Resolution(files, self._context.read_graph(files))
 
-    def _problem(self, graph: Graph, declared: Declared, request: Request) -> tuple[OwnerProblem, Graph]:
+    def _problem(self, graph: Graph, declared: Declared, request: Request) -> OwnerProblem:
         graph, locked = self._with_peers(graph, request), self._context.lockfile(request.files).by_descriptor
 
         def locked_for(name: str, spec: str) -> Package | None:
@@ -83,7 +83,7 @@ class YarnPlanner(ByOwnerPlanner):
             return graph.packages.get(str(entry.release)) if entry else None
 
         rules = self._context.declared(declared.files).rules
-        return OwnerProblem(graph, request.scope, rules, locked_for=locked_for), graph
+        return OwnerProblem(graph, request.scope, rules, locked_for=locked_for)
 
     def _with_peers(self, graph: Graph, request: Request) -> Graph:
         """The lockfile has no peers. Those among a workspace's own dependencies are the ones that a move can split."""

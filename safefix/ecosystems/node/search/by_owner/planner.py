@@ -17,8 +17,8 @@ from safefix.model.resolution import Request, Resolution
 
 class ByOwnerPlanner(NodePlanner):
     @abstractmethod
-    def _problem(self, graph: Graph, declared: Declared, request: Request) -> tuple[OwnerProblem, Graph]:
-        """Also gives the graph for the chooser, with a range on each edge that leads to an advisory."""
+    def _problem(self, graph: Graph, declared: Declared, request: Request) -> OwnerProblem:
+        """`graph` and `declared` have the ranges that the search may look through."""
 
     @abstractmethod
     def _write(self, tree: OwnerTree, files: Files, request: Request) -> Resolution:
@@ -31,10 +31,8 @@ class ByOwnerPlanner(NodePlanner):
         named = (each for each in declared.ranges.values() if request.settings.allows_major(each.name))
         loosened = loosened_ranges(role, [*declared.in_scope(request.scope), *named], request)
         loose = role.declared(rewritten(request.files, loosened))
-        problem, graph = self._problem(
-            _with_ranges(request.graph, loose) if loosened else request.graph, loose, request
-        )
-        selection = self._select(graph, ByOwner(problem), request)
+        problem = self._problem(_with_ranges(request.graph, loose) if loosened else request.graph, loose, request)
+        selection = self._select(problem.graph, ByOwner(problem), request, problem.range_of)
         draft = Resolution(request.files, request.graph)
         if selection.tree.moves:
             raised = outgrown_ranges(role.versioning, loosened, _chosen(selection.tree, declared))

@@ -1,16 +1,17 @@
 """One pass over the packages in scope, in which each dependency is given the version that the chooser picks."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from safefix.ecosystems.node.project.manifest import bundled_names, dependencies
 from safefix.ecosystems.node.project.overrides import REMOVED, Override, ParentOverrides
-from safefix.ecosystems.node.search.candidates import Limit, Need, need_of
-from safefix.ecosystems.node.search.chooser import Chooser, weight
+from safefix.ecosystems.node.search.attempt import Move
+from safefix.ecosystems.node.search.candidates import Need, need_of
+from safefix.ecosystems.node.search.chooser import Chooser
 from safefix.ecosystems.node.search.locked import Pick
-from safefix.ecosystems.node.search.search import Move
+from safefix.ecosystems.node.search.preference import weight
 from safefix.ecosystems.node.specs import Spec
 from safefix.ecosystems.node.versions import compatible_from, version_key
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
@@ -18,8 +19,6 @@ from safefix.model.project import Release, Scope
 
 Owner = str | Release
 """A workspace's folder, or a package: it has the same dependencies wherever it is used."""
-
-_MOST_COMPARED = 8
 
 
 class Link(NamedTuple):
@@ -48,6 +47,7 @@ class OwnerTree:
     moves: list[Move] = field(default_factory=list)
     live: dict[Pick, Package | None] = field(default_factory=dict)
     """Everything in scope, each with the locked package that it is or replaces."""
+    orphans: set[str] = field(default_factory=set)
 
     @property
     def successors(self) -> dict[Release, Pick]:
@@ -59,20 +59,10 @@ def owner_of(package: Package) -> Owner:
 
 
 class Walk:
-    def __init__(
-        self,
-        problem: OwnerProblem,
-        chooser: Chooser,
-        demands: Mapping[Release, Sequence[Limit]],
-        coming: Sequence[Release],
-    ) -> None:
-        """`demands` name the locked versions that have to give way to one that meets some limits.
-
-        `coming` are new versions that the tree gets anyway, highest first.
-        """
-        self._coming = coming
-        self._problem, self._chooser, self._demands = problem, chooser, demands
+    def __init__(self, problem: OwnerProblem, chooser: Chooser) -> None:
+        self._problem, self._chooser = problem, chooser
         self._packages, self._catalog = chooser.locked.graph.packages, chooser.candidates.catalog
+        self._coming = sorted(chooser.lessons.shared, key=lambda each: (version_key(each.version), each), reverse=True)
         self._tree = OwnerTree()
         self._peers: list[tuple[Edge, Override]] = []
 
@@ -95,7 +85,9 @@ class Walk:
             target = self._packages[str(edge.target)]
             if target.release not in accounted:
                 accounted.add(target.release)
-                is_open = target.key in self._chooser.locked.tainted or target.release in self._demands
+                is_open = target.key in self._chooser.tainted
+                if is_open and not self._chooser.locked.is_peer_only(edge.kind, edge.name, target.key):
+                    self._tree.orphans.add(edge.name)
                 link = self._peer_link(edge, rules, target) if is_open and target.origin is Origin.REGISTRY else None
                 yield link.pick if link else self._locked(target.key), target
 
@@ -121,16 +113,16 @@ class Walk:
 
     def _of_locked(self, package: Package, rules: Override) -> Iterator[tuple[Pick, Package]]:
         owner = owner_of(package)
-        for edge, as_locked in zip(package.edges, self._problem.graph.packages[package.key].edges, strict=True):
+        for edge in package.edges:
             if edge.target is None or edge.kind.groups & self._problem.scope.omit:
                 continue
             if "peer" in edge.kind.groups:
                 self._peers.append((edge, rules))
                 continue
             target, link = self._packages[edge.target], self._tree.links.get(owner, {}).get(edge.name)
-            is_open = target.key in self._chooser.locked.tainted or target.release in self._demands
+            is_open = target.key in self._chooser.tainted
             if link is None and is_open and target.origin is Origin.REGISTRY:
-                asked = edge._replace(spec=self._problem.range_of(package, as_locked))
+                asked = edge._replace(spec=self._chooser.locked.range_of(package, edge))
                 may_override = package.origin is Origin.REGISTRY
                 link = self._link(asked, rules, target, may_override=may_override)
                 if link and link.pick.release != target.release:
@@ -154,49 +146,29 @@ class Walk:
             if link := self._link(Edge(name, spec, kind, None), rules, was if is_kept else None, may_override=True):
                 links[name] = link
                 if was and not is_kept and was.name == link.pick.release.name:
-                    self._tree.moves.append(Move(need_of(rules, name, spec), was.release, link.pick, frozenset()))
+                    self._tree.moves.append(Move(was.release, link.pick, frozenset()))
                 yield link.pick, was
 
     def _link(self, edge: Edge, rules: Override, target: Package | None, *, may_override: bool) -> Link | None:
         chooser, need, rule = self._chooser, need_of(rules, edge.name, edge.spec), rules.follow(edge.name, edge.spec)[1]
         current = self._locked(target.key) if target else None
         pick = chooser.choose(need, current).pick
-        if pick and target and target.release in self._demands:
-            pick = self._meeting(self._demands[target.release], need, pick)
         if pick is None:
             return None
-        if pick.key is None and not (target and target.release in self._demands):
+        if pick.key is None:
             pick = self._shared(need, pick)
         link = Link(pick, edge.kind, rule)
         if self._problem.may_override and may_override and not rule and edge.name == pick.release.name:
             link = self._beyond_its_range(link, need) or link
         if current and link.pick.release != current.release:
             clears = chooser.open_advisories(current, need.context) - chooser.open_advisories(link.pick, need.context)
-            self._tree.moves.append(Move(need, current.release, link.pick, clears))
+            self._tree.moves.append(Move(current.release, link.pick, clears))
         return link
 
     def _shared(self, need: Need, chosen: Pick) -> Pick:
         """Several dependents would otherwise each bring their own lowest version."""
-        open_advisories = self._chooser.open_advisories
-        for release in self._coming:
-            if (
-                need.spec.range is not None
-                and need.spec.accepts(*release)
-                and version_key(release.version) > version_key(chosen.release.version)
-                and self._chooser.candidates.meets_limits(release)
-                and weight(open_advisories(Pick(release), need.context))
-                <= weight(open_advisories(chosen, need.context))
-            ):
-                return Pick(release)
-        return chosen
-
-    def _meeting(self, limits: Sequence[Limit], need: Need, chosen: Pick) -> Pick:
-        def meets(release: Release) -> bool:
-            return all(limit(self._catalog.manifest(release) or {}) for limit in limits)
-
-        newer = self._chooser.candidates.newer(need.spec, chosen.release) or []
-        options = [self._chooser.locked.pick_of(r) for r in (chosen.release, *newer) if meets(r)][:_MOST_COMPARED]
-        return min(options, key=lambda pick: weight(self._chooser.open_advisories(pick, need.context)), default=chosen)
+        others = (Pick(release) for release in self._coming if release.name == chosen.release.name)
+        return next((other for other in others if self._chooser.is_as_good(need, other, chosen)), chosen)
 
     def _beyond_its_range(self, link: Link, need: Need) -> Link | None:
         """A compatible version that the parent does not admit, for a package that has advisories of its own."""

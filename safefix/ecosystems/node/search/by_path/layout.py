@@ -1,16 +1,18 @@
 """Lays the chosen versions out in nested `node_modules` folders."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
-from safefix.ecosystems.node.project.overrides import Override, contexts_of
+from safefix.ecosystems.node.project.overrides import contexts_of
+from safefix.ecosystems.node.search.attempt import Attempt, PeerLink
 from safefix.ecosystems.node.search.by_path.draft import DraftTree, IndexedTree, TreeNode
+from safefix.ecosystems.node.search.by_path.peers import set_apart
 from safefix.ecosystems.node.search.by_path.placement import Placer
+from safefix.ecosystems.node.search.by_path.problem import PathProblem
 from safefix.ecosystems.node.search.chooser import Chooser
-from safefix.ecosystems.node.search.search import Attempt, Move
-from safefix.ecosystems.node.tree.paths import path_of
-from safefix.model.errors import PlanError
-from safefix.model.graph import Graph
+from safefix.ecosystems.node.tree.paths import path_of, search_path, slot, split_slot
+from safefix.model.errors import RejectedError
+from safefix.model.graph import EdgeKind
 from safefix.model.project import Release, Scope
 
 _MAX_MENDING_PASSES = 30
@@ -19,82 +21,93 @@ PathTree = dict[str, TreeNode]
 """The whole new tree, by path."""
 
 
-@dataclass(frozen=True)
-class PathProblem:
-    graph: Graph
-    overrides: Override
-    scope: Scope
-    shrinkwrapped: Collection[str] = ()
-    """The paths of the packages that lock their own dependencies."""
-    edited: frozenset[str] = frozenset()
-    """The packages whose ranges differ from those that the old tree was locked for."""
-    with_peers: bool = True
-    adds_peers: bool = True
-    hoists: bool = True
-
-
 class ByPath:
     def __init__(self, problem: PathProblem) -> None:
         self._problem, graph = problem, problem.graph
-        contexts = contexts_of(graph, problem.overrides)
-        self._old = IndexedTree.of(graph, contexts, problem.overrides, problem.shrinkwrapped)
+        self._old = IndexedTree.of(graph, contexts_of(graph, problem.overrides), problem.overrides)
         self._starts = graph.starts_of(problem.scope.workspaces)
+        self._omitted = [kind for kind in EdgeKind if kind.groups & problem.scope.omit]
         self._needed = {path_of(key) for key in graph.reachable(Scope(frozenset(graph.starts)))}
         edges = (edge for package in graph.packages.values() for edge in package.edges) if problem.edited else ()
+        self._last: tuple[Placer, Mapping[str, None]]
         self._edited_keys = [edge.target for edge in edges if edge.name in problem.edited and edge.target]
 
-    def arrange(self, chooser: Chooser, shared: Collection[Release]) -> Attempt[PathTree]:
-        problem, catalog = self._problem, chooser.candidates.catalog
-        catalog.settle(lambda: chooser.prefetch(self._starts, problem.overrides, problem.scope.omit))
-        placer, live = catalog.settle(lambda: self._lay_out(chooser))
-        nodes = placer.draft.nodes
+    def arrange(self, chooser: Chooser) -> Attempt:
+        chooser.prefetch(self._starts, self._problem.overrides, self._problem.scope.omit)
+        placer, live = self._last = chooser.candidates.catalog.settle(lambda: self._pass(chooser, set(), None))
+        draft, nodes = placer.draft, placer.draft.nodes
         added: dict[Release, set[str]] = {}
         for node in (nodes[path] for path in live if nodes[path].is_new):
             added.setdefault(node.pick.release, set()).update(edge.name for edge in node.edges)
-        # What nothing needed before is left as it is.
-        tree = {path: node for path, node in nodes.items() if path in live or not (node.is_new or path in self._needed)}
-        in_scope = [nodes[path].pick for path in placer.draft.reachable(self._starts, problem.scope.omit)]
-        return Attempt(tree, placer.moves, placer.conflicts, in_scope, added)
+        is_all = not self._omitted and len(self._starts) == len(self._problem.graph.starts)
+        in_scope = [nodes[path].pick for path in (live if is_all else draft.reachable(self._starts, self._omitted))]
+        lacks = [lack for path, lack in placer.lacks if path in live and nodes[path].pick.release == lack.dependent]
+        return Attempt(placer.moves, list(self._peers(placer, live)), in_scope, added, lacks, frozenset(placer.orphans))
 
-    def _lay_out(self, chooser: Chooser) -> tuple[Placer, set[str]]:
-        """Two passes: the second leaves out what the first made unnecessary, which frees those paths."""
-        first, live = self._pass(chooser, set(), None)
-        dead = {path for path in self._needed - live if path in first.draft.nodes}
-        is_crowded = any(node.is_new and path not in self._old.nodes for path, node in first.draft.nodes.items())
-        if is_crowded and not first.conflicts and not chooser.candidates.catalog.is_waiting:
-            second, second_live = self._pass(chooser, dead, ([first.draft.nodes[path] for path in live], first.moves))
-            if not second.conflicts:
-                return second, second_live
-        return first, live
+    def tidied(self, chooser: Chooser) -> PathTree:
+        """A second pass leaves out what the first made unnecessary, which frees those paths."""
+        first, live = self._last
+        nodes, releases = first.draft.nodes, {first.draft.nodes[path].pick.release for path in live}
+        if any(nodes[path].is_new and path not in self._old.nodes for path in live):
+            dead = {path for path in self._needed - live.keys() if path in nodes}
+            with suppress(RejectedError):
+                second, kept = chooser.candidates.catalog.settle(lambda: self._pass(chooser, dead, self._last))
+                if second.is_whole(kept) and all(second.draft.nodes[path].pick.release in releases for path in kept):
+                    nodes, live = second.draft.nodes, kept
+        # What nothing needed before is left as it is.
+        return {path: node for path, node in nodes.items() if path in live or not (node.is_new or path in self._needed)}
 
     def _pass(
-        self, chooser: Chooser, without: set[str], earlier: tuple[list[TreeNode], list[Move]] | None
-    ) -> tuple[Placer, set[str]]:
+        self, chooser: Chooser, without: set[str], earlier: tuple[Placer, Mapping[str, None]] | None
+    ) -> tuple[Placer, Mapping[str, None]]:
         problem, catalog = self._problem, chooser.candidates.catalog
         draft = DraftTree(self._old, without, hoists=problem.hoists)
-        placer = Placer(
-            chooser,
-            draft,
-            problem.scope.omit,
-            problem.edited,
-            with_peers=problem.with_peers,
-            adds_peers=problem.adds_peers,
-        )
+        placer = Placer(chooser, draft, problem)
         if earlier:
             placer.continue_from(*earlier)
         affected = chooser.locked.with_ancestors([*without, *self._edited_keys])
-        placer.improve(map(path_of, self._starts), affected | chooser.locked.tainted)
-        if catalog.is_waiting:
-            return placer, set(self._needed)
+        placer.improve(map(path_of, self._starts), affected | chooser.tainted)
         for _ in range(_MAX_MENDING_PASSES):
-            live = draft.reachable(problem.graph.starts.values())
-            if not placer.mend(live) or placer.conflicts or catalog.is_waiting:
+            live = {} if catalog.is_waiting else draft.reachable(problem.graph.starts.values())
+            if not (placer.mend(live) or set_apart(placer, chooser, live)):
                 break
         else:
-            raise PlanError("no layout satisfies every peer dependency")
-        live = draft.reachable(problem.graph.starts.values())
+            raise RejectedError("safefix finds no layout that meets every dependency")
+        if live and self._drop_optional_peers(draft, live):
+            # What is gone must not come back as some other package's optional peer.
+            for path in draft.reachable(problem.graph.starts.values()).keys() - live.keys():
+                draft.remove(path)
+            live = draft.reachable(problem.graph.starts.values())
         for path in live:
             if draft.nodes[path].is_new:
                 # Queues the audit of this version.
                 chooser.locked.hits(draft.nodes[path].pick.release)
-        return placer, set(live)
+        return placer, live
+
+    def _drop_optional_peers(self, draft: DraftTree, live: Mapping[str, None]) -> bool:
+        """As npm does, once nothing needs them. One that hides a copy out of range stays."""
+        graph, count = self._problem.graph, len(draft.nodes)
+        unneeded = live.keys() - draft.reachable(graph.starts.values(), [EdgeKind.OPTIONAL_PEER]).keys()
+        for path in sorted(unneeded - graph.only_optional_peers):
+            askers = [
+                (asker, edge) for asker, edge in draft.dependents(path) if asker in live and asker not in unneeded
+            ]
+            if not askers or draft.nodes[path].is_sealed or not (parts := split_slot(path)):
+                continue
+            above = (slot(owner, parts[1]) for owner in search_path(parts[0])[1:])
+            hidden = next((draft.nodes[each] for each in above if each in live and each in draft.nodes), None)
+            if hidden is None or all(draft.nodes[asker].accepts(edge, hidden) for asker, edge in askers):
+                draft.remove(path)
+        return len(draft.nodes) != count
+
+    def _peers(self, placer: Placer, live: Mapping[str, None]) -> Iterator[PeerLink]:
+        nodes = placer.draft.nodes
+        for path, edge, target in placer.changed_edges(live):
+            node, peer = nodes[path], nodes.get(target or "\0")
+            if "peer" in edge.kind.groups and peer and not (node.is_local or peer.is_local):
+                new = frozenset(each.pick.release for each in (node, peer) if each.is_new)
+                is_binding = self._problem.with_peers and placer.is_broken(path, edge, target)
+                if new:
+                    yield PeerLink(
+                        node.pick.release, edge.name, edge.spec, node.context, peer.pick.release, new, is_binding
+                    )
