@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,8 @@ class Run:
     stdout: str
     stderr: str
     seconds: float
+    peak_bytes: int
+    """Of the largest process."""
 
 
 def check_out(project: Path, destination: Path, registry: str) -> Path:
@@ -37,18 +40,25 @@ def check_out(project: Path, destination: Path, registry: str) -> Path:
 
 def environment(registry: str, cache: Path) -> dict[str, str]:
     own = {"registry": registry, "cache": str(cache), "userconfig": os.devnull, "update_notifier": "false"}
+    # A lockfile can name git hosts, and nothing but the registry is to be reached.
+    own |= {"git": "false", "https_proxy": registry, "noproxy": "127.0.0.1"}
+    for_bun = {"BUN_CONFIG_REGISTRY": registry, "BUN_INSTALL_CACHE_DIR": str(cache / "bun"), "GIT_ALLOW_PROTOCOL": ""}
+    for_bun |= {"HTTPS_PROXY": registry, "NO_PROXY": "127.0.0.1"}
     inherited = {name: value for name, value in os.environ.items() if not name.lower().startswith("npm_config_")}
     # An installed safefix has its bytecode, and does not compile itself on every run.
     inherited.pop("PYTHONDONTWRITEBYTECODE", None)
-    return inherited | {f"npm_config_{name}": value for name, value in own.items()}
+    return inherited | for_bun | {f"npm_config_{name}": value for name, value in own.items()}
 
 
 def run(argv: list[str], cwd: Path, env: dict[str, str]) -> Run:
-    started = time.perf_counter()
-    done = subprocess.run(
-        [shutil.which(argv[0]) or argv[0], *argv[1:]], cwd=cwd, env=env, capture_output=True, text=True
-    )
-    return Run(done.returncode, done.stdout, done.stderr, time.perf_counter() - started)
+    with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+        started, program = time.perf_counter(), shutil.which(argv[0]) or argv[0]
+        with subprocess.Popen([program, *argv[1:]], cwd=cwd, env=env, stdout=stdout, stderr=stderr) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds, unit = time.perf_counter() - started, 1 if sys.platform == "darwin" else 1024
+        stdout.seek(0)
+        stderr.seek(0)
+        return Run(os.waitstatus_to_exitcode(status), stdout.read(), stderr.read(), seconds, usage.ru_maxrss * unit)
 
 
 def served(registry: str) -> dict[str, int]:

@@ -1,82 +1,105 @@
-"""Lockfile-only fixes by `npm audit fix` and by safefix's minimal planner, in alternation, with empty caches."""
+"""Lockfile-only fixes by npm, safefix and Bun, in alternation, with empty caches. POSIX only."""
 
 import argparse
 import json
+import re
+import shutil
 import statistics
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.corpus import SAFEFIX, advisories_in, check_out, environment, locked_versions, run, served
+from benchmarks.corpus import SAFEFIX, advisories_in, check_out, environment, locked_versions, run
 
-PROJECTS = ("hermes-0.19.1", "http-server", "bruno", "stylex-2024", "hackathon-starter-2020")
 FIXERS = {
     "npm": ["npm", "audit", "fix", "--package-lock-only", "--ignore-scripts"],
-    "safefix": [*SAFEFIX, "audit", "--yes", "--strategy", "minimal"],
+    "safefix": [*SAFEFIX, "audit", "--yes"],
+    "bun": ["bun", "audit", "fix", "--lockfile-only", "--ignore-scripts"],
 }
+CLEAN_INSTALL = ["npm", "ci", "--dry-run", "--ignore-scripts", "--no-audit", "--engine-strict=false"]
 
 
 @dataclass(frozen=True)
 class Outcome:
+    advisories: int
     left: int
-    introduced: int
     new_versions: int
     seconds: float
-    metadata_bytes: int
-    soundness: str
+    peak_bytes: int
+    remark: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.left}, {self.new_versions}, {self.seconds:.2f} s"
+
+
+def bun_versions(project: Path) -> set[tuple[str, str]]:
+    return set(re.findall(r'^ {4}"[^"]+": \["(@?[^"@]+)@(\d[^"]*)"', (project / "bun.lock").read_text(), re.MULTILINE))
 
 
 def tree_problems(project: Path, env: dict[str, str]) -> set[str]:
+    """Each by its kind and its package's name, which stay the same when a package moves."""
     listing = json.loads(run(["npm", "ls", "--all", "--json", "--package-lock-only"], project, env).stdout)
-    return {problem.replace(str(project), "") for problem in listing.get("problems", [])}
+    return {re.sub(r"(?<=\w)@.*", "", problem) for problem in listing.get("problems", [])}
 
 
-def measure(source: Path, fixer: str, registry: str, *, check: bool) -> Outcome:
+def measure(source: Path, fixer: str, registry: str, *, check: bool = False) -> Outcome | None:
+    """None where Bun cannot convert the lockfile."""
     with tempfile.TemporaryDirectory() as folder:
         project = check_out(source, Path(folder, "project"), registry)
-        env, before = environment(registry, Path(folder, "cache")), locked_versions(project)
-        problems = tree_problems(project, env) if check else set()
-        served(registry)
-        seconds = run(FIXERS[fixer], project, env).seconds
-        metadata, after = served(registry)["metadata_bytes"], locked_versions(project)
-        soundness = ""
+        env, other = (environment(registry, Path(folder, cache)) for cache in ("cache", "other"))
+        read = bun_versions if fixer == "bun" else locked_versions
+        if fixer == "bun" and (run(["bun", "pm", "migrate"], project, other).code or not read(project)):
+            return None
+        before = read(project)
+        passed, problems = (
+            (not run(CLEAN_INSTALL, project, other).code, tree_problems(project, other)) if check else ((), ())
+        )
+        done = run(FIXERS[fixer], project, env)
+        after, remarks = read(project), [f"exits {done.code}"] if done.code > 1 else []
         if check:
-            clean_install = run(["npm", "ci", "--dry-run", "--ignore-scripts", "--no-audit"], project, env)
-            added = tree_problems(project, env) - problems
-            soundness = f"npm ci exits {clean_install.code}; new npm ls problems: {sorted(added)}"
-        left = advisories_in(after, registry)
-        introduced = left - advisories_in(before, registry)
-        return Outcome(len(left), len(introduced), len(after - before), seconds, metadata, soundness)
+            remarks += ["no longer passes npm ci"] if passed and run(CLEAN_INSTALL, project, other).code else []
+            remarks += sorted(tree_problems(project, other).difference(problems))
+        counts = (len(advisories_in(each, registry)) for each in (before, after))
+        return Outcome(*counts, len(after - before), done.seconds, done.peak_bytes, "; ".join(remarks))
+
+
+def compare(source: Path, fixers: list[str], registry: str, rounds: int) -> dict[str, Outcome]:
+    """The first run of safefix is checked, and not timed."""
+    remark = measure(source, "safefix", registry, check=True).remark
+    runs = [[measure(source, fixer, registry) for fixer in fixers] for _ in range(rounds)]
+    outcomes = {
+        fixer: replace(own[-1], seconds=statistics.median(each.seconds for each in own))
+        for fixer, own in zip(fixers, zip(*runs, strict=True), strict=True)
+        if all(own)
+    }
+    return outcomes | {"safefix": replace(outcomes["safefix"], remark=remark)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("registry")
-    parser.add_argument("projects", nargs="*", default=PROJECTS)
+    parser.add_argument("projects", nargs="*", help="by default, all that have a package-lock.json")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--warm", action="store_true", help="skip the warm-up and its check of safefix's lockfile")
     options = parser.parse_args()
-    ratios = []
-    print("| Project | Fixer | Left | Introduced | New versions | Time | Metadata |\n" + "| --- " * 7 + "|")
-    for name in options.projects:
-        source = options.corpus / name
-        for fixer in () if options.warm else FIXERS:
-            if soundness := measure(source, fixer, options.registry, check=fixer == "safefix").soundness:
-                print(f"<!-- {name}: {soundness} -->")
-        rounds = [[measure(source, f, options.registry, check=False) for f in FIXERS] for _ in range(options.rounds)]
-        figures = []
-        for fixer, runs in zip(FIXERS, zip(*rounds, strict=True), strict=True):
-            last, seconds = runs[-1], statistics.median(each.seconds for each in runs)
-            figures.append((seconds, max(1, last.new_versions), max(1, last.metadata_bytes)))
-            cells = (name, fixer, last.left, last.introduced, last.new_versions, f"{seconds:.1f} s")
-            print("|", " | ".join(map(str, cells)), f"| {last.metadata_bytes / 1e6:.2f} MB |", flush=True)
-        ratios.append([ours / theirs for theirs, ours in zip(*figures, strict=True)])
-    time, versions, metadata = map(statistics.geometric_mean, zip(*ratios, strict=True))
+    names = options.projects or sorted(each.parent.name for each in options.corpus.glob("*/package-lock.json"))
+    fixers, results = [fixer for fixer, argv in FIXERS.items() if shutil.which(argv[0])], []
+    print("Each cell: advisories left, new versions, time.\n")
     print(
-        f"\nGeometric means: {1 / time:.1f} times as fast, {versions:.2f} of the new versions, "
-        f"{metadata:.2f} of the metadata"
+        f"| Project (advisories) | {' | '.join(fixers)} | safefix's memory | Faults |\n{'| --- ' * (len(fixers) + 3)}|"
     )
+    for name in names:
+        results.append(each := compare(options.corpus / name, fixers, options.registry, options.rounds))
+        ours, cells = each["safefix"], " | ".join(str(each.get(fixer, "did not run")) for fixer in fixers)
+        print(f"| {name} ({ours.advisories}) | {cells} | {ours.peak_bytes / 1e6:.0f} MB | {ours.remark} |", flush=True)
+    for other in (fixer for fixer in fixers if fixer != "safefix"):
+        # A fixer that changed nothing has failed, and its time says nothing.
+        pairs = [(each["safefix"], each[other]) for each in results if other in each and each[other].new_versions]
+        speed = statistics.geometric_mean(theirs.seconds / ours.seconds for ours, theirs in pairs)
+        share = statistics.geometric_mean(max(1, o.new_versions) / max(1, t.new_versions) for o, t in pairs)
+        worse = sum(ours.left > theirs.left for ours, theirs in pairs)
+        print(f"\nAgainst {other}, on {len(pairs)} projects: {speed:.2f} times as fast, ", end="")
+        print(f"with {share:.2f} of its new versions, and more left in {worse}")
 
 
 if __name__ == "__main__":
