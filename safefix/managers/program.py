@@ -56,12 +56,15 @@ class Program:
     def major(self) -> int:
         return next(iter(_numbers(self.version)), -1)
 
+    def is_at_least(self, version: str) -> bool:
+        return _numbers(self.version) >= _numbers(version)
+
     def require(self) -> str:
         """Returns its path."""
         needs = f"safefix needs {self.name} {self.oldest} or later"
         if self.path is None:
             raise InputError(f"{self.name} is not on PATH; {needs}")
-        if _numbers(self.version) < _numbers(self.oldest):
+        if not self.is_at_least(self.oldest):
             found = f"is version {self.version}" if self.version else "does not tell its version"
             raise InputError(f"{self.path} {found}; {needs}")
         return self.path

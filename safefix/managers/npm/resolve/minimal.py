@@ -90,6 +90,7 @@ class MinimalPlanner(NodePlanner):
             # Version 1 cannot record why a peer is there, so `npm ls` would call a new one extraneous.
             adds_peers=context.lockfile(request.files).version > 1,
             hoists=self._settings(request).text("install-strategy") not in ("nested", "shallow"),
+            prunes_optional_peers=context.program.is_at_least("11.5"),
         )
         return self._select(graph, ByPath(problem), request)
 

@@ -6,11 +6,12 @@ from contextlib import suppress
 from safefix.ecosystems.node.project.overrides import contexts_of
 from safefix.ecosystems.node.search.attempt import Attempt, PeerLink
 from safefix.ecosystems.node.search.by_path.draft import DraftTree, IndexedTree, TreeNode
+from safefix.ecosystems.node.search.by_path.optional_peers import beyond_repair, newly_unneeded
 from safefix.ecosystems.node.search.by_path.peers import set_apart
 from safefix.ecosystems.node.search.by_path.placement import Placer
 from safefix.ecosystems.node.search.by_path.problem import PathProblem
 from safefix.ecosystems.node.search.chooser import Chooser
-from safefix.ecosystems.node.tree.paths import path_of, search_path, slot, split_slot
+from safefix.ecosystems.node.tree.paths import path_of
 from safefix.model.errors import RejectedError
 from safefix.model.graph import EdgeKind
 from safefix.model.project import Release, Scope
@@ -34,22 +35,30 @@ class ByPath:
 
     def arrange(self, chooser: Chooser) -> Attempt:
         chooser.prefetch(self._starts, self._problem.overrides, self._problem.scope.omit)
-        placer, live = self._last = chooser.candidates.catalog.settle(lambda: self._pass(chooser, set(), None))
-        draft, nodes = placer.draft, placer.draft.nodes
-        added: dict[Release, set[str]] = {}
+        graph, settle = self._problem.graph, chooser.candidates.catalog.settle
+        placer, live = settle(lambda: self._pass(chooser, set(), None))
+        may_prune = self._problem.prunes_optional_peers and not chooser.tainted.isdisjoint(graph.only_optional_peers)
+        if pruned := may_prune and beyond_repair(placer.draft, graph, self._in_scope(placer, live), chooser):
+            placer, live = settle(lambda: self._pass(chooser, pruned, None))
+        self._last = placer, live
+        nodes, added = placer.draft.nodes, dict[Release, set[str]]()
         for node in (nodes[path] for path in live if nodes[path].is_new):
             added.setdefault(node.pick.release, set()).update(edge.name for edge in node.edges)
-        is_all = not self._omitted and len(self._starts) == len(self._problem.graph.starts)
-        in_scope = [nodes[path].pick for path in (live if is_all else draft.reachable(self._starts, self._omitted))]
+        in_scope = [nodes[path].pick for path in self._in_scope(placer, live)]
         lacks = [lack for path, lack in placer.lacks if path in live and nodes[path].pick.release == lack.dependent]
         return Attempt(placer.moves, list(self._peers(placer, live)), in_scope, added, lacks, frozenset(placer.orphans))
+
+    def _in_scope(self, placer: Placer, live: Mapping[str, None]) -> Mapping[str, None]:
+        is_all = not self._omitted and len(self._starts) == len(self._problem.graph.starts)
+        return live if is_all else placer.draft.reachable(self._starts, self._omitted)
 
     def tidied(self, chooser: Chooser) -> PathTree:
         """A second pass leaves out what the first made unnecessary, which frees those paths."""
         first, live = self._last
         nodes, releases = first.draft.nodes, {first.draft.nodes[path].pick.release for path in live}
         if any(nodes[path].is_new and path not in self._old.nodes for path in live):
-            dead = {path for path in self._needed - live.keys() if path in nodes}
+            unused = self._needed - live.keys()
+            dead = {path for path in unused if path in nodes or path in self._problem.graph.only_optional_peers}
             with suppress(RejectedError):
                 second, kept = chooser.candidates.catalog.settle(lambda: self._pass(chooser, dead, self._last))
                 if second.is_whole(kept) and all(second.draft.nodes[path].pick.release in releases for path in kept):
@@ -73,7 +82,10 @@ class ByPath:
                 break
         else:
             raise RejectedError("safefix finds no layout that meets every dependency")
-        if live and self._drop_optional_peers(draft, live):
+        count = len(draft.nodes)
+        for path in newly_unneeded(draft, problem.graph, live) if live else ():
+            draft.remove(path)
+        if len(draft.nodes) != count:
             # What is gone must not come back as some other package's optional peer.
             for path in draft.reachable(problem.graph.starts.values()).keys() - live.keys():
                 draft.remove(path)
@@ -83,22 +95,6 @@ class ByPath:
                 # Queues the audit of this version.
                 chooser.locked.hits(draft.nodes[path].pick.release)
         return placer, live
-
-    def _drop_optional_peers(self, draft: DraftTree, live: Mapping[str, None]) -> bool:
-        """As npm does, once nothing needs them. One that hides a copy out of range stays."""
-        graph, count = self._problem.graph, len(draft.nodes)
-        unneeded = live.keys() - draft.reachable(graph.starts.values(), [EdgeKind.OPTIONAL_PEER]).keys()
-        for path in sorted(unneeded - graph.only_optional_peers):
-            askers = [
-                (asker, edge) for asker, edge in draft.dependents(path) if asker in live and asker not in unneeded
-            ]
-            if not askers or draft.nodes[path].is_sealed or not (parts := split_slot(path)):
-                continue
-            above = (slot(owner, parts[1]) for owner in search_path(parts[0])[1:])
-            hidden = next((draft.nodes[each] for each in above if each in live and each in draft.nodes), None)
-            if hidden is None or all(draft.nodes[asker].accepts(edge, hidden) for asker, edge in askers):
-                draft.remove(path)
-        return len(draft.nodes) != count
 
     def _peers(self, placer: Placer, live: Mapping[str, None]) -> Iterator[PeerLink]:
         nodes = placer.draft.nodes

@@ -20,3 +20,5 @@ class PathProblem:
     """False under `legacy-peer-deps`, where npm neither adds peers nor looks at them."""
     adds_peers: bool = True
     hoists: bool = True
+    prunes_optional_peers: bool = False
+    """Whether the manager's next install drops what only optional peers ask for."""
