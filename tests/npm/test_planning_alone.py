@@ -136,3 +136,18 @@ def test_a_downgrade_is_shown_among_many_changes(world):
     text = " ".join(world.safefix("audit", "--format", "text").stdout.split())
     assert "tool 2.0.0 → 1.4.0 (downgrade)" in text
     assert "part3" not in text
+
+
+@pytest.mark.parametrize("host", [{"host": "^2.0.0"}, {}], ids=["out of range", "missing"])
+def test_a_version_1_lockfile_with_an_unmet_peer_is_fixed(world, host):
+    world.publish("plugin@1.0.0", peerDependencies={"host": "^1.0.0"})
+    for release in ("host@1.0.0", "host@2.0.0", "vul@1.0.0"):
+        world.publish(release)
+    world.install({"plugin": "^1.0.0", "vul": "^1.0.0", **host}, "--lockfile-version=1", "--legacy-peer-deps")
+    world.release_fix()
+    report = world.fix()
+    assert [(change["name"], change["to"]) for change in report["plan"]["changes"]] == [("vul", "1.0.1")]
+    assert (report["plan"]["strategy"], report["warnings"]) == ("minimal", [])
+    assert world.version_at("node_modules/vul") == "1.0.1"
+    assert (world.root / "node_modules/host").exists() == bool(host)
+    world.sandbox.npm("ci", "--dry-run", "--no-audit")

@@ -22,7 +22,9 @@ def clean_install_problem(
     files, graph = resolution.files, resolution.graph
     # npm does not follow links when it looks for faults.
     examined = graph.walk([ROOT], lambda _, target: not target.is_local)
-    with_peers = LEGACY_PEERS not in flags and not context.settings.is_on("legacy-peer-deps")
+    # Nor does it look at peers in a version 1 lockfile, which records none.
+    is_legacy = LEGACY_PEERS in flags or context.settings.is_on("legacy-peer-deps")
+    with_peers = not is_legacy and context.lockfile(files).version > 1
     if not any(
         (package.is_local or package.key in examined) and (with_peers or "peer" not in edge.kind.groups)
         for package, edge in context.unmet(files, graph)

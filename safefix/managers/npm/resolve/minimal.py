@@ -38,10 +38,6 @@ from safefix.model.resolution import Request, Resolution
 from safefix.system.parallel import meanwhile
 
 
-def own_flags(request: Request) -> tuple[str, ...]:
-    return install_flags((*request.required_flags, *request.documented_flags), request.graph, request.forbidden_flags)
-
-
 class MinimalPlanner(NodePlanner):
     heeds_shrinkwraps = True
 
@@ -49,6 +45,7 @@ class MinimalPlanner(NodePlanner):
         strict = "engine-strict is on" if context.settings.is_on("engine-strict") else ""
         super().__init__(context.declarations, context.machine, self._new_catalog, strict_engines=strict)
         self._context, self._scratch = context, scratch
+        self._completed: dict[bytes, Graph] = {}
 
     def _new_catalog(self, request: Request) -> Catalog:
         context, root = self._context, self._context.declared(request.files).manifests[ROOT]
@@ -69,7 +66,7 @@ class MinimalPlanner(NodePlanner):
         # A raised override holds for every copy, also those that the search had no reason to move.
         if {each.name for each in raised} & {rule.name for rule in declared.rules.descendants()}:
             selection = self._solve(request, files, entries, frozenset(each.name for each in raised))
-        draft = Resolution(request.files, request.graph, own_flags(request))
+        draft = Resolution(request.files, request.graph, self._own_flags(request))
         vulnerable = (path for finding in request.findings for path in finding.paths if path in entries)
         if raised or any(path not in selection.tree or selection.tree[path].is_new for path in vulnerable):
             planned = entries_for(self._catalog(request), selection.tree, entries)
@@ -118,7 +115,7 @@ class MinimalPlanner(NodePlanner):
         return Resolution(
             context.with_draft(files, document),
             context.graph_of(packages, files) if request.draft else graph,
-            own_flags(request),
+            self._own_flags(request),
         )
 
     def _confirm(self, draft: Resolution, request: Request) -> Resolution:
@@ -165,9 +162,22 @@ class MinimalPlanner(NodePlanner):
         }
         return {path: entry for path, entry in entries.items() if path not in unneeded}
 
+    def _with_peers(self, request: Request) -> Graph:
+        """The locked graph. Version 1 records no peers, so there they come from the registry."""
+        context, locked = self._context, request.files[self._context.lockfile_name]
+        if context.lockfile(request.files).version > 1:
+            return request.graph
+        if locked not in self._completed:
+            self._completed[locked] = context.graph_of(self._entries(request), request.files)
+        return self._completed[locked]
+
+    def _own_flags(self, request: Request) -> tuple[str, ...]:
+        words = (*request.required_flags, *request.documented_flags)
+        return install_flags(words, self._with_peers(request), request.forbidden_flags)
+
     def _heeds_peers(self, request: Request) -> bool:
         """A documented command's flag does not count: the project's `npm ci` may well run without it."""
-        flags = install_flags(request.required_flags, request.graph, request.forbidden_flags)
+        flags = install_flags(request.required_flags, self._with_peers(request), request.forbidden_flags)
         return LEGACY_PEERS not in flags and not self._context.settings.is_on("legacy-peer-deps")
 
     def _settings(self, request: Request) -> Npmrc:

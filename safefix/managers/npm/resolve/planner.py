@@ -8,7 +8,7 @@ from safefix.managers.npm.commands.flags import read_words
 from safefix.managers.npm.commands.parse import LEGACY_PEERS, install_flags, scope_flags, split_verb
 from safefix.managers.npm.lockfile.reconcile import reconcile
 from safefix.managers.npm.resolve.clean_install import clean_install_problem
-from safefix.managers.npm.resolve.minimal import MinimalPlanner, own_flags
+from safefix.managers.npm.resolve.minimal import MinimalPlanner
 from safefix.managers.npm.resolve.scratch import resolve_in_copy
 from safefix.model.command import Action, Command
 from safefix.model.resolution import Request, Resolution
@@ -28,7 +28,7 @@ class NpmPlanner(MinimalPlanner):
         return self._resolve(runs, tuple(dict.fromkeys(flags)), request)
 
     def native(self, request: Request) -> Resolution:
-        flags = own_flags(request)
+        flags = self._own_flags(request)
         scope = scope_flags(self._context.project, request.scope, self._context.settings)
         required = read_words(request.required_flags).spelled(FlagUse.RESOLVE)
         return self._resolve([["audit", "fix", *scope, *flags, *required, "--audit=true"]], flags, request)
