@@ -62,3 +62,17 @@ def test_an_indirect_dependency_steps_down_only_as_the_last_resort(memory, fix):
     assert fix()[0] == {"top@1.1.0"}
     memory.lock({"middle": "^1.0.0"}, {"middle": "1.2.0", "vul": "1.0.0"})
     assert fix()[0] == {"middle@1.2.0", "vul@1.0.0"}
+
+
+@pytest.mark.parametrize("spec", ["file:./inner", "https://files.invalid/inner.tgz", "someone/inner"])
+def test_no_step_down_to_a_release_whose_dependency_cannot_be_audited(memory, fix, spec):
+    memory.publish("middle@1.1.0", optionalDependencies={"inner": spec})
+    memory.publish("middle@1.2.0", needs={"vul": "1.0.0"})
+    memory.publish("top@1.0.0", needs={"middle": "^1.0.0"})
+    memory.lock({"top": "^1.0.0"}, {"top": "1.0.0", "middle": "1.2.0", "vul": "1.0.0"})
+    assert fix()[0] == {"top@1.0.0", "middle@1.2.0", "vul@1.0.0"}
+
+
+def test_a_release_that_depends_on_a_folder_is_passed_over(memory, fix):
+    memory.publish("vul@1.0.3", optionalDependencies={"inner": "file:./inner"})
+    assert fix()[0] == {"vul@1.0.2"}

@@ -245,3 +245,11 @@ def test_a_copy_that_a_workspace_would_load_instead_is_not_counted_as_fixed(worl
     world.release_fix()
     world.fix()
     assert world.sandbox.run("node", "-p", "require('vul')", cwd="apps/web").stdout.strip() == "vul@1.0.1"
+
+
+def test_a_lockfile_that_npm_writes_and_safefix_cannot_read_is_the_manager_s_failure(world):
+    world.vulnerable()
+    world.release_fix(version="1.0.2", optionalDependencies={"inner": "file:./inner"})
+    assert "npm writes a lockfile that safefix cannot read" in world.fix("--strategy", "native", exits=4)["error"]
+    world.fix(exits=1)
+    assert world.locked() == {"vul": "1.0.1"}

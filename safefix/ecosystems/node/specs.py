@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from safefix.ecosystems.node.versions import parse_range, parse_version, satisfies
 
+LOCAL_SPECS = ("link:", "file:", "./", "../")
 _NAME = re.compile(r"(?:@[^/\\\s:?#%]+/)?(?![._@])[^/\\\s:?#%]+|@[^/\\\s:?#%]+/(?!\.)[^/\\\s:?#%]+")
 _TAG = re.compile(r"[A-Za-z][\w.-]*(?<!\.tgz)(?<!\.tar\.gz)(?<!\.tar)")
 # The name of one of pnpm's registries, as in `work:^1.0.0`. No protocol can be one.

@@ -16,7 +16,7 @@ from safefix.ecosystems.node.project.manifest import (
     text_of,
 )
 from safefix.ecosystems.node.project.overrides import Override, ParentOverrides
-from safefix.ecosystems.node.specs import is_package_name, parse_spec, split_name
+from safefix.ecosystems.node.specs import LOCAL_SPECS, is_package_name, parse_spec, split_name
 from safefix.ecosystems.node.versions import satisfies
 from safefix.managers.yarn.lockfile.parse import LockEntry, YarnLockfile
 from safefix.model.declaration import Declaration, DeclarationKind
@@ -25,7 +25,6 @@ from safefix.model.project import ROOT, Files, KeyPath, Project
 
 _MANIFEST = manifest_path(ROOT)
 OTHER_PLACES: dict[str, list[KeyPath]] = {_MANIFEST: [("resolutions",)]}
-LOCAL_SPECS = ("link:", "file:", "./", "../")
 _BY_STRENGTH = (EdgeKind.OPTIONAL, EdgeKind.PROD, EdgeKind.DEV)
 _SEGMENT = re.compile(r"(?:@[^/]+/)?[^/]+")
 

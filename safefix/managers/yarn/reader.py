@@ -6,10 +6,9 @@ from pathlib import Path
 from safefix.ecosystems.node.project.manifest import bundled_names
 from safefix.ecosystems.node.project.patches import find_patches
 from safefix.ecosystems.node.project.unmet import unmet_edges
-from safefix.ecosystems.node.specs import parse_spec
+from safefix.ecosystems.node.specs import LOCAL_SPECS, parse_spec
 from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.yarn.context import YarnContext
-from safefix.managers.yarn.declarations import LOCAL_SPECS
 from safefix.managers.yarn.kind import LOCKFILE
 from safefix.managers.yarn.tree import copies_of, own_checkouts, read_yarn_tree
 from safefix.model.errors import InputError

@@ -20,6 +20,7 @@ from safefix.ecosystems.node.search.preference import (
     trades_badly,
     weight,
 )
+from safefix.ecosystems.node.specs import LOCAL_SPECS, parse_spec
 from safefix.ecosystems.node.versions import release_key, version_key
 from safefix.model.graph import EdgeKind
 from safefix.model.project import Release
@@ -169,6 +170,9 @@ class Chooser:
         if self.candidates.heeds_shrinkwraps and manifest.get("_hasShrinkwrap"):
             yield from map(self._hits_inside, self._catalog.shrinkwrap(release) or ())
         for need, kind in self._needs_of_new(release, context):
+            if need.spec.range is None and any(spec.startswith(LOCAL_SPECS) for spec in self._new_unranged(release)):
+                # A published package that depends on a folder of its author's is a broken release.
+                yield frozenset({UNOBTAINABLE})
             if need.spec.name not in self.suspects:
                 self._memo.reads(need.spec.name)
                 continue
@@ -176,6 +180,14 @@ class Chooser:
             # npm would bring in an optional dependency that only a ban keeps out.
             may_be_absent = "optional" in kind.groups and need.spec.name not in self.lessons.obstacles
             yield found - {UNOBTAINABLE} if may_be_absent else found
+
+    def _new_unranged(self, release: Release) -> set[str]:
+        """The tags, addresses and paths that it depends on, and no locked version of it does."""
+        manifest = self._catalog.manifest(release) or {}
+        locked = (self._packages[str(pick.key)] for pick in self.locked.versions_of(release.name).values())
+        known = {*bundled_names(manifest), *(edge.name for package in locked for edge in package.edges)}
+        needs = (each[:2] for each in dependencies(manifest) if each[0] not in known)
+        return {spec for name, spec in needs if parse_spec(name, spec).range is None}
 
     def _choose(self, need: Need, current: Pick | None) -> Choice:
         name = need.spec.name
@@ -229,7 +241,9 @@ class Chooser:
             for each in in_range
             if release_key(each) < release_key(old) and release_key(each).line == release_key(old).line
         ]
-        return stepping_down(partial(self._rated, need), older, best)
+        found = stepping_down(partial(self._rated, need), older, best)
+        # What lies behind an address is not audited, so it may well be the same vulnerable package.
+        return (each for each in found if each.pick and not self._new_unranged(each.pick.release))
 
     def _rated(self, need: Need, release: Release) -> Choice:
         pick = self.locked.pick_of(release)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from safefix.managers.npm.context import NpmContext
 from safefix.managers.program import PLANNING_SECONDS
+from safefix.model.errors import InputError, ManagerError
 from safefix.model.graph import EdgeKind
 from safefix.model.project import Files
 from safefix.system.scratch import copy_into
@@ -57,7 +58,12 @@ def resolve_in_copy(
         return {name: data if name == ".npmrc" else (copy / name).read_bytes() for name, data in files.items()}
 
     resolved = [run(words) for words in runs][-1]
-    if (missing := _missing(context, resolved)) and missing - _missing(context, files):
+    try:
+        missing = _missing(context, resolved)
+    except InputError as error:
+        # The project's own files are sound, so the plan can go on without the move that led to this.
+        raise ManagerError(f"npm writes a lockfile that safefix cannot read ({error})") from error
+    if missing and missing - _missing(context, files):
         # npm can drop a needed copy in favour of one that it then prunes as an optional peer. A second run mends that.
         options = (word for word in runs[-1] if word.startswith("--") and "workspace" not in word.partition("=")[0])
         return run(["install", *options, "--audit=false"])

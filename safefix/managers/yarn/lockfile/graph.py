@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from safefix.ecosystems.node.project.manifest import Manifest, integrity_of, text_of
+from safefix.ecosystems.node.specs import LOCAL_SPECS
 from safefix.ecosystems.node.tree.paths import MODULES, slot
-from safefix.managers.yarn.declarations import LOCAL_SPECS, YarnDeclared, linked_folder
+from safefix.managers.yarn.declarations import YarnDeclared, linked_folder
 from safefix.managers.yarn.kind import LOCKFILE
 from safefix.managers.yarn.lockfile.parse import LockEntry, YarnLockfile
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package

@@ -7,10 +7,10 @@ from functools import cached_property
 from safefix.ecosystems.node.project.manifest import Manifest, integrity_of, table, text_of
 from safefix.ecosystems.node.project.overrides import Override
 from safefix.ecosystems.node.search.candidates import Candidates
-from safefix.ecosystems.node.specs import parse_spec, split_name
+from safefix.ecosystems.node.specs import LOCAL_SPECS, parse_spec, split_name
 from safefix.ecosystems.node.versions import version_key
 from safefix.managers.yarn.context import YarnContext
-from safefix.managers.yarn.declarations import LOCAL_SPECS, YarnDeclared
+from safefix.managers.yarn.declarations import YarnDeclared
 from safefix.managers.yarn.kind import LOCKFILE
 from safefix.managers.yarn.lockfile.parse import LockEntry
 from safefix.managers.yarn.lockfile.write import dump_lockfile
