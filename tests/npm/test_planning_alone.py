@@ -91,6 +91,28 @@ def test_a_dependency_on_an_address_is_not_sent_to_bump_pins(world):
     assert (left["reason"], "address" in left["advice"], "--" in left["advice"]) == ("pinned", True, False)
 
 
+def test_planning_downloads_few_archives_of_a_package_that_bundles(world):
+    bundling = {"dependencies": {"vul": "^1.0.0"}, "bundleDependencies": ["vul"]}
+    world.sandbox.user_npmrc.write_text("allow-remote=all")
+    world.publish("vul@1.0.0")
+    world.publish("top@1.0.0", dependencies={"bundler": "^1.0.0"})
+    for minor in range(6):
+        world.publish(f"bundler@1.{minor}.0", **bundling)
+    world.lock({"top": "^1.0.0"})
+    for minor in range(6, 14):
+        world.publish(f"bundler@1.{minor}.0", **bundling)
+    world.release_fix()
+    world.registry.requests.clear()
+
+    def downloaded():
+        return {each.path for each in world.registry.requests if each.path.endswith(".tgz")}
+
+    assert world.left()["reason"] == "bundled" and len(downloaded()) <= 2
+    world.publish("bundler@1.14.0", **bundling)
+    world.fix()
+    assert world.locked()["bundler/vul"] == "1.0.1" and len(downloaded()) <= 3
+
+
 def test_a_bundled_copy_does_not_keep_the_others_from_moving(world):
     world.sandbox.user_npmrc.write_text("allow-remote=all")
     world.publish("vul@1.0.0")

@@ -15,6 +15,7 @@ from safefix.ecosystems.node.search.preference import (
     Choice,
     Weigh,
     best_of,
+    few_of,
     is_worth_milder_ones,
     stepping_down,
     trades_badly,
@@ -80,6 +81,18 @@ class Chooser:
             and self.may_take(other.release)
             and weight(self.open_advisories(other, need.context)) <= weight(self.open_advisories(chosen, need.context))
         )
+
+    def worth_rating(self, releases: list[Release]) -> list[Release]:
+        """All, unless each would cost a download."""
+        if len(releases) > 1 and any(map(self._needs_archive, (releases[0], releases[-1]))):
+            return few_of(self.candidates, self._hits, releases)
+        return releases
+
+    def _needs_archive(self, release: Release) -> bool:
+        """Whether a bundle or a shrinkwrap decides what lies below it."""
+        manifest = self._catalog.manifest(release) or {}
+        has_shrinkwrap = self.candidates.heeds_shrinkwraps and manifest.get("_hasShrinkwrap")
+        return bool(has_shrinkwrap) or not self.suspects.isdisjoint(bundled_names(manifest))
 
     def prefetch(self, starts: Iterable[str], context: Override, omit: frozenset[str]) -> None:
         """Fetches what a plan will need, without the cost of laying it out each time that more arrives."""
@@ -241,6 +254,8 @@ class Chooser:
             for each in in_range
             if release_key(each) < release_key(old) and release_key(each).line == release_key(old).line
         ]
+        if older and self._needs_archive(older[-1]):
+            return ()
         found = stepping_down(partial(self._rated, need), older, best)
         # What lies behind an address is not audited, so it may well be the same vulnerable package.
         return (each for each in found if each.pick and not self._new_unranged(each.pick.release))
@@ -253,7 +268,7 @@ class Chooser:
         if need.spec.name in self.lessons.obstacles:
             allowed = [each for each in releases if each not in self.lessons.banned]
             releases = list(filter(self.may_take, allowed)) or ([] if old else allowed)
-        if not releases:
+        if not (releases := self.worth_rating(releases)):
             return []
         is_known = self._catalog.has_advisories(need.spec.name) or any(r in self.lessons.evicted for r in releases)
         best = partial(best_of, self.candidates, partial(self._rated, need), self._hits if is_known else None, weigh)

@@ -172,7 +172,7 @@ class Explainer:
         key = chooser, need, held.release
         if key not in self._ranges and (releases := chooser.candidates.newer(need.spec, held.release)) is not None:
             self._ranges[key] = releases
-        return self._ranges.get(key, [])
+        return chooser.worth_rating(self._ranges.get(key, []))
 
     def _clears(self, chooser: Chooser, finding: Finding, need: Need, release: Release) -> bool:
         if self._has(finding, release):

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Container, Iterator
-from itertools import groupby
+from itertools import filterfalse, groupby
 from typing import NamedTuple
 
 from safefix.ecosystems.node.search.candidates import Candidates
@@ -102,6 +102,18 @@ def best_of(
         if doubts(release) < fewest and load(release) <= goal:
             best, fewest = release, doubts(release)
     return [rated[best], *(rated[each] for each in ordered if each in rated and each != best)]
+
+
+def few_of(
+    candidates: Candidates, own_hits: Callable[[Release], OpenAdvisories], releases: list[Release]
+) -> list[Release]:
+    """The usual first choice, and the newest of each major, within and past the cooldown. All are in rising order."""
+    newest_first = releases[::-1]
+    kept = {min(newest_first, key=lambda release: (weight(own_hits(release)), _minor(release)))}
+    for _, line in groupby(newest_first, lambda release: version_key(release.version).line):
+        own = list(line)
+        kept |= {own[0], next(filterfalse(candidates.is_young, own), own[0])}
+    return [release for release in releases if release in kept]
 
 
 def stepping_down(rate: Callable[[Release], Choice], older: list[Release], best: Choice) -> Iterator[Choice]:
