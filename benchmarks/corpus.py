@@ -41,7 +41,7 @@ def check_out(project: Path, destination: Path, registry: str) -> Path:
 def environment(registry: str, cache: Path) -> dict[str, str]:
     own = {"registry": registry, "cache": str(cache), "userconfig": os.devnull, "update_notifier": "false"}
     # A lockfile can name git hosts, and nothing but the registry is to be reached.
-    own |= {"git": "false", "https_proxy": registry, "noproxy": "127.0.0.1"}
+    own |= {"git": "false", "https_proxy": registry, "noproxy": "127.0.0.1", "fetch_retries": "0"}
     for_bun = {"BUN_CONFIG_REGISTRY": registry, "BUN_INSTALL_CACHE_DIR": str(cache / "bun"), "GIT_ALLOW_PROTOCOL": ""}
     for_bun |= {"HTTPS_PROXY": registry, "NO_PROXY": "127.0.0.1"}
     inherited = {name: value for name, value in os.environ.items() if not name.lower().startswith("npm_config_")}
