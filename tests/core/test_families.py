@@ -98,3 +98,15 @@ def test_a_package_gets_a_peer_of_its_own_where_the_shared_one_is_too_new(memory
     assert memory.placed() == {"vul": "1.0.1", "tool": "6.0.0", "vul>mocker": "1.0.1", "vul>tool": "5.0.0"}
     memory.affected["tool"] = "6.0.0"
     assert fix()[0] == {"vul@1.0.1", "mocker@1.0.1", "tool@5.0.0", "tool@6.0.1"}
+
+
+def test_two_fixes_that_want_different_versions_of_a_peer_meet_at_a_later_one(memory):
+    for version in ("1.0.0", "1.1.0", "1.2.0"):
+        memory.publish(f"host@{version}")
+        memory.publish(f"plugin@{version}", peerDependencies={"host": version})
+    memory.publish("theme@1.0.0")
+    memory.publish("theme@1.1.0", peerDependencies={"host": "1.0.0"})
+    memory.publish("theme@1.2.0", peerDependencies={"host": "1.2.0"})
+    memory.affected["theme"] = "<1.1.0"
+    memory.lock({"plugin": "^1.0.0", "theme": "^1.0.0"}, {"plugin": "1.1.0", "host": "1.1.0", "theme": "1.0.0"})
+    assert memory.placed() == {"plugin": "1.2.0", "host": "1.2.0", "theme": "1.2.0"}

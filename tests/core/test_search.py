@@ -61,3 +61,32 @@ def test_the_placer_keeps_to_an_override(memory):
     memory.publish("parent@1.0.0", needs={"vul": "^1.0.0"})
     memory.lock({"parent": "1"}, {"parent": "1.0.0", "vul": "1.0.0"})
     assert memory.placed({"vul": "1.0.0 || 2"}) == {"parent": "1.0.0", "vul": "2.0.0"}
+
+
+def test_a_fix_may_bring_in_an_advisory_that_a_moved_package_keeps_anyway(memory, fix):
+    memory.publish("stuck@1.0.0", needs={"vul": "1.0.0"})
+    memory.publish("stuck@1.0.1", needs={"vul": "1.0.1"})
+    memory.publish("tool@1.0.0")
+    memory.publish("tool@1.0.1", needs={"stuck": "1.0.1"})
+    memory.affected |= {"stuck": "*", "tool": "1.0.0"}
+    memory.lock({"stuck": "^1.0.0", "tool": "^1.0.0"}, dict.fromkeys(["stuck", "tool", "vul"], "1.0.0"))
+    assert fix()[0] == {"stuck@1.0.1", "tool@1.0.1", "vul@1.0.1"}
+
+
+def test_an_advisory_behind_a_new_alias_is_seen(memory, fix):
+    memory.publish("worse@1.0.0")
+    memory.publish("middle@1.0.0", needs={"better": "npm:worse@1.0.0"})
+    memory.publish("vul@1.0.1", needs={"middle": "1.0.0"})
+    memory.affected["worse"] = "*"
+    memory.lock({"vul": "^1.0.0"}, {"vul": "1.0.0"})
+    assert fix()[0] == {"vul@1.1.0"}
+
+
+def test_a_parent_lets_go_of_a_package_that_others_take_as_an_optional_peer(memory):
+    optional = {"peerDependencies": {"vul": "^1.0.0"}, "peerDependenciesMeta": {"vul": {"optional": True}}}
+    memory.publish("plugin@1.0.0", **optional)
+    memory.publish("parent@1.0.0", needs={"vul": "^1.0.0", "plugin": "^1.0.0"})
+    memory.publish("parent@1.1.0", needs={"plugin": "^1.0.0"})
+    memory.affected["vul"] = "*"
+    memory.lock({"parent": "^1.0.0"}, dict.fromkeys(["parent", "plugin", "vul"], "1.0.0"))
+    assert memory.placed() == {"parent": "1.1.0", "plugin": "1.0.0"}

@@ -73,6 +73,8 @@ class Lessons:
     """Names of the packages that only peers keep in the tree, once others have moved."""
     evicted: Mapping[Release, OpenAdvisories] = field(default_factory=dict)
     """Versions that are too old for a peer's fix. Each counts as having the advisories that it holds in place."""
+    evicted_in_vain: frozenset[Release] = frozenset()
+    """Versions whose eviction cleared nothing, so that the next remedy is due."""
     held_back: frozenset[Release] = frozenset()
     """Versions that their peers cannot follow. They are taken only where a range leaves no other."""
     apart: frozenset[tuple[Release, Release]] = frozenset()

@@ -124,7 +124,8 @@ class Families:
         for clash in clashes:
             old, goal = clash.older, self._catching_up(clash)
             is_apart = (clash.link.dependent, clash.link.peer) in lessons.apart
-            if goal and not is_apart and not self._locked.range_against(old, goal) and old not in lessons.evicted:
+            is_tried = old in lessons.evicted or old in lessons.evicted_in_vain
+            if goal and not (is_apart or is_tried or self._locked.range_against(old, goal)):
                 goals[old] = max(goals.get(old, (goal, clash)), (goal, clash), key=lambda pair: release_key(pair[0]))
         for old, (goal, clash) in goals.items():
             causes = cleared(clash.newer) or {AdvisoryHit(old.name, "", Severity.HIGH.rank, "")}
@@ -182,9 +183,11 @@ class Families:
         """The mover's versions that would fail in the same way. On another line, other peers may be in play."""
         own = (each for each in self._releases(mover) if release_key(each).line == release_key(mover).line)
         own = (each for each in own if each not in self._locked.versions_of(mover.name))
-        if mover == clash.older:
-            return (each for each in own if not self._agree(clash, each, clash.newer))
         old, goal = clash.older, self._catching_up(clash)
+        if mover == old:
+            # A version past the goal stays open, since the other may follow it.
+            behind = (each for each in own if goal is None or release_key(each) < release_key(goal))
+            return (each for each in behind if not self._agree(clash, each, clash.newer))
         floor = next(
             (each for each in self._locked.versions_of(old.name) if release_key(each) <= release_key(old)), old
         )

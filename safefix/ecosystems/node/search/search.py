@@ -12,7 +12,7 @@ from safefix.ecosystems.node.search.candidates import Candidates
 from safefix.ecosystems.node.search.catalog import AdvisoryHit
 from safefix.ecosystems.node.search.chooser import Chooser
 from safefix.ecosystems.node.search.families import Families
-from safefix.ecosystems.node.search.locked import HELD_IN_PLACE, LockedTree
+from safefix.ecosystems.node.search.locked import HELD_IN_PLACE, LockedTree, OpenAdvisories
 from safefix.model.errors import RejectedError
 from safefix.model.plan import Obstacle, Reason
 from safefix.model.project import Release
@@ -44,10 +44,11 @@ def search(
 ) -> Selection[Tree]:
     """Raises RejectedError if it finds no consistent tree, so that the upgrade at fault can be left out."""
     chooser = Chooser(locked, candidates, Lessons(suspects))
-    families = Families(chooser)
+    families, once_cleared = Families(chooser), set[AdvisoryHit]()
     for _ in range(_MAX_ATTEMPTS):
         attempt, lessons = layout.arrange(chooser), chooser.lessons
         hits = _hits_left(locked, attempt)
+        once_cleared.update(*(move.clears for move in attempt.moves))
         if (found := _new_suspects(chooser, attempt.added)) or attempt.orphans - lessons.orphans:
             orphans = lessons.orphans | attempt.orphans
             lessons = replace(lessons, suspects=lessons.suspects | found, orphans=orphans, evicted={})
@@ -55,10 +56,12 @@ def search(
             lessons = candidates.catalog.settle(partial(_avoiding, chooser, attempt))
         elif reconciled := families.reconciled(attempt):
             lessons = reconciled
-        elif left := {hit[:2] for hit in hits}.intersection(chain(*chooser.declined.values())) - lessons.left:
+        elif left := _declined_in_vain(chooser, attempt, hits) - lessons.left:
             lessons = replace(lessons, left=lessons.left | left, evicted={})
         elif stuck := _cleared_in_vain(attempt, hits) - lessons.stuck:
             lessons = _leaving(lessons, stuck)
+        elif in_vain := _evicted_in_vain(lessons, (hits & once_cleared) - lessons.stuck) - lessons.evicted_in_vain:
+            lessons = replace(lessons, evicted_in_vain=lessons.evicted_in_vain | in_vain, evicted={})
         elif attempt.duplicates - lessons.shared:
             lessons = replace(lessons, shared=lessons.shared | attempt.duplicates)
         else:
@@ -103,15 +106,35 @@ def _hits_left(locked: LockedTree, attempt: Attempt) -> set[AdvisoryHit]:
     return {hit for release in kept for hit in locked.hits(release)}
 
 
+def _declined_in_vain(chooser: Chooser, attempt: Attempt, left: Collection[AdvisoryHit]) -> set[tuple[str, str]]:
+    """The advisories for whose sake a fix was passed over, though they stay in place or outlast a move."""
+    hits = chooser.locked.hits
+    outlasting = (
+        {hit[:2] for hit in hits(move.old)} & {hit[:2] for hit in hits(move.new.release)} for move in attempt.moves
+    )
+    return {hit[:2] for hit in left}.union(*outlasting).intersection(chain(*chooser.declined.values()))
+
+
 def _cleared_in_vain(attempt: Attempt, left: Collection[AdvisoryHit]) -> frozenset[AdvisoryHit]:
     """What some move gets away from, while something else keeps that very version in scope."""
     cleared = {(hit.name, hit.id, hit.version) for move in attempt.moves for hit in move.clears}
     return frozenset(hit for hit in left if (hit.name, hit.id, hit.version) in cleared)
 
 
+def _evicted_in_vain(lessons: Lessons, lost: Collection[AdvisoryHit]) -> frozenset[Release]:
+    """An eviction can rule out the very fix that it was for. An earlier attempt cleared the `lost` advisories."""
+    if not (ids := {HELD_IN_PLACE + hit.id for hit in lost if hit.name not in lessons.obstacles}):
+        return frozenset()
+    return frozenset(lessons.evicted.keys() - _evicted_for_others(lessons, ids).keys())
+
+
+def _evicted_for_others(lessons: Lessons, ids: Collection[str]) -> dict[Release, OpenAdvisories]:
+    own = {HELD_IN_PLACE, *ids}
+    return {release: hits for release, hits in lessons.evicted.items() if any(hit.id not in own for hit in hits)}
+
+
 def _leaving(lessons: Lessons, stuck: frozenset[AdvisoryHit]) -> Lessons:
     """Also takes back the evictions that may have been for these advisories alone."""
-    ids = {HELD_IN_PLACE, *(HELD_IN_PLACE + hit.id for hit in stuck)}
-    evicted = {release: hits for release, hits in lessons.evicted.items() if any(hit.id not in ids for hit in hits)}
+    evicted = _evicted_for_others(lessons, {HELD_IN_PLACE + hit.id for hit in stuck})
     left = lessons.left.union(hit[:2] for hit in stuck)
     return replace(lessons, stuck=lessons.stuck | stuck, left=left, evicted=evicted)

@@ -11,7 +11,7 @@ from safefix.ecosystems.node.search.by_path.peers import set_apart
 from safefix.ecosystems.node.search.by_path.placement import Placer
 from safefix.ecosystems.node.search.by_path.problem import PathProblem
 from safefix.ecosystems.node.search.chooser import Chooser
-from safefix.ecosystems.node.tree.paths import path_of
+from safefix.ecosystems.node.tree.paths import name_in, path_of
 from safefix.model.errors import RejectedError
 from safefix.model.graph import EdgeKind
 from safefix.model.project import Release, Scope
@@ -43,10 +43,11 @@ class ByPath:
         self._last = placer, live
         nodes, added = placer.draft.nodes, dict[Release, set[str]]()
         for node in (nodes[path] for path in live if nodes[path].is_new):
-            added.setdefault(node.pick.release, set()).update(edge.name for edge in node.edges)
+            added.setdefault(node.pick.release, set()).update(node.need(edge).spec.name for edge in node.edges)
         in_scope = [nodes[path].pick for path in self._in_scope(placer, live)]
         lacks = [lack for path, lack in placer.lacks if path in live and nodes[path].pick.release == lack.dependent]
-        return Attempt(placer.moves, list(self._peers(placer, live)), in_scope, added, lacks, frozenset(placer.orphans))
+        orphans = frozenset(placer.orphans.intersection(map(name_in, live)) if placer.orphans else ())
+        return Attempt(placer.moves, list(self._peers(placer, live)), in_scope, added, lacks, orphans)
 
     def _in_scope(self, placer: Placer, live: Mapping[str, None]) -> Mapping[str, None]:
         is_all = not self._omitted and len(self._starts) == len(self._problem.graph.starts)
