@@ -50,7 +50,7 @@ def main() -> None:
 def time_apply(project: Path, env: dict[str, str]) -> float:
     approved = []
     with mock.patch.dict("os.environ", env, clear=True):
-        report = fix(Job(project, {"strategy": "minimal"}, lambda _: approved.append(time.perf_counter()) is None))
+        report = fix(Job(project, {"strategy": "minimal"}, lambda *_: approved.append(time.perf_counter()) is None))
     assert report.status == "applied", report.error
     return time.perf_counter() - approved[0]
 

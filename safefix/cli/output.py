@@ -50,14 +50,14 @@ class Output:
         self._shown: Report | None = None
         self._asks_on_stderr = self.format != "text" or (is_terminal(sys.stderr) and not is_terminal(sys.stdout))
 
-    def approve(self, report: Report) -> bool:
+    def approve(self, report: Report, choose: object = None) -> bool:
         """Shows the plan, and asks whether to apply it."""
         with surviving_failure():
             self._show_plan(report)
             return confirm("Apply?", stderr=self._asks_on_stderr)
         return False
 
-    def announce(self, report: Report) -> bool:
+    def announce(self, report: Report, _choose: object = None) -> bool:
         """Approves without asking. Someone who reads along still sees the plan before it is applied."""
         if self.format == "text" and not self._asks_on_stderr:
             with surviving_failure():

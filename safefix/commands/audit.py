@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from itertools import chain, product
 
 from safefix.commands.auditing import audit_each, how_to_fix_alone
-from safefix.commands.concluding import conclude, lockfile_warnings, price
+from safefix.commands.concluding import conclude, lockfile_warnings
 from safefix.commands.documented import unplanned_alternatives
 from safefix.commands.job import Job
 from safefix.commands.opening import open_project
 from safefix.commands.partial import with_part_that_fits
+from safefix.commands.pricing import price
 from safefix.commands.reporting import ReportBuilder, reporting
 from safefix.commands.strategies import RankedPlans, empty_plan, rank_plans
+from safefix.commands.test_command import check_testable
 from safefix.commands.tools import Part, Tools, planning_tools
 from safefix.managers.roles import Manager
 from safefix.model.audit import Audit
@@ -19,6 +21,7 @@ from safefix.model.estimate import Estimate
 from safefix.model.report import Report
 from safefix.model.verdict import Refusal, refuse
 from safefix.stages.judge.gates import judge
+from safefix.stages.propose.selection import unmatched_words
 from safefix.system.scratch import scratch_folder
 
 
@@ -29,10 +32,12 @@ def fix(job: Job) -> Report:
         audited = list(zip(managers, audits, strict=True))
         report.add(alternatives=tuple(row for each in audited for row in unplanned_alternatives(*each)))
         findings = [finding for audit in audits for finding in audit.findings]
-        if unmatched := [word for word in root.settings.only if not any(f.is_selected([word]) for f in findings)]:
-            report.warn(f"--only {', '.join(unmatched)}: no advisory in scope has that name or is in that package.")
+        report.warn(*unmatched_words([(manager.declarations, audit) for manager, audit in audited]))
         if findings or job.save_plan:
             refuse(judge(*(audit.state for audit in audits if audit.findings)))
+            report.warn(
+                *(line for m, audit in audited if audit.findings for line in check_testable(job, m, audit.state))
+            )
             with planning_tools(job, managers, [audit.state for audit in audits]) as toolsets:
                 _plan_and_conclude(job, report, toolsets, audits)
         else:

@@ -1,40 +1,44 @@
 """The end of every flow that may change the project: estimate, judge, ask, apply."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from safefix.commands.explaining import with_reasons, with_upgrades
 from safefix.commands.install import install
 from safefix.commands.job import Job
+from safefix.commands.pricing import judge_and_price, price, price_elsewhere
 from safefix.commands.records.saved_plan import save_plan
+from safefix.commands.replanning import blaming, part_of
 from safefix.commands.reporting import ReportBuilder
+from safefix.commands.suggesting import with_suggestion
+from safefix.commands.test_command import check_testable
+from safefix.commands.testing import install_tested
 from safefix.commands.tools import Part, Tools
 from safefix.model.audit import Audit
-from safefix.model.estimate import Estimate, merge_estimates
+from safefix.model.estimate import Estimate
+from safefix.model.plan import Obstacle, Plan, Reason
 from safefix.model.project import ROOT
-from safefix.model.proposal import Proposal, merge_plans
+from safefix.model.proposal import Intent, Proposal, merge_plans
 from safefix.model.reach import Reach
+from safefix.model.report import Report, TestRuns
 from safefix.model.resolution import Resolution
+from safefix.model.upgrade import Upgrade
 from safefix.model.verdict import Refusal, refuse
-from safefix.stages.estimate import estimate, hypothetical_estimate
 from safefix.stages.judge.gates import judge
-from safefix.stages.judge.limits import Budget
 from safefix.stages.judge.machine import Preflight
 from safefix.stages.preflight import check_links, stuck_folders
-from safefix.stages.propose.reasons import explained
 from safefix.stages.propose.request import make_request
-from safefix.stages.propose.target import targets_elsewhere
 
-
-def price(job: Job, parts: Sequence[Part], *, may_download: bool = True) -> tuple[Estimate, list[Refusal]]:
-    with job.progress("Measuring"):
-        cost = estimate([(tools.installer, proposal) for tools, proposal in parts], may_download=may_download)
-    return cost, judge(Budget(cost, parts[0][1].state.settings), invocation=job.invocation)
+_NOT_CHOSEN = Obstacle(Reason.NOT_SELECTED, "Its upgrade was not chosen.")
 
 
 def judge_and_conclude(job: Job, report: ReportBuilder, parts: Sequence[Part], *reaches: Reach) -> bool:
     """`reaches` are those of the commands that the proposals stand for."""
-    refusals = judge(*reaches, *(proposal for _, proposal in parts), invocation=job.invocation)
+    refusals = judge(*reaches, invocation=job.invocation)
+    if parts[0][1].intent not in (Intent.UNDO, Intent.REPAIR) and parts[0][1].state.settings.avoid:
+        parts = [(tools, with_upgrades(tools, proposal)) for tools, proposal in parts]
+    refusals += judge(*(proposal for _, proposal in parts), invocation=job.invocation)
     cost, limits = price(job, parts, may_download=not refusals)
     return conclude(job, report, parts, cost, [*refusals, *limits])
 
@@ -43,37 +47,69 @@ def conclude(
     job: Job, report: ReportBuilder, parts: Sequence[Part], cost: Estimate, refusals: Sequence[Refusal]
 ) -> bool:
     """Shows the plan, and applies it if nothing refuses it and the user agrees. Returns whether it was applied."""
+    offer = _Offer(job, report, _described(job, report, parts, is_refused=bool(refusals)), cost)
+    proposals = [proposal for _, proposal in offer.parts]
+    is_elsewhere = job.approve is None and not any(p.state.installed or p.target for p in proposals)
+    report.add(
+        plan=offer.plan, estimate=price_elsewhere(job, parts) if is_elsewhere and not offer.plan.is_empty else cost
+    )
+    refuse(refusals)
+    refuse(judge(*(_preflight(*part) for part in parts)))
+    settings, intent = proposals[0].state.settings, proposals[0].intent
+    if is_tested := bool(settings.test) and intent not in (Intent.UNDO, Intent.REPAIR) and not offer.plan.is_empty:
+        report.warn(
+            *(line for t, p in parts if not p.plan.is_empty for line in check_testable(job, t.manager, p.state))
+        )
+        report.add(tests=TestRuns(settings.test or ""))
+    if job.save_plan:
+        save_plan(job.save_plan, proposals, settings)
+        report.note(f"The plan is saved; `safefix apply {job.save_plan}` applies it.")
+    choose = offer.choose if intent is Intent.FIX and offer.plan.upgrades else None
+    if offer.plan.is_empty or job.approve is None or not job.approve(report.build(), choose) or offer.plan.is_empty:
+        return False
+    refuse(offer.refusals)
+    if is_tested:
+        install_tested(job, report, offer.parts, offer.cost)
+    elif plans := install(job, report, offer.parts, offer.cost):
+        report.add_applied(replace(merge_plans(plans), strategy=offer.plan.strategy))
+    return True
+
+
+def _described(job: Job, report: ReportBuilder, parts: Sequence[Part], *, is_refused: bool) -> list[Part]:
+    with job.progress("Looking at the new versions"):
+        parts = [(tools, with_upgrades(tools, proposal, assess=not is_refused)) for tools, proposal in parts]
     with job.progress("Finding out why the rest is left"):
         parts = [(tools, with_reasons(tools, proposal)) for tools, proposal in parts]
     for tools, proposal in parts:
         report.warn(*lockfile_warnings(job, tools, proposal.audit, proposal.resolution))
-    proposals = [proposal for _, proposal in parts]
-    plan = merge_plans([proposal.plan for proposal in proposals])
-    report.note(*(note for proposal in proposals for note in proposal.resolution.notes))
-    report.note(*(note for proposal in proposals if not refusals for note in _updater_notes(proposal)))
-    if job.approve is None and not plan.is_empty and not any(p.state.installed or p.target for p in proposals):
-        with job.progress("Measuring"):
-            cost = merge_estimates(_estimate_elsewhere(*part) for part in parts)
-    report.add(plan=plan, estimate=cost)
-    refuse(refusals)
-    refuse(judge(*(_preflight(*part) for part in parts)))
-    if job.save_plan:
-        save_plan(job.save_plan, proposals, proposals[0].state.settings)
-        report.note(f"The plan is saved; `safefix apply {job.save_plan}` applies it.")
-    if plan.is_empty or job.approve is None or not job.approve(report.build()):
-        return False
-    report.add_applied(replace(merge_plans(install(job, report, parts, cost)), strategy=plan.strategy))
-    return True
+    report.note(*(note for _, proposal in parts for note in proposal.resolution.notes))
+    if is_refused:
+        return parts
+    report.note(*(note for _, proposal in parts for note in _updater_notes(proposal)))
+    parts, suggestion = with_suggestion(job, parts)
+    report.add(suggestion=suggestion)
+    return parts
 
 
-def with_reasons(tools: Tools, proposal: Proposal) -> Proposal:
-    if all(remaining.advice for remaining in proposal.plan.remaining):
-        return proposal
-    reader = tools.manager.reader
-    request = make_request(reader, proposal.audit)
-    return replace(
-        proposal, plan=explained(proposal.plan, tools.planner, proposal.resolution, request, reader.patched())
-    )
+class _Offer:
+    """The plan at the question, which the user can narrow to some of its upgrades."""
+
+    def __init__(self, job: Job, report: ReportBuilder, parts: Sequence[Part], cost: Estimate) -> None:
+        self._job, self._report, self._whole = job, report, parts
+        self.parts, self.cost, self.refusals = parts, cost, list[Refusal]()
+
+    @property
+    def plan(self) -> Plan:
+        return merge_plans([proposal.plan for _, proposal in self.parts])
+
+    def choose(self, kept: Collection[Upgrade]) -> Report:
+        refused = [each for _, proposal in self._whole for each in proposal.plan.upgrades if each not in kept]
+        with self._job.progress("Planning"):
+            parts = part_of(self._whole, kept, refused)
+        self.parts = blaming(parts, self._whole, dict.fromkeys(refused, _NOT_CHOSEN))
+        self.cost, self.refusals = judge_and_price(self._job, self.parts)
+        self._report.add(plan=self.plan, estimate=self.cost)
+        return replace(self._report.build(), refusals=tuple(self.refusals))
 
 
 def lockfile_warnings(job: Job, tools: Tools, audit: Audit, resolution: Resolution) -> list[str]:
@@ -82,11 +118,6 @@ def lockfile_warnings(job: Job, tools: Tools, audit: Audit, resolution: Resoluti
     with job.progress("Checking the lockfile"):
         problem = tools.planner.frozen_install_problem(resolution, make_request(tools.manager.reader, audit))
     return [f"{problem}."] if problem else []
-
-
-def _estimate_elsewhere(tools: Tools, proposal: Proposal) -> Estimate:
-    steps = targets_elsewhere(tools.manager.reader.select, proposal)
-    return hypothetical_estimate(tools.installer, *steps, proposal.state.settings)
 
 
 def _preflight(tools: Tools, proposal: Proposal) -> Preflight:
@@ -102,7 +133,7 @@ def _preflight(tools: Tools, proposal: Proposal) -> Preflight:
 
 def _updater_notes(proposal: Proposal) -> list[str]:
     state = proposal.state
-    updater = state.rules.updater_of(state.project.lockfile)
+    updater = state.rules.updater_of(state.project.lockfile) if proposal.intent is not Intent.UNDO else None
     if updater is None or not updater.undoes([file.path for file in proposal.plan.files]):
         return []
     return [

@@ -1,6 +1,6 @@
 """Applies approved proposals in one transaction: install, verify, run scripts, commit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from safefix.commands.job import Job
@@ -25,8 +25,13 @@ from safefix.system.state import UNDO_RECORD
 from safefix.system.transaction import Footprint, Transaction
 
 
-def install(job: Job, report: ReportBuilder, parts: Sequence[Part], cost: Estimate) -> list[Plan]:
-    """Returns the plans, with what remains as counted from the disk."""
+def install(
+    job: Job, report: ReportBuilder, parts: Sequence[Part], cost: Estimate, try_out: Callable[[], bool] | None = None
+) -> list[Plan] | None:
+    """Returns the plans, with what remains as counted from the disk.
+
+    `try_out` is called with the new tree in place. If it returns False, all is rolled back and the result is None.
+    """
     active = [(tools, proposal) for tools, proposal in parts if not proposal.plan.is_empty]
     first = active[0][1]
     root = first.state.project.root
@@ -40,7 +45,10 @@ def install(job: Job, report: ReportBuilder, parts: Sequence[Part], cost: Estima
     files = [*changed, *filter(None, (step.proposal.state.project.lockfile for step in steps))]
     readers = [step.tools.manager.reader for step in steps]
     watched = [root, *(path for reader in readers for path in (reader.tree, reader.cache, temp_root()))]
-    with changing(root, files, footprints, watched, first.state.settings.min_free_on) as transaction:
+    is_kept = True
+    with changing(
+        root, files, footprints, watched, first.state.settings.min_free_on, keep=lambda: is_kept
+    ) as transaction:
         transaction.write(changed)
         trees = {step.tools: step.install(transaction) for step in steps}
         trees |= {step.tools: tree for step in steps if (tree := step.run_scripts(transaction, cost))}
@@ -48,11 +56,12 @@ def install(job: Job, report: ReportBuilder, parts: Sequence[Part], cost: Estima
             verify_files(tools.manager.reader, proposal.resolution.files)
         plans = [_recounted(proposal, trees.get(tools)) for tools, proposal in parts]
         notes = [note for step in steps for note in step.tools.installer.install_notes(step.target)]
-        if job.ends_the_run:
+        is_kept = try_out is None or try_out()
+        if job.ends_the_run and is_kept:
             # A signal after the commit would have the run say that nothing was changed.
             interrupts.ignore_from_now()
-    report.note(*notes)
-    return plans
+    report.note(*notes if is_kept else ())
+    return plans if is_kept else None
 
 
 @dataclass(frozen=True)

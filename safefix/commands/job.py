@@ -1,12 +1,16 @@
 """What the caller of a command asks for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from safefix.model.invocation import Invocation
 from safefix.model.progress import Progress, no_progress
 from safefix.model.report import Report
+from safefix.model.upgrade import Upgrade
+
+Choose = Callable[[Collection[Upgrade]], Report]
+"""Narrows the plan to some of its upgrades, and returns the report for that. An approval is of the last choice."""
 
 
 @dataclass(frozen=True)
@@ -14,7 +18,7 @@ class Job:
     start: Path
     flags: Mapping[str, object] = field(default_factory=dict)
     """Settings, as `load_settings` takes them."""
-    approve: Callable[[Report], bool] | None = None
+    approve: Callable[[Report, Choose | None], bool] | None = None
     """Is shown the plan, and says whether to apply it. None makes the run a dry one."""
     invocation: Invocation = field(default_factory=Invocation)
     progress: Progress = no_progress

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from safefix.commands.concluding import price
 from safefix.commands.job import Job
+from safefix.commands.pricing import price
 from safefix.commands.tools import Part, Tools
 from safefix.model.audit import Audit
 from safefix.model.errors import SafefixError
 from safefix.model.finding import worst_first
+from safefix.model.passing import keep_passing
 from safefix.model.progress import no_progress
 from safefix.model.proposal import Intent
 from safefix.model.resolution import Request
-from safefix.model.upgrade import Upgrade, keep_passing, upgrades_for
 from safefix.model.verdict import Refusal
 from safefix.stages.propose.proposal import propose
 from safefix.stages.propose.request import install_scope, make_request
@@ -44,10 +44,11 @@ def with_part_that_fits(
 def _packages_that_fit(job: Job, audited: Sequence[tuple[Tools, Audit]]) -> list[str]:
     """The most severe are kept first."""
     requests = [make_request(tools.manager.reader, audit) for tools, audit in audited]
-    upgrades = upgrades_for(worst_first(finding for request in requests for finding in request.findings))
+    findings = worst_first(finding for request in requests for finding in request.findings)
+    names = list(dict.fromkeys(finding.package for finding in findings))
     deadline = time.monotonic() + _SECONDS
 
-    def plan(chosen: Sequence[Upgrade]) -> _Draft:
+    def plan(chosen: Sequence[str]) -> _Draft:
         try:
             parts = [_draft(*each, request.only(chosen)) for each, request in zip(audited, requests, strict=True)]
             _, limits = price(replace(job, progress=no_progress), parts, may_download=False)
@@ -56,12 +57,10 @@ def _packages_that_fit(job: Job, audited: Sequence[tuple[Tools, Audit]]) -> list
         fixed = {finding.package for _, proposal in parts for finding in proposal.plan.fixed}
         return _Draft(fixed, limits[0].message if limits else None)
 
-    if len(upgrades) < 2:
+    if len(names) < 2:
         return []
-    passing = keep_passing(
-        upgrades, plan, lambda draft: draft.problem, should_stop=lambda _: time.monotonic() > deadline
-    )
-    return [upgrade.name for upgrade in passing.kept if passing.result and upgrade.name in passing.result.fixed]
+    passing = keep_passing(names, plan, lambda draft: draft.problem, should_stop=lambda _: time.monotonic() > deadline)
+    return [name for name in passing.kept if passing.result and name in passing.result.fixed]
 
 
 def _draft(tools: Tools, audit: Audit, request: Request) -> Part:

@@ -79,7 +79,7 @@ def _repair(tree: InspectedTree, report: ReportBuilder) -> Proposal:
 
 def finish_recovery(outer: Job, root: ProjectRoot, journal: Journal) -> list[str]:
     """Brings what an interrupted fix may have touched in line with the lockfile that stands. Returns notes."""
-    job = Job(root.path, approve=lambda _: outer.has_consent, progress=outer.progress, ends_the_run=False)
+    job = Job(root.path, approve=lambda *_: outer.has_consent, progress=outer.progress, ends_the_run=False)
     unshown = ReportBuilder("verify")
     try:
         with scratch_folder() as scratch:

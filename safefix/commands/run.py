@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from safefix.commands.auditing import audit_project, read_project_rules, report_audits, survey_project
-from safefix.commands.concluding import judge_and_conclude, price
+from safefix.commands.concluding import judge_and_conclude
 from safefix.commands.job import Job
 from safefix.commands.opening import open_project
+from safefix.commands.pricing import price
 from safefix.commands.reporting import ReportBuilder, reporting
 from safefix.commands.tools import Tools, planning_tools
 from safefix.managers.roles import Manager

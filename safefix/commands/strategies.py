@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from safefix.commands.concluding import with_reasons
 from safefix.commands.documented import Documented, weigh_documented, weigh_generic
+from safefix.commands.explaining import with_reasons
+from safefix.commands.replanning import avoiding_risks, shared_flags
 from safefix.commands.tools import Tools
 from safefix.managers.roles import Installer, Manager
 from safefix.model.audit import Audit
@@ -95,7 +96,7 @@ def rank_plans(tools: Tools, audit: Audit) -> RankedPlans:
     if strategy != "auto":
         return RankedPlans([by_planner(strategy)], documented)
     commands = [each.command for each in usable]
-    flags = tuple(sorted(frozenset.intersection(*(each.flags for each in commands)))) if commands else ()
+    flags = shared_flags(commands)
     main = _attempt(partial(_by_planner, tools, audit, replace(request, documented_flags=flags), "minimal", commands))
     if isinstance(main, Proposal) and usable:
         main = with_reasons(tools, main)
@@ -170,7 +171,7 @@ def _by_planner(
         manager, audit, Intent.FIX, strategy, resolution, install_scope(manager, audit.state), commands=commands
     )
     if proposal.plan.files or proposal.plan.fixed or any(change.clears for change in proposal.plan.changes):
-        return proposal
+        return avoiding_risks(tools, proposal)
     # A tree that merely differs from its lockfile is installed only if that clears an advisory.
     return propose(manager, audit, Intent.FIX, strategy, resolution, None)
 
@@ -184,7 +185,8 @@ def _by_documented(tools: Tools, audit: Audit, request: Request, usable: list[Do
     resolve = partial(tools.planner.by_commands, commands)
     resolution = sound_resolution(manager.reader, tools.installer, state, request, resolve)
     proposal = propose(manager, audit, Intent.FIX, "documented", resolution, scope, commands=commands)
-    return replace(proposal, plan=replace(proposal.plan, commands=tuple(each.rule.value for each in usable)))
+    plan = replace(proposal.plan, commands=tuple(each.rule.value for each in usable))
+    return avoiding_risks(tools, replace(proposal, plan=plan))
 
 
 def _refusals(proposal: Proposal) -> list[Refusal]:

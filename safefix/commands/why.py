@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from safefix.commands.auditing import audit_each
-from safefix.commands.concluding import with_reasons
+from safefix.commands.explaining import with_reasons
 from safefix.commands.job import Job
 from safefix.commands.opening import open_project
 from safefix.commands.reporting import reporting
@@ -27,9 +27,9 @@ def why(job: Job, subject: str) -> Explanation:
     job, copies = replace(job, flags={**job.flags, "only": [subject]}), list[Copy]()
     with reporting("why") as report, open_project(job, report) as (root, _):
         audits = audit_each(job, root, managers := root.managers(), report)
-        findings = tuple(f for audit in audits for f in audit.findings if f.is_selected([subject]))
-        elsewhere = tuple(f for audit in audits for f in audit.out_of_scope if f.is_selected([subject]))
-        ignored = tuple(each for audit in audits for each in audit.ignored if each.finding.is_selected([subject]))
+        findings = tuple(f for audit in audits for f in audit.findings if f.is_named([subject]))
+        elsewhere = tuple(f for audit in audits for f in audit.out_of_scope if f.is_named([subject]))
+        ignored = tuple(each for audit in audits for each in audit.ignored if each.finding.is_named([subject]))
         releases = {finding.release for finding in (*findings, *elsewhere, *(each.finding for each in ignored))}
         copies += (copy for audit in audits for copy in _copies(audit.state, subject, releases))
         if not copies:
@@ -47,7 +47,7 @@ def _plan(subject: str, tools: Tools, audit: Audit) -> Plan:
         resolution = sound_resolution(manager.reader, tools.installer, state, request, tools.planner.minimal)
     scope = None if judge(state) else install_scope(manager, state)
     proposal = propose(manager, audit, Intent.FIX, "minimal", resolution, scope)
-    remaining = tuple(each for each in proposal.plan.remaining if each.finding.is_selected([subject]))
+    remaining = tuple(each for each in proposal.plan.remaining if each.finding.is_named([subject]))
     return with_reasons(tools, replace(proposal, plan=replace(proposal.plan, remaining=remaining))).plan
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from safefix.model.change import Break, Edit, UpgradeKind
 from safefix.model.declaration import Declaration, DeclarationKind, Declarations, Versioning
 from safefix.model.errors import InputError
-from safefix.model.plan import Break, Edit
 from safefix.model.project import Files, KeyPath, Release
 from safefix.model.resolution import Request, Resolution
 from safefix.model.rule import Source
@@ -31,8 +31,11 @@ def loosened_ranges(role: Declarations, candidates: Iterable[Declaration], reque
     for each in candidates if settings.bump_pins or settings.allow_major else ():
         locked = role.locked_for(each, request.files, request.graph)
         is_major = settings.allows_major(each.name) or (locked is not None and settings.allows_major(locked.name))
-        if (is_major or settings.bump_pins) and each.kind is not DeclarationKind.PEER:
-            ranges[each] = role.versioning.loosened(each, locked, across_majors=is_major)
+        may_cross = is_major and request.bounds.may_edit(each.name, UpgradeKind.MAJOR)
+        may_raise = (is_major or settings.bump_pins) and request.bounds.may_edit(each.name, UpgradeKind.PIN)
+        is_own = each.kind is DeclarationKind.OVERRIDE and (each.name, each.spec) in request.own_overrides
+        if (may_cross or may_raise) and each.kind is not DeclarationKind.PEER and not is_own:
+            ranges[each] = role.versioning.loosened(each, locked, across_majors=may_cross)
     return {each: spec for each, spec in ranges.items() if spec}
 
 
@@ -71,7 +74,7 @@ def _pairs(old: Sequence[Declaration], new: Sequence[Declaration]) -> Iterator[_
     """A place in a list can shift, so there a declaration is known by its name, and first of all by its text."""
 
     def identity(each: Declaration) -> Hashable:
-        return each.file, each.name, tuple(key for key in each.place if isinstance(key, str))
+        return each.file, each.name, tuple(key for key in each.place if isinstance(key, str) and key != ".")
 
     unpaired: dict[Hashable, list[Declaration]] = {}
     for each in new:
@@ -88,14 +91,19 @@ def _pairs(old: Sequence[Declaration], new: Sequence[Declaration]) -> Iterator[_
 
 
 def _label(declaration: Declaration) -> str:
-    is_selector = declaration.kind is DeclarationKind.OVERRIDE and declaration.place[-1] != "."
-    return str(declaration.place[-1]) if is_selector else declaration.name
+    """An override goes by its key, and a nested one by those above it too."""
+    if declaration.kind is not DeclarationKind.OVERRIDE:
+        return declaration.name
+    is_nested = declaration.place[0] == "overrides" and declaration.file.endswith(".json")
+    return ">".join(str(key) for key in declaration.place[1 if is_nested else -1 :] if key != ".")
 
 
 def _break(role: Declarations, pair: _Pair, before: Resolution, after: Resolution) -> Break | None:
     was, now = pair
+    if now and not was and now.kind in (DeclarationKind.OVERRIDE, DeclarationKind.CONSTRAINT):
+        return _new_override(role, now, before, after)
     if (either := was or now) is None or either.kind is DeclarationKind.OVERRIDE:
-        return _override_break(role, pair, before)
+        return _override_break(role.versioning, pair)
     name, versioning = either.name, role.versioning
     if not was or not now:
         verb = "removed from" if was else "added to"
@@ -113,21 +121,33 @@ def _break(role: Declarations, pair: _Pair, before: Resolution, after: Resolutio
     return None
 
 
-def _override_break(role: Declarations, pair: _Pair, before: Resolution) -> Break | None:
-    (was, now), versioning = pair, role.versioning
+def _override_break(versioning: Versioning, pair: _Pair) -> Break | None:
+    was, now = pair
     if was and now and was.spec != now.spec:
         what = f"{was.name}: its override {was.spec} becomes {now.spec}"
         return _step(versioning, was, what, versioning.floor_of(was), versioning.floor_of(now))
-    if now and not was:
-        replaced, floor = role.locked_for(now, before.files, before.graph), versioning.floor_of(now)
-        what = f"{now.name}: a new override, {_label(now)}, holds it at {now.spec}"
-        return _step(versioning, now, what, replaced.version if replaced else floor, floor)
     return Break(was.name, f"the override {_label(was)} is removed", is_upgrade=False) if was and not now else None
 
 
+def _new_override(role: Declarations, override: Declaration, before: Resolution, after: Resolution) -> Break:
+    versioning, staying = role.versioning, {package.release for package in after.graph.packages.values()}
+    edges = role.overridden(after.files, before.graph).get(override, ())
+    replaced = [before.graph.packages[e.target].version for p, e in edges if e.target and p.release in staying]
+    new = versioning.floor_of(override)
+    old = min(replaced, key=versioning.sort_key, default=new)
+    what = f"{override.name}: a new override, {_label(override)}, holds it at {versioning.range_of(override)}"
+    step = _step(versioning, override, what, old, new)
+    # Below a new parent, the old lockfile does not tell which version gives way.
+    level = "any" if step.crosses_major or not replaced else "compatible"
+    return replace(step, kind=UpgradeKind.OVERRIDE, option=f"--overrides {level}")
+
+
 def _step(versioning: Versioning, declaration: Declaration, description: str, old: str, new: str) -> Break:
-    is_upgrade = versioning.sort_key(new) >= versioning.sort_key(old)
-    return Break(declaration.name, description, None, is_upgrade, versioning.is_major_step(declaration, old, new))
+    name, is_upgrade = declaration.name, versioning.sort_key(new) >= versioning.sort_key(old)
+    is_major = versioning.is_major_step(declaration, old, new)
+    if is_major or not versioning.loosened(declaration, Release(name, old), across_majors=False):
+        return Break(name, description, None, is_upgrade, is_major, UpgradeKind.MAJOR, f"--allow-major {name}")
+    return Break(name, description, None, is_upgrade, is_major, UpgradeKind.PIN, "--bump-pins")
 
 
 def edits_only_ranges(role: Declarations, file: str, before: bytes, after: bytes) -> bool:

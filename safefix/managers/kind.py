@@ -12,7 +12,8 @@ from safefix.managers import manager_names
 from safefix.model.command import Command
 from safefix.model.errors import UnsupportedError
 from safefix.model.finding import AdvisorySource
-from safefix.model.project import Project
+from safefix.model.graph import Graph
+from safefix.model.project import Files, Project
 
 if TYPE_CHECKING:
     from safefix.managers.roles import Manager
@@ -103,6 +104,10 @@ class Kind:
     """Whether a command can install some workspaces and leave others out."""
     is_temporary: Callable[[Path, Collection[str]], bool] = lambda _path, _before: False
     """Whether a killed install left this path in a tree. It also gets the names that were in that folder before."""
+    test_command: Callable[[Files, Graph], str] = lambda _files, _graph: ""
+    """The one that runs the project's own tests, if it has any."""
+    test_variables: Mapping[str, str] = field(default_factory=dict)
+    """Keep the manager from installing by itself, and so from adding absent workspaces, when it starts the tests."""
 
     @property
     def tools(self) -> set[str]:

@@ -15,6 +15,7 @@ from safefix.model.plan import Remaining, Target
 from safefix.model.project import Files, Installed, Project, Release, Scope
 from safefix.model.report import Inspection
 from safefix.model.resolution import Request, Resolution
+from safefix.model.risk import ReleaseFacts
 from safefix.model.rule import Source
 from safefix.model.settings import Settings
 from safefix.system.transaction import Footprint, Transaction
@@ -88,6 +89,11 @@ class Planner(Protocol):
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
         """Why each of these, all in the resolution's graph, is still there."""
+
+    def describe(
+        self, old: Collection[Package], new: Collection[Package], request: Request
+    ) -> Mapping[Release, ReleaseFacts]:
+        """What the registry says of each. The time of publication is needed only for the new ones."""
 
     def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
         """Why the manager's frozen install rejects the lockfile, and what mends that, without the last full stop."""

@@ -1,10 +1,10 @@
 """The ranges that a project writes down, in any ecosystem."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
 
-from safefix.model.graph import Graph
+from safefix.model.graph import Edge, Graph, Package
 from safefix.model.project import Files, KeyPath, Release
 
 
@@ -63,6 +63,9 @@ class Declarations(Protocol):
 
     def locked_for(self, declaration: Declaration, files: Files, graph: Graph) -> Release | None:
         """The published version that a declaration leads to."""
+
+    def overridden(self, files: Files, graph: Graph) -> Mapping[Declaration, Sequence[tuple[Package, Edge]]]:
+        """For every override, the dependencies that it replaces. `graph` may be older than `files`."""
 
     def editable(self, file: str, document: Any) -> Iterable[KeyPath]:
         """The parts of a manifest that a plan may change."""

@@ -54,6 +54,14 @@ class ManagerError(PlanError):
     """The package manager ran, and failed."""
 
 
+class TimeLimitError(PlanError):
+    """A process was ended for taking too long."""
+
+    def __init__(self, message: str, output: str) -> None:
+        super().__init__(message)
+        self.output = output
+
+
 class RejectedError(PlanError):
     """The manager rejects a plan for what it moves, so a smaller plan may pass."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol, runtime_checkable
 
-from safefix.model.project import Release, normal_name
+from safefix.model.project import Release, is_named
 from safefix.model.rule import Source
 
 
@@ -98,9 +98,9 @@ class Finding:
     def release(self) -> Release:
         return Release(self.package, self.version)
 
-    def is_selected(self, only: Collection[str]) -> bool:
-        """By its package or its advisory. With no words, every finding is."""
-        return not only or any(self.package in (w, normal_name(w)) or self.advisory.is_called(w) for w in only)
+    def is_named(self, words: Collection[str]) -> bool:
+        """By its package or its advisory."""
+        return is_named(self.package, words) or any(map(self.advisory.is_called, words))
 
 
 def count_advisories(findings: Iterable[Finding]) -> int:

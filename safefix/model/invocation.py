@@ -1,7 +1,12 @@
-"""The command line of this run, from which refusals build the one to run instead."""
+"""The command line of this run, from which reports build the commands that they suggest."""
 
+import re
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass
+
+# Reports must not differ by where they were written.
+_OUTPUT = ("--format", "--output")
 
 
 @dataclass(frozen=True)
@@ -10,15 +15,22 @@ class Invocation:
     """Without the program's name."""
 
     def with_options(self, flag: str, *values: str, replace: bool = True) -> str:
-        """Leaves out what chooses the report's form, so that reports do not differ by where they were written."""
+        added = [word for value in values for word in (flag, value)] or [flag]
+        return self.changed(added, [flag] if replace else [])
+
+    def changed(self, added: Collection[str], options: Collection[str], switches: Collection[str] = ()) -> str:
+        """With some words added, and without some `options`, which take a value, and some `switches`."""
         split = self.words.index("--") if "--" in self.words else len(self.words)
-        dropped = {"--format", "--output", *([flag] if replace else [])}
-        own: list[str] = []
+        dropped, own = {*_OUTPUT, *options}, list[str]()
         words = iter(self.words[:split])
         for word in words:
             if word in dropped:
                 next(words, None)
-            elif word.partition("=")[0] not in dropped:
+            elif word.partition("=")[0] not in dropped and word not in switches:
                 own.append(word)
-        added = [word for value in values for word in (flag, value)] or [flag]
-        return shlex.join(["safefix", *own, *added, *self.words[split:]])
+        return " ".join(map(_quoted, ["safefix", *own, *added, *self.words[split:]]))
+
+
+def _quoted(word: str) -> str:
+    """In double quotes where those are safe, since cmd.exe knows no others."""
+    return f'"{word}"' if shlex.quote(word) != word and re.fullmatch(r"[\w @/*.,:=-]+", word) else shlex.quote(word)

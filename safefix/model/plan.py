@@ -1,56 +1,14 @@
 """What a fix will do."""
 
-import re
 from dataclasses import dataclass
 from enum import StrEnum
 
+from safefix.model.change import Break, Change, Edit, FileChange
 from safefix.model.finding import Finding
 from safefix.model.graph import Graph
 from safefix.model.project import Installed, Release, Scope
 from safefix.model.rule import Source
-
-
-@dataclass(frozen=True)
-class Change:
-    path: str
-    name: str
-    old: str | None
-    """None for an addition."""
-    new: str | None
-    """None for a removal."""
-    on_disk: bool = True
-    """False where only the lockfile changes."""
-    clears: tuple[Finding, ...] = ()
-
-
-@dataclass(frozen=True)
-class Edit:
-    """A change to a dependency or override that one of the project's manifests declares."""
-
-    source: Source
-    name: str
-    old: str | None
-    new: str | None
-
-
-@dataclass(frozen=True)
-class Break:
-    """A change that needs the user's word: see "breaking" in docs/commands.md."""
-
-    name: str
-    description: str
-    source: Source | None = None
-    is_upgrade: bool = True
-    """Only upgrades can be permitted with `--allow-major`."""
-    crosses_major: bool = True
-    """Upgrades that do not are permitted by `--bump-pins`."""
-
-
-@dataclass(frozen=True)
-class FileChange:
-    path: str
-    before: bytes | None
-    after: bytes
+from safefix.model.upgrade import Upgrade
 
 
 class Reason(StrEnum):
@@ -68,6 +26,9 @@ class Reason(StrEnum):
     PATCHED = "patched"
     EXTRANEOUS = "extraneous"
     NOT_SELECTED = "not-selected"
+    AVOIDED = "avoided"
+    """The fix has a risk that `--avoid` names."""
+    TESTS_FAILED = "tests-failed"
     MANAGER_FAILED = "manager-failed"
     UNAVAILABLE = "unavailable"
     """The registry withholds the fix, or something that it needs."""
@@ -89,6 +50,7 @@ class Obstacle:
 
     reason: Reason
     advice: str
+    option: str = ""
 
 
 @dataclass(frozen=True)
@@ -98,6 +60,18 @@ class Remaining:
     advice: str
     """Why it is left and what to do next, in a sentence or two."""
     source: Source | None = None
+    option: str = ""
+    """The options under which a fix would clear it."""
+    trail: tuple[str, ...] = ()
+    """The path through the dependency that the advice names, if that is not the finding's own."""
+
+    @property
+    def full_advice(self) -> str:
+        return f"{self.advice} Try {self.option}." if self.option else self.advice
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return self.trail or self.finding.trail
 
 
 @dataclass(frozen=True)
@@ -115,6 +89,8 @@ class Plan:
     remaining: tuple[Remaining, ...] = ()
     """Every finding in scope after the fix, the introduced ones included."""
     breaks: tuple[Break, ...] = ()
+    upgrades: tuple[Upgrade, ...] = ()
+    """The worst advisory first. Those that failed the tests are among them, though their changes are not made."""
 
     @property
     def is_empty(self) -> bool:
@@ -147,9 +123,3 @@ def disk_after(installed: Installed | None, target: Target | None) -> dict[str, 
         key: release for key, release in packages.items() if key not in target.removed and key not in target.written
     }
     return kept | {package.key: package.release for package in written if not package.is_local}
-
-
-def version_numbers(version: str | None) -> list[int]:
-    """Enough to order two versions of any ecosystem, prereleases aside."""
-    release = re.match(r"[0-9.!]*", version or "")
-    return [int(number) for number in re.findall(r"[0-9]{1,16}", release[0] if release else "")]

@@ -1,8 +1,9 @@
 """A project as one package manager sees it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,6 +76,11 @@ class Installed:
 def normal_name(name: str) -> str:
     """As Python's indexes and lockfiles spell a name that people type in several ways."""
     return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def is_named(name: str, patterns: Iterable[str]) -> bool:
+    """Whether a package's name matches one of the user's words, in which `*` stands for any text."""
+    return any(fnmatchcase(name, word) or fnmatchcase(name, normal_name(word)) for word in patterns)
 
 
 def without_suffix(folder: str) -> str:

@@ -44,7 +44,7 @@ class Proposal:
 
 def merge_plans(plans: Sequence[Plan]) -> Plan:
     strategies = dict.fromkeys(plan.strategy for plan in plans if not plan.is_empty) or [plans[0].strategy]
-    parts = ("commands", "changes", "edits", "files", "fixed", "introduced", "remaining", "breaks")
+    parts = ("commands", "changes", "edits", "files", "fixed", "introduced", "remaining", "breaks", "upgrades")
     return Plan(
         "+".join(strategies), **{part: tuple(item for plan in plans for item in getattr(plan, part)) for part in parts}
     )

@@ -10,6 +10,7 @@ from safefix.model.finding import Finding
 from safefix.model.plan import Plan
 from safefix.model.rule import RuleSet, Source
 from safefix.model.settings import Ignore
+from safefix.model.upgrade import Upgrade
 from safefix.model.verdict import Refusal
 
 
@@ -68,6 +69,25 @@ class Damage:
 
 
 @dataclass(frozen=True)
+class Suggestion:
+    """A command that clears more than the plan, and what it would do beyond the plan."""
+
+    command: str
+    upgrades: tuple[Upgrade, ...]
+    clears: tuple[Finding, ...]
+    """Those of the plan's remaining advisories that would be left in no copy."""
+    has_test: bool = False
+    install_first: str = ""
+    """Where the command tests and nothing is installed, the command that installs."""
+
+
+@dataclass(frozen=True)
+class TestRuns:
+    command: str
+    count: int = 0
+
+
+@dataclass(frozen=True)
 class Report:
     status: Status
     exit_code: Exit
@@ -85,6 +105,8 @@ class Report:
     ignored: tuple[Ignored, ...] = ()
     alternatives: tuple[Alternative, ...] = ()
     plan: Plan | None = None
+    suggestion: Suggestion | None = None
+    tests: TestRuns | None = None
     estimate: Estimate | None = None
     refusals: tuple[Refusal, ...] = ()
     damage: tuple[Damage, ...] = ()

@@ -1,14 +1,14 @@
 """What a planner is asked for, and what it gives back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+from safefix.model.bounds import Bounds
 from safefix.model.finding import AdvisorySource, Finding
 from safefix.model.graph import Graph
 from safefix.model.plan import Obstacle
 from safefix.model.project import Files, Release, Scope
 from safefix.model.settings import Settings
-from safefix.model.upgrade import Upgrade
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,16 @@ class Request:
     """The result is only priced, never applied, so the manager need not confirm it."""
     unavailable: frozenset[Release] = frozenset()
     """Versions that the registry lists but will not serve."""
+    bounds: Bounds = field(default_factory=Bounds)
+    own_overrides: frozenset[Release] = frozenset()
+    """Those that the plan has put into `files` itself. Unlike the project's, they are not raised."""
 
-    def only(self, upgrades: Iterable[Upgrade]) -> "Request":
+    def admits(self, release: Release) -> bool:
+        """Whether a plan may bring this version in."""
+        return release.name not in self.frozen and self.bounds.admits(release)
+
+    def only(self, names: Collection[str]) -> "Request":
         """The advisories of all other packages may stay."""
-        names = {upgrade.name for upgrade in upgrades}
         others = (finding.identity for finding in self.findings if finding.package not in names)
         findings = tuple(finding for finding in self.findings if finding.package in names)
         return replace(self, findings=findings, tolerated=self.tolerated.union(others))

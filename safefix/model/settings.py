@@ -6,7 +6,8 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from safefix.model.finding import Severity
-from safefix.model.project import normal_name
+from safefix.model.project import is_named
+from safefix.model.risk import RiskKind
 from safefix.model.rule import Rule, RuleKind, Source
 from safefix.model.units import GB, MB, Threshold
 
@@ -43,7 +44,13 @@ class Settings:
     cooldown: float = 3
     """In days."""
     allow_major: tuple[str, ...] = ()
+    overrides: str = "none"
     only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    avoid: tuple[RiskKind, ...] = ()
+    test: str | None = None
+    test_timeout: int | None = None
+    """In seconds."""
     allow: tuple[str, ...] = ()
     include_uninstalled: bool = False
     ignore_scripts: bool = False
@@ -75,7 +82,7 @@ class Settings:
         return datetime.now(UTC) - timedelta(days=self.cooldown) if self.cooldown else None
 
     def allows_major(self, name: str) -> bool:
-        return any(name in (word, normal_name(word)) for word in self.allow_major)
+        return is_named(name, self.allow_major)
 
     def min_free_on(self, total_bytes: int) -> int:
         return max(threshold.on(total_bytes) for threshold in self.min_free)

@@ -1,59 +1,73 @@
-"""The parts of a fix that can be kept or dropped, and the search for those that pass a test."""
+"""The parts of a fix that are kept or dropped as one."""
 
-from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import NamedTuple
 
-from safefix.model.finding import Finding
+from safefix.model.change import Break, Change, UpgradeKind
+from safefix.model.finding import Finding, count_advisories
+from safefix.model.project import Release
+from safefix.model.risk import Risk, RiskKind
 
-Result = TypeVar("Result")
-Failure = TypeVar("Failure")
+
+class Step(NamedTuple):
+    """Some dependent gets another version of a package."""
+
+    name: str
+    old: str | None
+    """None where it did not need the package before."""
+    new: str
+    is_direct: bool = False
+
+    @property
+    def release(self) -> Release:
+        return Release(self.name, self.new)
+
+
+@dataclass(frozen=True)
+class TestOutcome:
+    has_passed: bool
+    output: str = ""
+    """The end of what a failing run printed."""
 
 
 @dataclass(frozen=True)
 class Upgrade:
-    """One package's advisories, whose fix is kept or dropped as one."""
+    """One package's move, with the peers that must move along and all that the new versions need."""
 
     name: str
+    kind: UpgradeKind
+    leads: tuple[Step, ...]
+    """The steps that no other causes, those of `name` first."""
+    manager: str = ""
+    followers: tuple[Step, ...] = field(default=(), compare=False)
+    """The steps below the new versions. Other upgrades may need some of them too."""
+    changes: tuple[Change, ...] = field(default=(), compare=False)
+    """Each of a plan's changes belongs to one upgrade at most."""
     clears: tuple[Finding, ...] = field(default=(), compare=False)
+    """Worst first."""
+    breaks: tuple[Break, ...] = field(default=(), compare=False)
+    through: tuple[str, ...] = field(default=(), compare=False)
+    """The packages that stay as they are, and get the new version of `name`."""
+    risks: tuple[Risk, ...] = field(default=(), compare=False)
+    unknown_risks: tuple[RiskKind, ...] = field(default=(), compare=False)
+    link: str = field(default="", compare=False)
+    """To the comparison of the two versions, or to the release notes."""
+    test: TestOutcome | None = field(default=None, compare=False)
 
+    @property
+    def releases(self) -> frozenset[Release]:
+        return frozenset(step.release for step in (*self.leads, *self.followers))
 
-def upgrades_for(findings: Iterable[Finding]) -> list[Upgrade]:
-    """In the order of the findings."""
-    by_name: dict[str, list[Finding]] = {}
-    for finding in findings:
-        by_name.setdefault(finding.package, []).append(finding)
-    return [Upgrade(name, tuple(own)) for name, own in by_name.items()]
+    @property
+    def options(self) -> tuple[str, ...]:
+        """Those that permit it."""
+        return tuple(dict.fromkeys(each.option for each in self.breaks if each.option))
 
+    @property
+    def has_failed(self) -> bool:
+        return self.test is not None and not self.test.has_passed
 
-@dataclass
-class Passing(Generic[Result, Failure]):
-    kept: list[Upgrade] = field(default_factory=list)
-    result: Result | None = None
-    """The plan of the kept upgrades, which has passed the test. None if none is kept."""
-    dropped: dict[Upgrade, Failure] = field(default_factory=dict)
-    """Each with the way in which it failed, beside those that were kept before it."""
-
-
-def keep_passing(
-    upgrades: Sequence[Upgrade],
-    plan: Callable[[Sequence[Upgrade]], Result],
-    test: Callable[[Result], Failure | None],
-    *,
-    should_stop: Callable[[Passing[Result, Failure]], bool] = lambda _: False,
-) -> Passing[Result, Failure]:
-    """Tests the whole, and then each half of what fails. Of two upgrades that clash, the earlier one is kept.
-
-    After `should_stop`, the rest is neither kept nor dropped.
-    """
-    passing, pending = Passing[Result, Failure](), [list(upgrades)]
-    while pending and not should_stop(passing):
-        batch = pending.pop()
-        result = plan([*passing.kept, *batch])
-        if (failure := test(result)) is None:
-            passing.kept, passing.result = [*passing.kept, *batch], result
-        elif len(batch) <= 1:
-            passing.dropped |= dict.fromkeys(batch, failure)
-        else:
-            pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
-    return passing
+    @property
+    def urgency(self) -> tuple[int, int, str]:
+        """Sorts the worst advisory first, and then the most advisories."""
+        return -self.clears[0].advisory.severity.rank if self.clears else 1, -count_advisories(self.clears), self.name

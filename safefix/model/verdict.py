@@ -15,6 +15,7 @@ class RefusalCode(StrEnum):
     MISSING_FLAG = "missing-flag"
     FIX_FORBIDDEN = "fix-forbidden"
     BREAKING_CHANGE = "breaking-change"
+    AVOIDED_RISK = "avoided-risk"
     LOSES_PATCH = "loses-patch"
     RUNS_PROJECT_CODE = "runs-project-code"
     LOW_DISK = "low-disk"

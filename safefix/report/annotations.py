@@ -4,8 +4,8 @@ import posixpath
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
+from safefix.model.change import Change
 from safefix.model.finding import Finding, Severity, worst_first
-from safefix.model.plan import Change
 from safefix.model.report import Report, Status
 from safefix.model.rule import Source
 from safefix.report.digest import offered_plan
@@ -34,7 +34,7 @@ def annotations(report: Report, prefix: str) -> list[Annotation]:
     """One for each finding that stands when the run ends, worst first."""
     plan = offered_plan(report)
     advice = {finding: _fix(change) for change in plan.changes for finding in change.clears} if plan else {}
-    left = {item.finding: item.advice for item in report.plan.remaining} if report.plan else {}
+    left = {item.finding: item.full_advice for item in report.plan.remaining} if report.plan else {}
     advice |= left
     # A package that is only on disk has no line of its own.
     lockfile = next((project.lockfile for project in report.projects), "")

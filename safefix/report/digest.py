@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from safefix.model.change import Change, version_numbers
 from safefix.model.estimate import Estimate
 from safefix.model.finding import Advisory, Finding, Severity, worst_first
-from safefix.model.plan import Change, Plan, version_numbers
+from safefix.model.plan import Plan
 from safefix.model.report import Alternative, Report, Status
 from safefix.model.rule import RuleKind, Source
 

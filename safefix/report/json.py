@@ -4,11 +4,13 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from safefix.model.change import Change
 from safefix.model.estimate import Estimate, ScriptDownload, Usage
 from safefix.model.finding import Finding
-from safefix.model.plan import Change, Plan, Remaining
-from safefix.model.report import Alternative, Ignored, Overview, Report
+from safefix.model.plan import Plan, Remaining
+from safefix.model.report import Alternative, Ignored, Overview, Report, Suggestion
 from safefix.model.rule import Rule, RuleConflict, Source
+from safefix.model.upgrade import Upgrade
 from safefix.model.verdict import Refusal
 from safefix.report.sanitize import redact, web_address
 
@@ -58,6 +60,8 @@ def report_document(report: Report) -> Document:
         "ignored": [_ignored(ignored) for ignored in report.ignored],
         "alternatives": [_alternative(alternative) for alternative in report.alternatives],
         "plan": _plan(report.plan) if report.plan else None,
+        "suggestion": _suggestion(report.suggestion) if report.suggestion else None,
+        "tests": {"command": report.tests.command, "runs": report.tests.count} if report.tests else None,
         "estimate": _estimate(report.estimate) if report.estimate else None,
         "refusals": [_refusal(refusal) for refusal in report.refusals],
         "damage": [{"path": item.path, "name": item.name, "problem": item.problem} for item in report.damage],
@@ -143,6 +147,7 @@ def _plan(plan: Plan) -> Document:
     return {
         "strategy": plan.strategy,
         "commands": list(plan.commands),
+        "upgrades": [_upgrade(upgrade) for upgrade in plan.upgrades],
         "changes": [_change(change) for change in plan.changes],
         "edits": [
             {"name": edit.name, "from": edit.old, "to": edit.new, "source": source_document(edit.source)}
@@ -156,6 +161,43 @@ def _plan(plan: Plan) -> Document:
             {"name": item.name, "description": item.description, "source": _optional_source(item.source)}
             for item in plan.breaks
         ],
+    }
+
+
+def _upgrade(upgrade: Upgrade) -> Document:
+    lead, test = upgrade.leads[0], upgrade.test
+    return {
+        "name": upgrade.name,
+        "kind": upgrade.kind.value,
+        "from": lead.old,
+        "to": lead.new,
+        "direct": lead.is_direct,
+        "changes": [_change(change) for change in upgrade.changes],
+        "clears": list(dict.fromkeys(finding.advisory.id for finding in upgrade.clears)),
+        "risks": list(dict.fromkeys(risk.kind.value for risk in upgrade.risks)),
+        "risk_details": [
+            {
+                "risk": risk.kind.value,
+                "package": risk.release.name,
+                "version": risk.release.version,
+                "detail": risk.detail,
+            }
+            for risk in upgrade.risks
+        ],
+        "unknown_risks": [kind.value for kind in upgrade.unknown_risks],
+        "link": web_address(upgrade.link),
+        "test": None if test is None else "passed" if test.has_passed else "failed",
+        "test_output": test.output if test else "",
+    }
+
+
+def _suggestion(suggestion: Suggestion) -> Document:
+    steps = [(upgrade, upgrade.leads[0]) for upgrade in suggestion.upgrades]
+    return {
+        "command": suggestion.command,
+        "install_first": suggestion.install_first,
+        "clears": [{"package": name, "id": id} for name, id in dict.fromkeys(f.identity for f in suggestion.clears)],
+        "upgrades": [{"name": each.name, "kind": each.kind.value, "from": s.old, "to": s.new} for each, s in steps],
     }
 
 
@@ -173,8 +215,9 @@ def _change(change: Change) -> Document:
 def _remaining(remaining: Remaining) -> Document:
     return {
         **finding_document(remaining.finding),
+        "dependency_path": list(remaining.path),
         "reason": remaining.reason.value,
-        "advice": remaining.advice,
+        "advice": remaining.full_advice,
         "source": _optional_source(remaining.source),
     }
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from difflib import unified_diff
 
+from safefix.model.change import FileChange
 from safefix.model.errors import InputError
-from safefix.model.plan import FileChange
 from safefix.model.report import Report
 from safefix.report.digest import offered_plan
 from safefix.report.sanitize import without_credentials

@@ -65,7 +65,7 @@ def _fate(finding: Finding, report: Report, subject: str) -> str:
     if is_left and (
         remaining := next((each for each in left if each.finding.version == finding.version), next(iter(left), None))
     ):
-        return f"Left ({remaining.reason}): {remaining.advice}" + (
+        return f"Left ({remaining.reason}): {remaining.full_advice}" + (
             f" See {remaining.source}." if remaining.source else ""
         )
     return f"`safefix audit --only {subject}` clears it."

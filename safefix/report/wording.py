@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from safefix.model.change import Edit
 from safefix.model.errors import Exit
 from safefix.model.estimate import Estimate, ScriptDownload
 from safefix.model.finding import Advisory, Finding, count_advisories, worst_first
-from safefix.model.plan import Edit, Plan
+from safefix.model.plan import Plan
 from safefix.model.project import ROOT, workspace_label
 from safefix.model.report import Ignored, Overview, Report, Status
 from safefix.model.rule import Rule, RuleKind

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from safefix.managers.kind import kinds
+from safefix.model.risk import RiskKind
 from safefix.settings import values
 
 VARIABLE_PREFIX = "SAFEFIX_"
@@ -66,8 +67,21 @@ _TABLE = (
     ),
     Option("bump-pins", values.switch, "raise exact pins and overrides that hold a fix back"),
     Option("cooldown", values.days, "prefer versions that are at least this old", "DAYS"),
-    Option("allow-major", values.names, "permit a breaking upgrade of this package", "PACKAGE", Shape.LIST),
-    Option("only", values.names, "fix only this package or advisory", "NAME", Shape.LIST),
+    Option("allow-major", values.names, "permit a breaking upgrade of these packages", "PATTERN", Shape.LIST),
+    _choice("overrides", "none|compatible|any", "force a fix past a parent's range: within its major, or beyond"),
+    Option("only", values.names, "fix only these packages, or this advisory", "PATTERN", Shape.LIST),
+    Option("skip", values.names, "leave these packages, or this advisory, as they are", "PATTERN", Shape.LIST),
+    Option(
+        "avoid", values.risks, f"leave out upgrades with this risk: {', '.join(RiskKind)}", "RISK", Shape.GROWING_LIST
+    ),
+    Option(
+        "test",
+        values.text,
+        "keep only the upgrades under which this shell command passes",
+        "COMMAND",
+        project_may=ProjectMay.NOTHING,
+    ),
+    Option("test-timeout", values.seconds, "the time limit for one run of the tests", "SECONDS"),
     Option("exclude", values.names, "keep this workspace out of the fix", "WORKSPACE", Shape.GROWING_LIST),
     Option("allow", values.names, "permit an excluded or absent workspace", "WORKSPACE", Shape.LIST),
     Option("include-uninstalled", values.switch, "also fix what is not installed, in the lockfile alone"),

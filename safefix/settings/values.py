@@ -10,6 +10,7 @@ from typing import Any
 
 from safefix.model.errors import InputError
 from safefix.model.finding import Severity
+from safefix.model.risk import RiskKind
 from safefix.model.rule import RuleKind
 from safefix.model.settings import Ignore, RecordedSource
 from safefix.model.units import Threshold, parse_size
@@ -55,6 +56,12 @@ def days(value: object) -> float:
     return float(written) if "." in written else int(written)
 
 
+def seconds(value: object) -> int:
+    if not re.fullmatch(r"0*[1-9][0-9]{0,6}", written := str(value).strip()):
+        raise InputError(f"expected a number of seconds, such as 600, not {_describe(value)}")
+    return int(written)
+
+
 def one_of(*choices: str) -> Callable[[object], str]:
     def parse(value: object) -> str:
         word = text(value).lower()
@@ -98,6 +105,10 @@ def names(value: object) -> tuple[str, ...]:
 
 def groups(value: object) -> tuple[str, ...]:
     return tuple(map(one_of("dev", "optional", "peer"), names(value)))
+
+
+def risks(value: object) -> tuple[RiskKind, ...]:
+    return tuple(RiskKind(one_of(*RiskKind)(name.replace("license", "licence"))) for name in names(value))
 
 
 def flags(value: object) -> tuple[str, ...]:

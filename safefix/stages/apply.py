@@ -18,9 +18,9 @@ def changing(
     watched: Iterable[Path],
     min_free_on: Callable[[int], int],
     *,
-    keep: bool = True,
+    keep: Callable[[], bool] = lambda: True,
 ) -> Iterator[Transaction]:
-    """If the block fails, rolls back and raises ApplyError. If not, commits, or without `keep` rolls back quietly."""
+    """If the block fails, rolls back and raises ApplyError. If not, commits, or rolls back quietly unless `keep()`."""
     transaction = Transaction(root)
     borrowed = (path for footprint in footprints for path in footprint.borrowed)
     with ExitStack() as settling:
@@ -29,7 +29,7 @@ def changing(
                 transaction.begin(dict.fromkeys([*files, *borrowed]), footprints)
                 yield transaction
             settling.enter_context(interrupts.ignored())
-            transaction.commit() if keep else transaction.roll_back()
+            transaction.commit() if keep() else transaction.roll_back()
         except BaseException as error:
             settling.enter_context(interrupts.ignored())
             process.end_all()

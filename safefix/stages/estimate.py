@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from safefix.managers.roles import Installer
+from safefix.model.change import FileChange
 from safefix.model.estimate import Demand, Estimate, Usage, merge_estimates, merge_usages
-from safefix.model.plan import FileChange, Target
+from safefix.model.plan import Target
 from safefix.model.proposal import Proposal
 from safefix.model.settings import Settings
 from safefix.model.units import KB, MB

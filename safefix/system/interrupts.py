@@ -9,6 +9,7 @@ from functools import partial
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 _is_ending = threading.Event()
+_was_dropped = threading.Event()
 _ignoring_blocks: list[None] = []
 
 
@@ -18,7 +19,9 @@ class _Interrupt(KeyboardInterrupt):
 
 def _interrupt(owner: int, *_: object) -> None:
     # A forked child has this handler too, and Ctrl-C reaches it. Its parent will end it.
-    if os.getpid() == owner and not _is_ending.is_set() and not _ignoring_blocks:
+    if _ignoring_blocks:
+        _was_dropped.set()
+    elif os.getpid() == owner and not _is_ending.is_set():
         # A second signal must not cut short the rollback that the first one starts.
         _is_ending.set()
         raise _Interrupt
@@ -31,6 +34,7 @@ def interruptible(*, ends_process: bool = False) -> Iterator[None]:
         yield
         return
     _is_ending.clear()
+    _was_dropped.clear()
     # `nohup` has asked for hang-ups to be ignored.
     heeded = [number for number in _SIGNALS if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN]
     previous = {number: signal.signal(number, partial(_interrupt, os.getpid())) for number in heeded}
@@ -49,6 +53,13 @@ def ignored() -> Iterator[None]:
         yield
     finally:
         _ignoring_blocks.pop()
+
+
+def raise_if_dropped() -> None:
+    """For a run that goes on after a rollback, during which the user may have asked it to stop."""
+    if _was_dropped.is_set():
+        _is_ending.set()
+        raise _Interrupt
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
 
-from safefix.model.errors import PlanError
+from safefix.model.errors import PlanError, TimeLimitError
 from safefix.model.units import MB
 from safefix.system import interrupts, watchdog
 
@@ -38,9 +38,12 @@ def find_program(name: str, search_path: str | None) -> str | None:
     return next((file for file in files if os.path.isfile(file) and os.access(file, os.X_OK)), None)
 
 
-def run(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None, timeout: float) -> Finished:
-    """Output is kept in memory, since the disk may be what runs out."""
-    name = Path(argv[0]).name
+def run(argv: Sequence[str] | str, *, cwd: Path, env: Mapping[str, str] | None = None, timeout: float) -> Finished:
+    """Output is kept in memory, since the disk may be what runs out.
+
+    A string is a command that the user has typed. The system's shell runs it, and `stdout` gets all that it prints.
+    """
+    name = f"`{argv}`" if isinstance(argv, str) else Path(argv[0]).name
     outputs, deadline = (bytearray(), bytearray()), time.monotonic() + timeout
     with ExitStack() as ending:
         # A Ctrl-C in here would leave the child running, or be lost in one of Python's hooks around a fork.
@@ -52,6 +55,7 @@ def run(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None,
             readers = [
                 threading.Thread(target=_drain, args=pair, daemon=True)
                 for pair in zip((child.stdout, child.stderr), outputs, strict=True)
+                if pair[0]
             ]
             _running.add(end_family)
             ending.callback(_end_and_wait, end_family, readers)
@@ -62,7 +66,8 @@ def run(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None,
             waiter.join(watchdog.POLL_SECONDS)
             watchdog.check()
             if time.monotonic() > deadline:
-                raise PlanError(f"{name} did not finish within {timeout:.0f} seconds")
+                output = bytes(outputs[0]).decode(errors="replace")
+                raise TimeLimitError(f"{name} did not finish within {timeout:.0f} seconds", output)
     return Finished(child.wait(), *(output.decode(errors="replace") for output in outputs))
 
 
@@ -94,15 +99,14 @@ def _drain(pipe: BufferedReader, kept: bytearray) -> None:
 
 
 def _start(
-    argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None
+    argv: Sequence[str] | str, cwd: Path, env: Mapping[str, str] | None
 ) -> tuple["subprocess.Popen[bytes]", Callable[[], None]]:
     if sys.platform == "win32":
         from safefix.system.windows_job import start_in_job
 
         # Without this, the child would look for `node` and `git` in its current folder first.
-        return start_in_job(
-            argv, cwd, {**(os.environ if env is None else env), "NoDefaultCurrentDirectoryInExePath": "1"}
-        )
+        own = {} if isinstance(argv, str) else {"NoDefaultCurrentDirectoryInExePath": "1"}
+        return start_in_job(argv, cwd, {**(os.environ if env is None else env), **own})
     pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
     tether = subprocess.Popen(
         ["/bin/sh", "-c", _TETHER], stdin=pipe, stdout=nothing, stderr=nothing, start_new_session=True
@@ -111,12 +115,12 @@ def _start(
     to_tether = tether.stdin.fileno()
     try:
         child = subprocess.Popen(
-            [*_interpreter(argv[0]), *argv],
+            ["/bin/sh", "-c", argv] if isinstance(argv, str) else [*_interpreter(argv[0]), *argv],
             cwd=cwd,
             env=env,
             stdin=nothing,
             stdout=pipe,
-            stderr=pipe,
+            stderr=subprocess.STDOUT if isinstance(argv, str) else pipe,
             start_new_session=True,
             # The child tells the tether itself, since safefix may be killed right after starting it.
             # This takes no lock, so it is safe beside threads.

@@ -19,8 +19,11 @@ if sys.platform == "win32":
         """A batch file's arguments pass through cmd.exe, and some of them come from the project."""
         if any(set(word) & set('%"\r\n') for word in argv):
             raise OSError(errno.EINVAL, "an argument has a character that cmd.exe would act on, even in quotes")
+        return _shell_command(" ".join(map(_quoted, argv)))
+
+    def _shell_command(line: str) -> str:
         shell = Path(os.environ["SYSTEMROOT"], "System32", "cmd.exe")
-        return f'"{shell}" /d /v:off /s /c "{" ".join(map(_quoted, argv))}"'
+        return f'"{shell}" /d /v:off /s /c "{line}"'
 
     def _quoted(word: str) -> str:
         """In quotes, cmd.exe keeps the `^`, `<`, `>` and `|` of a range. A backslash would escape the closing one."""
@@ -29,9 +32,10 @@ if sys.platform == "win32":
         return '"' + re.sub(r"(\\+)$", r"\1\1", word) + '"'
 
     def start_in_job(
-        argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None
+        argv: Sequence[str] | str, cwd: Path, env: Mapping[str, str] | None
     ) -> tuple["subprocess.Popen[bytes]", Callable[[], None]]:
-        command = _batch_command(argv) if argv[0].lower().endswith((".cmd", ".bat")) else argv
+        is_batch = argv[0].lower().endswith((".cmd", ".bat"))
+        command = _shell_command(argv) if isinstance(argv, str) else _batch_command(argv) if is_batch else argv
         kernel = ctypes.WinDLL("kernel32", use_last_error=True)
         kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
         job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
@@ -47,7 +51,7 @@ if sys.platform == "win32":
             env=env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=subprocess.STDOUT if isinstance(argv, str) else subprocess.PIPE,
             creationflags=_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP,
         )
         handle = ctypes.c_void_p(kernel.OpenProcess(_SET_QUOTA_AND_TERMINATE, False, child.pid))

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from datetime import date
 
+from safefix.model.change import Break, Change, Edit, FileChange
 from safefix.model.errors import Exit
 from safefix.model.estimate import Estimate, Filesystem, ScriptDownload, Usage
 from safefix.model.finding import Advisory, Finding, Severity
-from safefix.model.plan import Break, Change, Edit, FileChange, Plan, Reason, Remaining
+from safefix.model.plan import Plan, Reason, Remaining
 from safefix.model.report import Alternative, Damage, Ignored, Overview, Report, Status
 from safefix.model.rule import Hint, Rule, RuleConflict, RuleKind, RuleSet, Source
 from safefix.model.settings import Ignore

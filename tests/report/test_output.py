@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from safefix.cli.output import Output, add_output_options, can_ask, emit_failure
+from safefix.model.change import FileChange
 from safefix.model.errors import Exit, InputError
-from safefix.model.plan import FileChange
 from safefix.report import markdown, text
 from tests.report.samples import APPLIED, FAILED, PLAN, PLANNED, REFUSED
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from safefix.model.change import FileChange
 from safefix.model.errors import InputError
-from safefix.model.plan import FileChange
 from safefix.report import patch
 from tests.report.samples import FAILED, PLAN, PLANNED, REFUSED, SAMPLES
 

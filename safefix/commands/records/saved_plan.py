@@ -51,8 +51,10 @@ def save_plan(path: Path, proposals: Sequence[Proposal], settings: Settings) -> 
     permissions = {
         "bump-pins": settings.bump_pins,
         "allow-major": settings.allow_major,
+        "overrides": settings.overrides != "none" and settings.overrides,
         "allow": settings.allow,
         "only": settings.only,
+        "skip": settings.skip,
         "include-uninstalled": settings.include_uninstalled,
     }
     record = {
@@ -100,5 +102,5 @@ def load_plan(path: Path) -> SavedPlan:
         )
         if not parts:
             raise ValueError("it has no parts")
-        known = ("bump-pins", "allow-major", "allow", "only", "include-uninstalled")
+        known = ("bump-pins", "allow-major", "overrides", "allow", "only", "skip", "include-uninstalled")
         return SavedPlan(parts, {key: value for key, value in record["permissions"].items() if key in known})

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from safefix.ecosystems.node.project.declared import Declared
+from safefix.ecosystems.node.project.declared import Declared, override_of
 from safefix.ecosystems.node.project.manifest import manifest_path
 from safefix.ecosystems.node.project.overrides import Override, read_overrides
 from safefix.ecosystems.node.specs import split_name
+from safefix.ecosystems.node.tree.paths import name_in
 from safefix.model.declaration import Declaration, DeclarationKind
+from safefix.model.graph import Edge, Graph, Package
 from safefix.model.project import ROOT, KeyPath, Scope
 
 _MANIFEST = manifest_path(ROOT)
@@ -28,6 +30,16 @@ class NpmDeclared(Declared):
                 yield Declaration(_MANIFEST, place, name, value, DeclarationKind.OVERRIDE)
             elif isinstance(value, dict):
                 pending += (((*place, key), name if key == "." else split_name(key)[0], value[key]) for key in value)
+
+    def overrides_for(self, parent: Package, edge: Edge, version: str, graph: Graph) -> list[Declaration]:
+        """It names the version that gives way, so it lapses when the parent's range moves on.
+
+        A version in the parent's key would pin the parent. Below a rule of its own, the parent sees no other.
+        """
+        context = self.contexts(graph).get(parent.key, self.rules)
+        above = [each for each in context.lineage() if each.name] if context.name == name_in(parent.key) else []
+        keys = [f"{each.name}@{each.matching}".removesuffix("@") for each in reversed(above)] or [name_in(parent.key)]
+        return [override_of(("overrides", *keys, str(graph.packages[str(edge.target)].release)), edge.name, version)]
 
     def in_scope(self, scope: Scope) -> list[Declaration]:
         return [*super().in_scope(scope), *self._twins]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from safefix.ecosystems.node.project.manifest import has_tests
 from safefix.ecosystems.node.project.workspaces import declared_manager, describe, find_root
 from safefix.managers.kind import NODE, FixForm, Kind, Vocabulary
 from safefix.managers.npm import PROGRAMS
@@ -40,6 +41,7 @@ KIND = Kind(
     find_root=lambda start: find_root(start, _LOCKFILES),
     describe=lambda root, lockfile: describe(root, "npm", lockfile),
     is_declared=lambda root: declared_manager(root) == "npm",
+    test_command=lambda files, _: "npm test" if has_tests(files) else "",
     generic_fix=("npm", "audit", "fix"),
     is_default=True,
     is_temporary=_is_temporary,

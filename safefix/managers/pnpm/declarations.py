@@ -1,11 +1,11 @@
 """What a project's own files ask for: dependencies, catalogs, overrides and patches."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from safefix.ecosystems.node.project.declared import Declared
+from safefix.ecosystems.node.project.declared import Declared, override_of
 from safefix.ecosystems.node.project.manifest import (
     Manifest,
     manifest_path,
@@ -18,6 +18,7 @@ from safefix.ecosystems.node.specs import split_name
 from safefix.managers.pnpm.names import CONFIG_DEPENDENCIES, WORKSPACE_FILE
 from safefix.model.declaration import Declaration, DeclarationKind
 from safefix.model.errors import InputError
+from safefix.model.graph import Edge, Graph, Package
 from safefix.model.project import ROOT, Files, KeyPath
 from safefix.system.formats import cite
 from safefix.system.formats.yaml_file import parse_yaml, with_entries
@@ -41,6 +42,10 @@ class PnpmDeclared(Declared):
         self.reads_manifest_settings = major < 11
         in_manifest = table(self.manifests[ROOT], "pnpm") if self.reads_manifest_settings else {}
         self.settings: dict[str, Any] = {**in_manifest, **self.workspace}
+        if not self.reads_manifest_settings and WORKSPACE_FILE not in files:
+            self.cannot_override = (
+                f"pnpm reads overrides from {WORKSPACE_FILE} alone: create it empty, and run safefix again."
+            )
 
     def grouped(self, setting: str, part: str) -> tuple[KeyPath, Manifest]:
         """The place and the entries of a mapping, which from pnpm 12 may stand one level down, beside its options."""
@@ -124,21 +129,24 @@ class PnpmDeclared(Declared):
                 split_name(selector)[0], source, files_in_diff(self.files.get(path, b"").decode(errors="replace"))
             )
 
-    @property
-    def can_override(self) -> bool:
-        """From pnpm 11 overrides stand in the workspace file alone, and a fix makes no new files."""
-        return self.reads_manifest_settings or WORKSPACE_FILE in self.files
+    def overrides_for(self, parent: Package, edge: Edge, version: str, graph: Graph) -> list[Declaration]:
+        """It is for one version of the parent, so it lapses when that parent moves on."""
+        selector = f"{parent.release}>{edge.name}"
+        if WORKSPACE_FILE in self.files and (table(self.workspace, "overrides") or not self._in_manifest):
+            return [override_of((*self.grouped("overrides", "rules")[0], selector), edge.name, version, WORKSPACE_FILE)]
+        return [override_of(("pnpm", "overrides", selector), edge.name, version)]
 
-    def with_overrides(self, overrides: Mapping[str, str]) -> Files:
-        """The file that holds the overrides, with new ones beside the project's own."""
-        files = self.files
-        if WORKSPACE_FILE in files and (table(self.workspace, "overrides") or not self.overrides):
-            style, place = Style.of(files[WORKSPACE_FILE]), self.grouped("overrides", "rules")[0]
-            text = with_entries(decode(files[WORKSPACE_FILE]), place, overrides, style.newline)
-            return {WORKSPACE_FILE: style.encode(text)}
-        own = table(self.manifests[ROOT], "pnpm")
-        manifest = {**self.manifests[ROOT], "pnpm": {**own, "overrides": {**table(own, "overrides"), **overrides}}}
-        return {_MANIFEST: Style.of(files[_MANIFEST]).dump_json(manifest)}
+    @property
+    def _in_manifest(self) -> bool:
+        return any(each.file == _MANIFEST for each in self._written_overrides)
+
+    def with_overrides(self, overrides: Iterable[Declaration]) -> Files:
+        new = list(overrides)
+        if not new or new[0].file == _MANIFEST:
+            return super().with_overrides(new)
+        style, entries = Style.of(self.files[WORKSPACE_FILE]), {str(each.place[-1]): each.spec for each in new}
+        text = with_entries(decode(self.files[WORKSPACE_FILE]), new[0].place[:-1], entries, style.newline)
+        return {WORKSPACE_FILE: style.encode(text)}
 
 
 def includes(workspace: Manifest) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from safefix.ecosystems.node.project.manifest import strings
+from safefix.ecosystems.node.project.manifest import has_tests, strings
 from safefix.ecosystems.node.project.workspaces import declared_manager, describe, find_root, member_folders
 from safefix.managers.kind import NODE, FixForm, Kind, Vocabulary, kinds
 from safefix.managers.pnpm import PROGRAMS
@@ -75,6 +75,8 @@ KIND = Kind(
     find_root=lambda start: find_root(start, (LOCKFILE,), _patterns),
     describe=lambda root, lockfile: describe(root, "pnpm", lockfile or _other_lockfile(root), _patterns),
     is_declared=_is_declared,
+    test_command=lambda files, _: "pnpm test" if has_tests(files) else "",
+    test_variables={"pnpm_config_verify_deps_before_run": "false"},
     generic_fix=("pnpm", "audit", "--fix"),
     is_temporary=_is_temporary,
 )

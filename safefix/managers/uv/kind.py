@@ -27,5 +27,7 @@ KIND = Kind(
     find_root=find_root,
     describe=describe,
     is_declared=is_declared,
+    test_command=lambda _, graph: "uv run pytest" if "pytest" in graph.packages else "",
+    test_variables={"UV_NO_SYNC": "1"},
     generic_fix=("uv", "sync", "--upgrade"),
 )

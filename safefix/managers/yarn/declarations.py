@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from safefix.ecosystems.node.project.declared import Declared, dependency_of
+from safefix.ecosystems.node.project.declared import Declared, dependency_of, override_of
 from safefix.ecosystems.node.project.manifest import (
     dependencies,
     manifest_path,
@@ -20,7 +20,7 @@ from safefix.ecosystems.node.specs import LOCAL_SPECS, is_package_name, parse_sp
 from safefix.ecosystems.node.versions import satisfies
 from safefix.managers.yarn.lockfile.parse import LockEntry, YarnLockfile
 from safefix.model.declaration import Declaration, DeclarationKind
-from safefix.model.graph import EdgeKind
+from safefix.model.graph import Edge, EdgeKind, Graph, Package
 from safefix.model.project import ROOT, Files, KeyPath, Project
 
 _MANIFEST = manifest_path(ROOT)
@@ -101,11 +101,21 @@ class YarnDeclared(Declared):
 
     @cached_property
     def rules(self) -> ParentOverrides:
-        found = ((parent, each.name, each) for each in self.others() for parent in self._parents.get(each.place, [""]))
+        found = ((parent, each.name, each) for each in self.others() for parent in self._parents_of(each))
         top = ParentOverrides.of(found)
         if top.children:
             top.below.insert(0, _RootContext(self._root_name, parent=top))
         return top
+
+    def _parents_of(self, resolution: Declaration) -> Collection[str]:
+        """An empty name stands for every package. A path that the lockfile has not met is one that a plan adds."""
+        *path, _ = _SEGMENT.findall(str(resolution.place[-1]))
+        return self._parents.get(resolution.place, [path[-1] if set(path) - {"**"} else ""])
+
+    def overrides_for(self, parent: Package, edge: Edge, version: str, graph: Graph) -> list[Declaration]:
+        """The lockfile has one entry for a name and a range, so every package that asks for the same needs one."""
+        parents = {each.name for each in graph.packages.values() if any(own[:2] == edge[:2] for own in each.edges)}
+        return [override_of(("resolutions", f"**/{name}/{edge.name}"), edge.name, version) for name in sorted(parents)]
 
     def parents_under_paths(self, lockfile: YarnLockfile) -> dict[KeyPath, set[str]]:
         """For each resolution with a path, such as `a/**/b`, the packages for which Yarn applies it."""

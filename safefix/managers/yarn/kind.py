@@ -1,5 +1,6 @@
 """The static facts about Yarn."""
 
+from safefix.ecosystems.node.project.manifest import has_tests
 from safefix.ecosystems.node.project.workspaces import declared_manager, describe, find_root
 from safefix.managers.kind import NODE, FixForm, Kind, Vocabulary
 from safefix.managers.yarn import PROGRAMS
@@ -26,6 +27,7 @@ KIND = Kind(
     find_root=lambda start: find_root(start, (LOCKFILE,)),
     describe=lambda root, lockfile: describe(root, "yarn", lockfile),
     is_declared=lambda root: declared_manager(root) == "yarn",
+    test_command=lambda files, _: "yarn test" if has_tests(files) else "",
     generic_fix=("yarn", "upgrade"),
     has_scoped_install=False,
 )

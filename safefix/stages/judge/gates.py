@@ -10,7 +10,14 @@ from safefix.model.reach import Reach
 from safefix.model.verdict import Refusal, RefusalCode
 from safefix.stages.judge.limits import Budget, PlanningBudget, judge_limits, judge_room_to_plan
 from safefix.stages.judge.machine import ChangedFiles, Preflight, judge_changed, judge_preflight
-from safefix.stages.judge.rules import judge_ban, judge_breaks, judge_flags, judge_patches, judge_violations
+from safefix.stages.judge.rules import (
+    judge_ban,
+    judge_breaks,
+    judge_flags,
+    judge_patches,
+    judge_risks,
+    judge_violations,
+)
 from safefix.stages.judge.scope import judge_layout, judge_left_alone, judge_scope
 
 Subject = ProjectState | Reach | PlanningBudget | Proposal | Budget | Preflight | ChangedFiles
@@ -47,6 +54,7 @@ def _proposal_gates(proposal: Proposal, invocation: Invocation) -> Iterator[Refu
         return
     rules = proposal.state.rules
     yield from judge_breaks(proposal, invocation)
+    yield from judge_risks(proposal)
     yield from judge_patches(proposal.lost_patches)
     yield from judge_violations(proposal.violations)
     yield from judge_left_alone(proposal)

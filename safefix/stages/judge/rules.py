@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from safefix.model.change import Break, UpgradeKind
 from safefix.model.command import Action, Command
 from safefix.model.invocation import Invocation
-from safefix.model.plan import Break
 from safefix.model.proposal import Intent, Proposal
 from safefix.model.rule import Rule, RuleKind, RuleSet, Source
 from safefix.model.units import listed
@@ -50,7 +50,9 @@ def judge_breaks(proposal: Proposal, invocation: Invocation) -> list[Refusal]:
 
     def is_permitted(change: Break) -> bool:
         within_reach = settings.allows_major(change.name) or (settings.bump_pins and not change.crosses_major)
-        return change.name in asked or (change.is_upgrade and within_reach)
+        levels = ("any",) if change.crosses_major else ("any", "compatible")
+        may_override = change.kind is UpgradeKind.OVERRIDE and settings.overrides in levels
+        return change.name in asked or (change.is_upgrade and (within_reach or may_override))
 
     breaks = [change for change in plan.breaks if not is_permitted(change)]
     if not breaks:
@@ -63,6 +65,14 @@ def judge_breaks(proposal: Proposal, invocation: Invocation) -> list[Refusal]:
     )
     sources = tuple(dict.fromkeys(change.source for change in breaks if change.source))
     return [Refusal(RefusalCode.BREAKING_CHANGE, message, sources, instead="safefix audit", override=override)]
+
+
+def judge_risks(proposal: Proposal) -> Iterator[Refusal]:
+    """For a plan that must be taken whole. safefix's own leaves such upgrades out."""
+    risks = (risk for upgrade in proposal.plan.upgrades for risk in upgrade.risks)
+    if named := [f"{risk.kind} in {risk.release}" for risk in risks if risk.kind in proposal.state.settings.avoid]:
+        message = f"This has a risk that --avoid names: {listed(list(dict.fromkeys(named)))}."
+        yield Refusal(RefusalCode.AVOIDED_RISK, message, instead="safefix audit")
 
 
 def judge_patches(lost: Mapping[str, Source]) -> Iterator[Refusal]:

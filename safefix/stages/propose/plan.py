@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from safefix.ecosystems.declarations import compare
+from safefix.model.change import Change, FileChange, version_numbers
 from safefix.model.declaration import Declarations
 from safefix.model.finding import Finding
 from safefix.model.graph import Graph
-from safefix.model.plan import Change, FileChange, Plan, Reason, Remaining, Target, version_numbers
+from safefix.model.plan import Plan, Reason, Remaining, Target
 from safefix.model.project_state import ProjectState
 from safefix.model.resolution import Resolution
 

@@ -10,13 +10,14 @@ from safefix.model.project import ROOT, Files, Scope
 from safefix.model.project_state import ProjectState
 from safefix.model.resolution import Request
 from safefix.model.rule import RuleKind
+from safefix.stages.propose.selection import selected, skipped_packages
 from safefix.system.text import decode
 
 
 def make_request(reader: Reader, audit: Audit) -> Request:
     assert audit.advisories, "a fix is planned from an audit"
     state, patched = audit.state, reader.patched()
-    wanted = tuple(f for f in audit.findings if f.is_selected(state.settings.only) and f.package not in patched)
+    wanted = tuple(finding for finding in selected(audit) if finding.package not in patched)
     known = {f.identity for f in (*audit.findings, *(each.finding for each in audit.ignored))}
     required, forbidden = (
         tuple(rule.value for rule in state.rules.of_kind(kind))
@@ -30,7 +31,7 @@ def make_request(reader: Reader, audit: Audit) -> Request:
         frozenset(known - {finding.identity for finding in wanted}),
         audit.advisories,
         state.settings,
-        frozenset(patched),
+        skipped_packages(audit).union(patched),
         required,
         forbidden_flags=forbidden,
     )

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from safefix.managers.roles import Installer, Reader
 from safefix.model.errors import PlanError, RejectedError
+from safefix.model.passing import Passing, keep_passing
 from safefix.model.plan import Obstacle, Reason
 from safefix.model.project import Release
 from safefix.model.project_state import ProjectState
 from safefix.model.resolution import Request, Resolution
-from safefix.model.upgrade import Passing, Upgrade, keep_passing, upgrades_for
 from safefix.stages.propose.check import check_plan
 
 Resolve = Callable[[Request], Resolution]
@@ -61,19 +61,19 @@ def sound_resolution(
         graph, had = resolution.graph, _releases(state.unchanged)
         wanted = (graph.packages[key] for key in sorted(reader.select(graph, state.held)))
         new = [package for package in wanted if package.release not in had and not package.is_local]
-        withheld = installer.unavailable(new) if new else {}
+        withheld = installer.unavailable(new) if new and not request.draft else {}
         problems = (f"{release} cannot be downloaded ({answer})" for release, answer in withheld.items())
         return _Trial(
             resolution, [_Failure(each, Reason.UNAVAILABLE) for each in problems], withheld=frozenset(withheld)
         )
 
-    def all_fail_alike(passing: Passing[_Trial, _Failure], times: int) -> bool:
+    def all_fail_alike(passing: Passing[str, _Trial, _Failure], times: int) -> bool:
         has_moved = passing.result is not None and passing.result.resolution.files != request.files
         return not has_moved and len(passing.dropped) >= times and len(set(passing.dropped.values())) == 1
 
     planner = _Replanner(request, trial)
     passing = keep_passing(
-        upgrades_for(request.findings),
+        list(dict.fromkeys(finding.package for finding in request.findings)),
         planner.plan,
         lambda result: next(iter(result.failures), None),
         should_stop=partial(all_fail_alike, times=_ALIKE_TO_STOP),
@@ -84,7 +84,8 @@ def sound_resolution(
     result = passing.result or planner.plan([])
     if result.failures:
         raise PlanError(f"the plan failed safefix's check: {result.failures[0].problem}")
-    left_out = planner.held_back | {f.release: why for each, why in passing.dropped.items() for f in each.clears}
+    dropped = {f.release: passing.dropped[f.package] for f in request.findings if f.package in passing.dropped}
+    left_out = planner.held_back | dropped
     advice = {r: _ADVICE[why.reason].format(name=r.name, problem=why.problem) for r, why in left_out.items()}
     return replace(result.resolution, left_out={r: Obstacle(left_out[r].reason, advice[r]) for r in left_out})
 
@@ -97,18 +98,18 @@ class _Replanner:
         self.held_back: dict[Release, _Failure] = {}
         """The versions that stay for that, and why."""
 
-    def plan(self, upgrades: Sequence[Upgrade]) -> _Trial:
-        last = self._try(self._request, upgrades)
+    def plan(self, names: Sequence[str]) -> _Trial:
+        last = self._try(self._request, names)
         while last.failures and (request := self._avoiding(last)) != self._request:
-            retry = self._try(request, upgrades)
+            retry = self._try(request, names)
             if not last.withheld and last.failures[0] in retry.failures:
                 break
             self.held_back |= dict.fromkeys(_releases(retry.resolution) - _releases(last.resolution), last.failures[0])
             self._request, last = request, retry
         return last
 
-    def _try(self, request: Request, upgrades: Sequence[Upgrade]) -> _Trial:
-        return self._trial(request.only(each for each in upgrades if each.name not in request.frozen))
+    def _try(self, request: Request, names: Sequence[str]) -> _Trial:
+        return self._trial(request.only(set(names) - request.frozen))
 
     def _avoiding(self, failed: _Trial) -> Request:
         unavailable = self._request.unavailable | failed.withheld

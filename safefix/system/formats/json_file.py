@@ -86,5 +86,17 @@ def with_strings(text: str, values: Mapping[KeyPath, str]) -> str:
     return text
 
 
+def with_member(text: str, key: str, value: object, indent: str, newline: str) -> str:
+    """The text of an object with one member replaced or added at its end, and every other character as it was."""
+    margin, colon = (newline + indent, ": ") if indent else ("", ":")
+    written = json.dumps(value, indent=indent or None, separators=(",", colon), ensure_ascii=False).replace(
+        "\n", margin
+    )
+    if span := span_of(text, (key,)):
+        return text[: span.start] + written + text[json.JSONDecoder().raw_decode(text, span.start)[1] :]
+    head = text[: text.rindex("}")].rstrip()
+    return f"{head}{'' if head.endswith('{') else ','}{margin}{json.dumps(key)}{colon}{written}{text[len(head) :]}"
+
+
 def load(data: bytes, label: str) -> object:
     return parse_json(decode(data), label)

@@ -72,6 +72,18 @@ def with_strings(text: str, values: Mapping[KeyPath, str]) -> str:
     return str(document.as_string())
 
 
+def with_item(text: str, path: KeyPath, item: str) -> str:
+    """The text with a string added to a list, which is made if it is not there."""
+    import tomlkit
+
+    holder = document = parse_layout(text)
+    *parents, key = path
+    for parent in parents:
+        holder = holder.setdefault(parent, tomlkit.table(is_super_table=parent != parents[-1]))
+    holder.setdefault(key, tomlkit.array()).append(item)
+    return str(document.as_string())
+
+
 def parse_layout(text: str) -> Any:
     """A document that can be edited, and keeps its comments and layout."""
     import tomlkit

@@ -1,5 +1,6 @@
 """The ranges that a Node project declares. Each manager adds its own kind of overrides."""
 
+import copy
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,13 +18,15 @@ from safefix.ecosystems.node.project.manifest import (
     section_of,
     table,
 )
-from safefix.ecosystems.node.project.overrides import Override, split_selector
+from safefix.ecosystems.node.project.overrides import Override, ParentOverrides, contexts_of, split_selector
 from safefix.ecosystems.node.project.semver import Semver
 from safefix.ecosystems.node.versions import version_key
 from safefix.model.declaration import Declaration, DeclarationKind
 from safefix.model.graph import Edge, EdgeKind, Graph, Package
 from safefix.model.project import ROOT, Files, KeyPath, Release, Scope
 from safefix.model.rule import Source
+from safefix.system.formats.json_file import with_member
+from safefix.system.text import Style, decode
 
 
 class Declared(ABC):
@@ -31,6 +34,8 @@ class Declared(ABC):
 
     dev_section_wins = False
     """Whether `devDependencies` holds where a name also stands in another section."""
+    cannot_override = ""
+    """A sentence on why no override can be added."""
 
     def __init__(self, files: Files, folders: Iterable[str]) -> None:
         self.files = files
@@ -45,6 +50,37 @@ class Declared(ABC):
     @abstractmethod
     def others(self) -> Iterable[Declaration]:
         """The overrides and catalogs, as they are written."""
+
+    @abstractmethod
+    def overrides_for(self, parent: Package, edge: Edge, version: str, graph: Graph) -> list[Declaration]:
+        """The narrowest that give one dependency this exact version."""
+
+    def with_overrides(self, overrides: Iterable[Declaration]) -> Files:
+        """The one file that holds overrides, with these beside the project's own."""
+        document, path = copy.deepcopy(dict(self.manifests[ROOT])), manifest_path(ROOT)
+        style, text = Style.of(self.files[path]), decode(self.files[path])
+        for each in overrides:
+            _set(document, [str(key) for key in each.place], each.spec)
+        for key in (key for key in document if document[key] != self.manifests[ROOT].get(key)):
+            text = with_member(text, key, document[key], style.indent, style.newline)
+        return {path: style.encode(text)}
+
+    def contexts(self, graph: Graph) -> dict[str, Override]:
+        """For each package, the overrides that hold for its dependencies."""
+        rules = self.rules
+        if isinstance(rules, ParentOverrides):
+            return {key: rules.follow_into(package.release) for key, package in graph.packages.items()}
+        return contexts_of(graph, rules)
+
+    def overridden(self, graph: Graph) -> dict[Declaration, list[tuple[Package, Edge]]]:
+        found: dict[Declaration, list[tuple[Package, Edge]]] = {
+            each: [] for each in self.others() if each.kind is DeclarationKind.OVERRIDE and each.spec[:1] != "$"
+        }
+        for key, context in self.contexts(graph).items() if found else ():
+            for edge in graph.packages[key].edges if key in graph.packages else ():
+                if (rule := context.follow(edge.name, edge.spec)[1]) and rule.declaration in found:
+                    found[rule.declaration].append((graph.packages[key], edge))
+        return found
 
     def direct(self, folder: str) -> Iterator[tuple[Declaration, EdgeKind]]:
         """A workspace's dependencies, as its manifest has them."""
@@ -79,6 +115,22 @@ class Declared(ABC):
         return self.cite(found) if found.file in self.files else Source(manifest_path(ROOT), 1)
 
 
+def _set(document: dict[str, Any], place: Sequence[str], value: str) -> None:
+    """In npm's nested overrides, a package that has a version and overrides of its own keeps the version under `.`."""
+    key, *rest = place
+    old = document.get(key)
+    if not rest and not isinstance(old, dict):
+        document[key] = value
+        return
+    if not isinstance(old, dict):
+        document[key] = {".": old} if isinstance(old, str) else {}
+    _set(document[key], rest or ["."], value)
+
+
+def override_of(place: KeyPath, name: str, version: str, file: str = manifest_path(ROOT)) -> Declaration:
+    return Declaration(file, place, name, version, DeclarationKind.OVERRIDE)
+
+
 def dependency_of(folder: str, name: str, spec: str, kind: EdgeKind) -> Declaration:
     own = DeclarationKind.PEER if "peer" in kind.groups else DeclarationKind.DEPENDENCY
     return Declaration(manifest_path(folder), (section_of(kind), name), name, spec, own)
@@ -110,6 +162,9 @@ class NodeDeclarations:
         targets = (graph.packages[edge.target] for edge in edges if edge.name == declaration.name and edge.target)
         releases = (target.release for target in targets if not target.is_local)
         return min(releases, key=lambda release: version_key(release.version), default=None)
+
+    def overridden(self, files: Files, graph: Graph) -> dict[Declaration, list[tuple[Package, Edge]]]:
+        return self.declared(files).overridden(graph)
 
     def editable(self, file: str, document: Any) -> Iterator[KeyPath]:
         yield from self.other_places.get(name := posixpath.basename(file), ())

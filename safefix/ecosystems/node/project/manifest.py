@@ -8,7 +8,7 @@ from typing import Any
 
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind
-from safefix.model.project import ROOT
+from safefix.model.project import ROOT, Files
 from safefix.system.disk import long_path
 from safefix.system.formats.json_file import parse_json_object
 from safefix.system.text import decode, read_bytes
@@ -112,3 +112,9 @@ def integrity_of(manifest: Manifest) -> str | None:
         "sha1-" + base64.b64encode(bytes.fromhex(shasum)).decode() if re.fullmatch("[0-9a-f]{40}", shasum) else None
     )
     return text_of(dist, "integrity") or legacy
+
+
+def has_tests(files: Files) -> bool:
+    """`npm init` writes a script that only fails."""
+    script = text_of(table(parse_manifest(files[manifest_path(ROOT)], manifest_path(ROOT)), "scripts"), "test")
+    return bool(script.strip()) and not re.fullmatch(r"echo [^&;|]*(?:(?:&&|;) *exit \d)?|true|exit \d", script.strip())

@@ -23,11 +23,14 @@ from safefix.system.formats.json_file import parse_json_object
 from safefix.system.http import MAX_REPLY_BYTES, Client
 
 _ABBREVIATED = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*"
-_KEPT_FIELDS = frozenset(
-    ("name", "version", "deprecated", "license", "funding", "bin", "engines", "os", "cpu", "libc", "_hasShrinkwrap")
-) | {*SECTIONS, "peerDependenciesMeta", "acceptDependencies", "bundleDependencies", "bundledDependencies"} - {
-    "devDependencies"
-}
+_KEPT_FIELDS = (
+    frozenset(
+        ("name", "version", "deprecated", "license", "funding", "bin", "engines", "os", "cpu", "libc", "_hasShrinkwrap")
+    )
+    | {"repository", "gitHead"}
+    | {*SECTIONS, "peerDependenciesMeta", "acceptDependencies", "bundleDependencies", "bundledDependencies"}
+    - {"devDependencies"}
+)
 _KEPT_OF_DIST = ("tarball", "integrity", "shasum", "unpackedSize", "fileCount", "attestations")
 
 

@@ -13,6 +13,7 @@ from safefix.ecosystems.node.project.overrides import Override
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.specs import Spec, parse_spec
 from safefix.ecosystems.node.versions import parse_range, version_key
+from safefix.model.bounds import Bounds
 from safefix.model.project import Release
 
 
@@ -49,6 +50,8 @@ class Candidates:
     settled_by: datetime | None = None
     """What was published later is within the cooldown."""
     heeds_shrinkwraps: bool = False
+    bounds: Bounds = field(default_factory=Bounds)
+    may_downgrade: bool = True
     _in_range: dict[Spec, list[Release]] = field(default_factory=dict)
 
     def newer(self, spec: Spec, than: Release | None) -> list[Release] | None:
@@ -66,6 +69,9 @@ class Candidates:
             ]
         if self.unavailable:
             releases = [release for release in releases if release not in self.unavailable]
+        if self.bounds.wanted is not None or self.bounds.ceilings or self.bounds.banned:
+            wanted = list(filter(self.bounds.may_move_to, releases))
+            releases = wanted if wanted or than else list(filter(self.bounds.admits, releases))
         if self.heeds_age and self.catalog.is_gated(spec.name):
             releases = [release for release in releases if not self.catalog.is_too_young(release)]
         if self.strict_engines:

@@ -47,7 +47,7 @@ class Chooser:
         evicted = [key for key, each in packages.items() if each.release in lessons.evicted] if lessons.evicted else []
         tainted = self.locked.tainted | self.locked.with_ancestors(evicted)
         names = (*(packages[key].name for key in tainted), *(release.name for release in lessons.evicted))
-        suspects = self.candidates.frozen.union(lessons.suspects, names)
+        suspects = self.candidates.frozen.union(self.candidates.bounds.barred_names, lessons.suspects, names)
         releases = {release for release, _ in lessons.evicted.items() ^ old.evicted.items()}
         releases |= (lessons.banned ^ old.banned) | (lessons.held_back ^ old.held_back)
         self._memo.forget(hit.name for hit in lessons.stuck ^ old.stuck)
@@ -216,6 +216,7 @@ class Chooser:
             for release in self.locked.versions_of(name)
             if need.spec.range is not None and need.spec.accepts(*release)
             if release_key(release) > floor and self.may_take(release)
+            if not current or self.candidates.bounds.may_move_to(release)
         ]
         # `min` keeps the first of equals, so this is also the order of preference.
         options, had = [kept, *present], {hit[:2] for hit in kept.open_advisories}
@@ -246,13 +247,19 @@ class Chooser:
         below = (hit for hit in best.open_advisories if hit.name != need.spec.name and hit.rank != BY_DOWNGRADE)
         if not any(hit.version for hit in below) or not (old := min(locked, key=release_key, default=None)):
             return ()
-        if need.spec.range is None or need.spec.is_exact or self.locked.is_direct(old):
+        if (
+            need.spec.range is None
+            or need.spec.is_exact
+            or self.locked.is_direct(old)
+            or not self.candidates.may_downgrade
+        ):
             return ()
         in_range = filter(self.may_take, self.candidates.newer(need.spec, None) or ())
         older = [
             each
             for each in in_range
             if release_key(each) < release_key(old) and release_key(each).line == release_key(old).line
+            if self.candidates.bounds.may_move_to(each)
         ]
         if older and self._needs_archive(older[-1]):
             return ()

@@ -37,6 +37,18 @@ class _BlockingEdge:
     rule: Override | None = None
 
 
+def findings_in(graph: Graph, request: Request) -> tuple[Finding, ...]:
+    """Every advisory in scope that the request does not tolerate."""
+    parents, copies = graph.reachable(request.scope), dict[Release, list[str]]()
+    for key in sorted(parents):
+        if not graph.packages[key].is_local:
+            copies.setdefault(graph.packages[key].release, []).append(key)
+    found = request.advisories.lookup(copies)
+    trails = {release: min((graph.trail(parents, key) for key in copies[release]), key=len) for release in found}
+    findings = (Finding(each, *r, tuple(copies[r]), trails[r]) for r in found for each in found[r])
+    return tuple(finding for finding in findings if finding.identity not in request.tolerated)
+
+
 class Explainer:
     def __init__(
         self, graph: Graph, scope: Scope, declared: Declared, candidates: Candidates, suspects: Collection[str] = ()
@@ -64,20 +76,6 @@ class Explainer:
             )
         return [replace(self._answers[question(finding)], finding=finding) for finding in findings]
 
-    def left(self, request: Request, obstacles: Mapping[str, Obstacle]) -> list[Remaining]:
-        """Every advisory in scope that the request does not tolerate, with its reason."""
-        copies: dict[Release, list[str]] = {}
-        for key in sorted(self._strict.locked.tainted.intersection(self._graph.reachable(self._scope))):
-            if not self._graph.packages[key].is_local:
-                copies.setdefault(self._graph.packages[key].release, []).append(key)
-        found = request.advisories.lookup(copies)
-        parents = self._graph.reachable(self._scope)
-        trails = {
-            release: min((self._graph.trail(parents, key) for key in copies[release]), key=len) for release in found
-        }
-        findings = (Finding(each, *r, tuple(copies[r]), trails[r]) for r in found for each in found[r])
-        return self.explain([finding for finding in findings if finding.identity not in request.tolerated], obstacles)
-
     def _explain(self, finding: Finding, obstacles: Mapping[str, Obstacle]) -> Remaining:
         name = finding.package
         copies = [self._graph.packages[key] for key in finding.paths if key in self._graph.packages]
@@ -94,8 +92,12 @@ class Explainer:
         blockers = list(self._blockers(finding, copies))
         if not blockers:
             return Remaining(finding, Reason.UNKNOWN, f"{first_safe} is safe, but nothing in scope asks for this copy.")
-        blocker = min(blockers, key=lambda each: _HARDEST_FIRST.index(each.reason))
+        blocker = min(
+            blockers, key=lambda each: (_HARDEST_FIRST.index(each.reason), each.held.name not in finding.trail)
+        )
         remaining = self._advice_for(finding, blocker, first_safe, obstacles)
+        if blocker.held.name not in finding.trail:
+            remaining = replace(remaining, trail=self._trail_through(blocker, copies))
         if others := sorted(
             {each.held.name for each in blockers if each.reason is blocker.reason} - {blocker.held.name}
         ):
@@ -105,6 +107,12 @@ class Explainer:
             advice = f"{how} {self._graph.packages[str(sealed.sealed_in)].release}. {remaining.advice}"
             return replace(remaining, reason=Reason.BUNDLED, advice=advice)
         return remaining
+
+    def _trail_through(self, blocker: _BlockingEdge, copies: list[Package]) -> tuple[str, ...]:
+        graph = self._graph
+        below = graph.walk([blocker.held.key], lambda edge, _: not edge.kind.groups & self._scope.omit)
+        end = next(copy.key for copy in copies if copy.key in below)
+        return graph.trail(graph.reachable(self._scope), blocker.dependent.key) + graph.trail(below, end)
 
     def _safe(self, finding: Finding, releases: Iterable[Release]) -> Iterator[Release]:
         return (each for each in releases if version_key(each.version).is_release and not self._has(finding, each))
@@ -206,9 +214,8 @@ class Explainer:
     ) -> Remaining:
         held = blocker.held
         if blocker.reason is Reason.HELD_BY_PARENT:
-            advice = (
-                f"{first_safe} is safe, but no release of {held.name} uses it yet. Ask for one, or replace {held.name}."
-            )
+            advice = f"{first_safe} is safe, but no release of {held.name} uses it yet."
+            advice = f"{advice} {self._declared.cannot_override}".strip()
             return Remaining(finding, blocker.reason, advice, self._declared.cite_edge(blocker.dependent, blocker.edge))
         cure = self._lowest_cure(finding, blocker)
         if blocker.reason is Reason.NOT_ATTEMPTED:
@@ -221,15 +228,15 @@ class Explainer:
             return Remaining(finding, Reason.OVERRIDDEN if blocker.rule else Reason.PINNED, advice, source)
         option = permitting_option(blocker.edge.name, written_range, held.release, cure)
         if blocker.rule:
-            advice = f"An override holds {held.name} at {blocker.rule.value}; {cure.version} clears it (try {option})."
+            advice = f"An override holds {held.name} at {blocker.rule.value}; {cure.version} clears it."
             written = blocker.rule.declaration
-            return Remaining(finding, Reason.OVERRIDDEN, advice, self._declared.cite(written) if written else None)
+            return Remaining(finding, Reason.OVERRIDDEN, advice, written and self._declared.cite(written), option)
         source = self._declared.cite_edge(blocker.dependent, blocker.edge)
         if is_major:
-            advice = f"Needs {held.name} {cure.version}, a major step from {held.version} (try {option})."
-            return Remaining(finding, Reason.NEEDS_MAJOR, advice, source)
-        advice = f"{held.name} is pinned to {blocker.edge.spec}; {cure.version} clears it (try {option})."
-        return Remaining(finding, Reason.PINNED, advice, source)
+            advice = f"Needs {held.name} {cure.version}, a major step from {held.version}."
+            return Remaining(finding, Reason.NEEDS_MAJOR, advice, source, option)
+        advice = f"{held.name} is pinned to {blocker.edge.spec}; {cure.version} clears it."
+        return Remaining(finding, Reason.PINNED, advice, source, option)
 
     def _in_range(
         self,
@@ -240,7 +247,7 @@ class Explainer:
         obstacles: Mapping[str, Obstacle],
     ) -> Remaining:
         if obstacle := obstacles.get(blocker.held.name) or obstacles.get(finding.package):
-            return Remaining(finding, obstacle.reason, obstacle.advice)
+            return Remaining(finding, obstacle.reason, obstacle.advice, option=obstacle.option)
         if self._cures(self._strict, finding, blocker.need, blocker.held):
             picks = Pick(blocker.held.release, blocker.held.key), self._strict.locked.pick_of(cure)
             before, after = (
@@ -258,12 +265,8 @@ class Explainer:
                     Reason.BRINGS_ADVISORY,
                     f"{cure} clears it, but brings in {listed(brought, 2)}; wait for a later release.",
                 )
-            return Remaining(
-                finding,
-                Reason.NOT_ATTEMPTED,
-                f"{cure} is in range and clears it, but this plan does not move it "
-                f"(try --strategy minimal --only {finding.package}).",
-            )
+            advice = f"{cure} is in range and clears it, but this plan does not move it."
+            return Remaining(finding, Reason.NOT_ATTEMPTED, advice, option="--strategy minimal")
         age = self._catalog.age
         young = next(filter(self._catalog.is_too_young, (cure, first_safe)), None)
         if age and (young or not self._strict.candidates.strict_engines):

@@ -210,11 +210,10 @@ class Families:
         )
         goal = self._catching_up(clash) if mover == clash.newer else None
         if goal and (written := self._locked.range_against(other, goal)):
-            option = permitting_option(other.name, written, other, goal)
-            why = f"{other.name} is held to {written} (try {option})."
+            why, option = f"{other.name} is held to {written}.", permitting_option(other.name, written, other, goal)
         else:
-            why = f"{other.name} cannot move along. Upgrade the two together."
-        return Obstacle(Reason.PEER_CONFLICT, f"{mover} would clear it, but {bond}, and {why}")
+            why, option = f"{other.name} cannot move along. Upgrade the two together.", ""
+        return Obstacle(Reason.PEER_CONFLICT, f"{mover} would clear it, but {bond}, and {why}", option)
 
     def _is_limited(self, name: str) -> bool:
         lessons = self._chooser.lessons

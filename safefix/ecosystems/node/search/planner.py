@@ -1,25 +1,39 @@
 """The part of planning that every Node manager shares: search, draft, confirmation and reasons."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from safefix.ecosystems.node.machine import NodeMachine
 from safefix.ecosystems.node.project.declared import NodeDeclarations
 from safefix.ecosystems.node.project.manifest import table, text_of
+from safefix.ecosystems.node.search.attempt import Lessons
 from safefix.ecosystems.node.search.candidates import Candidates
 from safefix.ecosystems.node.search.catalog import Catalog
-from safefix.ecosystems.node.search.explain import Explainer
+from safefix.ecosystems.node.search.chooser import Chooser
+from safefix.ecosystems.node.search.explain import Explainer, findings_in
+from safefix.ecosystems.node.search.facts import release_facts
 from safefix.ecosystems.node.search.locked import LockedTree
+from safefix.ecosystems.node.search.overriding import (
+    NewOverride,
+    Overrides,
+    harmless,
+    needed_overrides,
+    worthwhile,
+)
 from safefix.ecosystems.node.search.search import Layout, Selection, Tree, search
+from safefix.model.bounds import Bounds
 from safefix.model.errors import ManagerError, RejectedError
 from safefix.model.finding import AdvisorySource, Finding, count_advisories
 from safefix.model.graph import Edge, Graph, Package
 from safefix.model.plan import Reason, Remaining
-from safefix.model.project import ROOT
+from safefix.model.project import ROOT, Files, Release
 from safefix.model.resolution import Request, Resolution
+from safefix.model.risk import ReleaseFacts, RiskKind
+from safefix.model.settings import Settings
 
 _MORE_STEPS = 2
+_OVERRIDE_ROUNDS = 6
 
 
 class NodePlanner(ABC):
@@ -52,7 +66,46 @@ class NodePlanner(ABC):
     def _unchanged_draft(self, request: Request) -> Resolution:
         return Resolution(request.files, request.graph)
 
+    def _with_ranges(self, resolution: Resolution, request: Request) -> Graph:
+        """With the published range on each edge that leads to an advisory, where the lockfile lacks it."""
+        return resolution.graph
+
+    def _override_level(self, settings: Settings) -> str:
+        return settings.overrides
+
     def minimal(self, request: Request) -> Resolution:
+        best, level = self._upgraded(request), self._override_level(request.settings)
+        if level == "none" or self._declarations.declared(best.files).cannot_override:
+            return best
+        rest = replace(request, files=best.files, graph=best.graph)
+        if (draft := self._draft_with_overrides(best, rest, across_majors=level == "any")) is best:
+            return best
+        return replace(self._confirmed(draft, rest), obstacles={**best.obstacles, **draft.obstacles})
+
+    def _draft_with_overrides(self, start: Resolution, request: Request, *, across_majors: bool) -> Resolution:
+        """Each round drafts from the start again, with the overrides that the last draft used or still needs."""
+        declared_in, draft, written, tried = self._declarations.declared, start, Overrides(), set[NewOverride]()
+        vulnerable = findings_in(start.graph, request)
+
+        def with_overrides(files: Files, overrides: Overrides) -> Files:
+            return {**files, **declared_in(files).with_overrides(each.declaration for each in overrides.values())}
+
+        for rounds_left in reversed(range(_OVERRIDE_ROUNDS)):
+            graph, declared = self._with_ranges(draft, request), declared_in(draft.files)
+            locked = LockedTree(graph, self._catalog(request), request.tolerated)
+            chooser = Chooser(locked, self._candidates(request), Lessons(self._suspects))
+            needed = needed_overrides(graph, declared, chooser, request, across_majors=across_majors)
+            new = {place: each for place, each in needed.items() if each not in tried and rounds_left}
+            tried.update(new.values())
+            new = harmless(new, declared_in(with_overrides(draft.files, new)), graph, across_majors=across_majors)
+            if (overrides := worthwhile(written, declared, locked) | new) == written:
+                break
+            files = with_overrides(start.files, written := overrides)
+            own = frozenset(Release(each.declaration.name, each.declaration.spec) for each in written.values())
+            draft = self._draft(replace(request, files=files, findings=vulnerable, own_overrides=own)) if own else start
+        return draft
+
+    def _upgraded(self, request: Request) -> Resolution:
         """What one search has learnt can stand in the way of a fix, so the fixes that it leaves get another."""
         best = self._step(request)
         for _ in range(0 if request.draft else _MORE_STEPS):
@@ -73,11 +126,16 @@ class NodePlanner(ABC):
         return best
 
     def _left(self, resolution: Resolution, request: Request) -> list[Remaining]:
-        return self._explainer(resolution, request).left(request, resolution.obstacles)
+        graph = self._with_ranges(resolution, request)
+        explainer = self._explainer(replace(resolution, graph=graph), request)
+        return explainer.explain(findings_in(graph, request), resolution.obstacles)
 
     def _step(self, request: Request) -> Resolution:
         draft = self._draft(request)
-        if request.draft or draft.files is request.files:
+        return draft if draft.files is request.files else self._confirmed(draft, request)
+
+    def _confirmed(self, draft: Resolution, request: Request) -> Resolution:
+        if request.draft:
             return draft
         try:
             return replace(self._confirm(draft, request), obstacles=draft.obstacles)
@@ -94,9 +152,17 @@ class NodePlanner(ABC):
             name, is_direct = each.finding.package, len(each.finding.trail) == 2
             is_tried = each.reason is Reason.NEEDS_MAJOR and is_direct and request.settings.allows_major(name)
             obstacle = resolution.obstacles.get(name) if is_tried else None
-            return Remaining(each.finding, obstacle.reason, obstacle.advice) if obstacle else each
+            return (
+                Remaining(each.finding, obstacle.reason, obstacle.advice, option=obstacle.option) if obstacle else each
+            )
 
         return list(map(with_obstacle, self._explainer(resolution, request).explain(findings, resolution.obstacles)))
+
+    def describe(
+        self, old: Collection[Package], new: Collection[Package], request: Request
+    ) -> dict[Release, ReleaseFacts]:
+        releases = ({package.release for package in packages} for packages in (old, new))
+        return release_facts(self._catalog(request), *releases, settled_by=request.settings.settled_by)
 
     def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
         return None
@@ -121,7 +187,9 @@ class NodePlanner(ABC):
         }
         subject = request.scope, request.advisories, self._declarations.read(resolution.files), packages
         if not self._explained or self._explained[0] != subject:
-            candidates = replace(self._candidates(request), frozen=frozenset(), unavailable=frozenset())
+            candidates = replace(
+                self._candidates(request), frozen=frozenset(), unavailable=frozenset(), bounds=Bounds()
+            )
             self._explained = subject, Explainer(graph, request.scope, declared, candidates, self._suspects)
         return self._explained[1]
 
@@ -141,6 +209,9 @@ class NodePlanner(ABC):
             unavailable=request.unavailable,
             settled_by=request.settings.settled_by,
             heeds_shrinkwraps=self.heeds_shrinkwraps,
+            bounds=request.bounds,
+            # Where any override may be written, that is the better way past a parent.
+            may_downgrade=RiskKind.DOWNGRADE not in request.settings.avoid and request.settings.overrides != "any",
         )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from html.parser import HTMLParser
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urljoin
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
@@ -31,6 +31,9 @@ class IndexFile:
     python: str = ""
     is_yanked: bool = False
     uploaded: str = ""
+    has_provenance: bool = False
+    metadata: str = ""
+    """The address of its core metadata, if the index serves that as a file."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Published:
     wheels: tuple[str, ...]
     oldest_python: Version
     uploaded: datetime | None
+    has_provenance: bool = False
+    metadata: str = ""
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,8 @@ def read_page(client: Client, index: str, name: str, *, is_flat: bool = False) -
             tuple(file.name for file in own if file.name.endswith(".whl")),
             min(floor_of(parse_range(python)) for python in {file.python for file in own}),
             min(filter(None, (_moment(file.uploaded) for file in own)), default=None),
+            any(file.has_provenance for file in own),
+            next((file.metadata for file in own if file.metadata), ""),
         )
         for version, own in sorted(by_version.items())
     )
@@ -83,9 +90,9 @@ def _remote_files(client: Client, index: str, name: str, is_flat: bool) -> list[
     reply = client.request("GET", address, headers={"Accept": _ACCEPT})
     if "json" in reply.headers.get("Content-Type", ""):
         with suppress(InputError, AttributeError, KeyError, TypeError):
-            return list(_json_files(reply.body))
+            return list(_json_files(reply.body, address))
     else:
-        files = _links(reply.body)
+        files = _links(reply.body, address)
         if any(named_by(file.name) for file in files) or (not files and _is_empty_listing(reply.body, name)):
             return files
     raise NetworkError(f"{public_address(address)}: the answer for {name} is not a list of packages")
@@ -97,10 +104,19 @@ def _is_empty_listing(page: bytes, name: str) -> bool:
     return not text or name in canonicalize_name(text) or b"pypi:" in page
 
 
-def _json_files(body: bytes) -> Iterator[IndexFile]:
+def _json_files(body: bytes, page: str) -> Iterator[IndexFile]:
     for row in parse_json_object(body, "the answer")["files"]:
         python, uploaded = (str(row.get(key) or "") for key in ("requires-python", "upload-time"))
-        yield IndexFile(str(row["filename"]), python, bool(row.get("yanked")), uploaded)
+        metadata = _metadata_address(page, str(row.get("url"))) if row.get("core-metadata") else ""
+        yield IndexFile(
+            str(row["filename"]), python, bool(row.get("yanked")), uploaded, bool(row.get("provenance")), metadata
+        )
+
+
+def _metadata_address(page: str, file: str) -> str:
+    with suppress(ValueError):
+        return urljoin(page, file.partition("#")[0]) + ".metadata"
+    return ""
 
 
 def _local_files(folder: Path, name: str) -> list[IndexFile]:
@@ -109,8 +125,9 @@ def _local_files(folder: Path, name: str) -> list[IndexFile]:
 
 
 class _Links(HTMLParser):
-    def __init__(self) -> None:
+    def __init__(self, address: str) -> None:
         super().__init__()
+        self._address = address
         self.files: list[IndexFile] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
@@ -118,11 +135,16 @@ class _Links(HTMLParser):
         if tag == "a" and "href" in link:
             name = unquote(re.split(r"[#?]", link["href"])[0].rpartition("/")[2])
             python, uploaded = link.get("data-requires-python", ""), link.get("data-upload-time", "")
-            self.files.append(IndexFile(name, python, "data-yanked" in link, uploaded))
+            metadata = (
+                _metadata_address(self._address, link["href"]) if self._address and "data-core-metadata" in link else ""
+            )
+            self.files.append(
+                IndexFile(name, python, "data-yanked" in link, uploaded, "data-provenance" in link, metadata)
+            )
 
 
-def _links(page: bytes) -> list[IndexFile]:
-    parser = _Links()
+def _links(page: bytes, address: str = "") -> list[IndexFile]:
+    parser = _Links(address)
     parser.feed(page.decode(errors="replace"))
     return parser.files
 

@@ -171,6 +171,12 @@ class MinimalPlanner(NodePlanner):
             self._completed[locked] = context.graph_of(self._entries(request), request.files)
         return self._completed[locked]
 
+    def _with_ranges(self, resolution: Resolution, request: Request) -> Graph:
+        """Version 1 records an override's version in place of the range that it replaces."""
+        if not self._context.declared(resolution.files).rules.children:
+            return resolution.graph
+        return self._with_peers(replace(request, files=resolution.files, graph=resolution.graph))
+
     def _own_flags(self, request: Request) -> tuple[str, ...]:
         words = (*request.required_flags, *request.documented_flags)
         return install_flags(words, self._with_peers(request), request.forbidden_flags)

@@ -14,7 +14,6 @@ from safefix.ecosystems.node.registry.release_age import ReleaseAge
 from safefix.ecosystems.node.search.by_owner.planner import ByOwnerPlanner
 from safefix.ecosystems.node.search.by_owner.walk import OwnerProblem, OwnerTree
 from safefix.ecosystems.node.search.catalog import Catalog
-from safefix.ecosystems.node.versions import version_key
 from safefix.managers.pnpm.commands.parse import Call, selection
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.lockfile.draft import DraftLockfile, with_importers_of
@@ -31,8 +30,9 @@ from safefix.model.errors import InputError
 from safefix.model.finding import Finding
 from safefix.model.graph import Graph
 from safefix.model.plan import Reason, Remaining
-from safefix.model.project import Files, Release, Scope
+from safefix.model.project import Files, Scope
 from safefix.model.resolution import Request, Resolution
+from safefix.model.settings import Settings
 
 _DEFAULT_AGE_MINUTES = 1440
 _AS_FIX = "pnpm's own fix writes open overrides, or installs every workspace. It is planned as an update within range."
@@ -107,11 +107,15 @@ class PnpmPlanner(ByOwnerPlanner):
         best = super().minimal(searched)
         return best if request.draft else self._with_namesakes_updated(best, request)
 
-    def _left(self, resolution: Resolution, request: Request) -> list[Remaining]:
+    def _override_level(self, settings: Settings) -> str:
+        """Under pnpm, `--bump-pins` includes compatible overrides."""
+        return "compatible" if settings.overrides == "none" and settings.bump_pins else settings.overrides
+
+    def _with_ranges(self, resolution: Resolution, request: Request) -> Graph:
         ranges = Ranges(
             self._context, self._catalog(request), resolution.graph, self._context.declared(resolution.files)
         )
-        return super()._left(replace(resolution, graph=with_every_variant(ranges.filled(request.scope))), request)
+        return with_every_variant(ranges.filled(request.scope))
 
     def _with_namesakes_updated(self, best: Resolution, request: Request) -> Resolution:
         """The search knows a package by its name and version alone, so pnpm moves those of several registries."""
@@ -143,21 +147,12 @@ class PnpmPlanner(ByOwnerPlanner):
     def _problem(self, graph: Graph, declared: Declared, request: Request) -> OwnerProblem:
         own = self._context.declared(declared.files)
         ranges = Ranges(self._context, self._catalog(request), graph, own)
-        may_override = own.can_override and request.settings.bump_pins
         # A range that is still being fetched counts as pinned, which would make the search fetch the ancestors.
         ranges.filled(request.scope)
-        return OwnerProblem(graph, request.scope, own.rules, may_override, ranges.of)
+        return OwnerProblem(graph, request.scope, own.rules, ranges.of)
 
     def _write(self, tree: OwnerTree, files: Files, request: Request) -> Resolution:
         context = self._context
-        # Each is exact, and for one version of one parent, so it lapses when that parent moves on.
-        overrides = {
-            f"{owner}>{alias}": link.pick.release.version
-            for owner, links in sorted(tree.links.items(), key=lambda item: str(item[0]))
-            for alias, link in links.items()
-            if link.needs_override
-        }
-        files = {**files, **context.declared(files).with_overrides(overrides)} if overrides else files
         old, catalog = context.lockfile(request.files), self._catalog(request)
         draft = DraftLockfile(old, context.linker, tree, catalog, context.registry.prefix_for)
         lockfile = draft.lockfile(context.declared(request.files), context.declared(files))
@@ -171,8 +166,7 @@ class PnpmPlanner(ByOwnerPlanner):
             if unexplained := [f for f in findings if f not in answers or answers[f].reason is Reason.UNKNOWN]:
                 filled = replace(resolution, graph=with_every_variant(ranges.filled(scope)))
                 answers |= {e.finding: e for e in super().explain(unexplained, filled, replace(request, scope=scope))}
-        may_override = declared.can_override and not request.settings.bump_pins
-        return [_with_override_hint(each, catalog) if may_override else each for each in answers.values()]
+        return list(answers.values())
 
     def _resolver(self, request: Request) -> PnpmResolver:
         return self._resolvers.setdefault(
@@ -194,15 +188,3 @@ class PnpmPlanner(ByOwnerPlanner):
         wait = timedelta(minutes=min(minutes, 10**8))
         exempt = tuple(settings.values("minimum-release-age-exclude"))
         return ReleaseAge(f"minimumReleaseAge={minutes:.0f}", datetime.now(UTC) - wait, wait, exempt)
-
-
-def _with_override_hint(remaining: Remaining, catalog: Catalog) -> Remaining:
-    finding = remaining.finding
-    packument = catalog.packument(finding.package) if remaining.reason is Reason.HELD_BY_PARENT else None
-    locked = version_key(finding.version)
-    for version in packument.packed if packument else ():
-        key = version_key(version)
-        is_safe = all(hit.id != finding.advisory.id for hit in catalog.hits(Release(finding.package, version)))
-        if key.is_release and key > locked and key.line == locked.line and is_safe:
-            return replace(remaining, advice=f"{remaining.advice} Or try --bump-pins, which writes an override.")
-    return remaining

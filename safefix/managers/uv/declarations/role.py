@@ -11,11 +11,11 @@ from safefix.ecosystems.python.project.pyproject import table
 from safefix.ecosystems.python.project.ranges import Pep440
 from safefix.ecosystems.python.versions import allows
 from safefix.managers.uv.context import UvContext
-from safefix.managers.uv.declarations.manifests import ALL_LISTS, Manifests
+from safefix.managers.uv.declarations.manifests import ALL_LISTS, Manifests, is_override
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.parse import UvLockfile
 from safefix.model.declaration import Declaration
-from safefix.model.graph import Graph
+from safefix.model.graph import Edge, Graph, Package
 from safefix.model.project import Files, KeyPath, Release
 
 _SOURCES = ("tool", "uv", "sources")
@@ -32,6 +32,13 @@ class UvDeclarations:
     def locked_for(self, declaration: Declaration, files: Files, graph: Graph) -> Release | None:
         version = locked_for(declaration, as_uv(graph).lockfile)
         return Release(declaration.name, str(version)) if version else None
+
+    def overridden(self, files: Files, graph: Graph) -> dict[Declaration, list[tuple[Package, Edge]]]:
+        edges = [(package, edge) for package in graph.packages.values() for edge in package.edges]
+        return {
+            each: [(p, e) for p, e in edges if e.name == each.name == e.target and p.name.partition("[")[0] != e.name]
+            for each in filter(is_override, self.read(files))
+        }
 
     def editable(self, file: str, document: Any) -> Iterator[KeyPath]:
         if file in self.context.own_manifests.files:

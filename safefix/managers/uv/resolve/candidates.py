@@ -76,6 +76,7 @@ class UvCandidates:
             each
             for each in self.newer(entry)
             if all(allows(specifiers_of(limit), each.version) for limit in limits)
+            and self._request.admits(Release(entry.name, str(each.version)))
             and self.suits_python(entry, each)
             and self.is_old_enough(entry, each)
             and not self.why_withheld(entry, each)

@@ -28,7 +28,7 @@ from safefix.model.resolution import Resolution
 from safefix.model.rule import Source
 from safefix.system.formats import cite
 
-Answer = tuple[Reason, str, Source | None]
+Answer = tuple[Reason, str, Source | None] | tuple[Reason, str, Source | None, str]
 
 
 def _unavailable(lead: str, problem: str) -> Answer:
@@ -117,9 +117,9 @@ class UvExplainer:
 
     def _held_by(self, blocker: Declaration, old: Version, new: Version, lead: str) -> Answer:
         is_minor = is_pin(blocker) and not crosses_major(old, new)
-        step = "Try --bump-pins." if is_minor else f"--allow-major {blocker.name} permits that."
+        option = "--bump-pins" if is_minor else f"--allow-major {blocker.name}"
         reason = Reason.OVERRIDDEN if is_limit(blocker) else Reason.PINNED if is_pin(blocker) else Reason.NEEDS_MAJOR
-        return reason, f"{lead}, which {blocker.spec.partition(';')[0].strip()} rules out. {step}", self._cite(blocker)
+        return reason, f"{lead}, which {blocker.spec.partition(';')[0].strip()} rules out.", self._cite(blocker), option
 
     def _by_trial(self, entry: Entry, fixes: list[Published]) -> Answer:
         """Asks uv for the fix, and if it finds no way, asks again with the project's own ranges lifted."""
@@ -129,7 +129,7 @@ class UvExplainer:
             if entry.parsed_version in plain.lockfile.versions_of(entry.name):
                 advice = f"The fix, {fix}, needs Python {fixes[0].oldest_python} or later. Raise requires-python."
                 return Reason.ENGINE, advice, cite(self._files, PYPROJECT, ("project", "requires-python"))
-            return Reason.NOT_ATTEMPTED, f"{fix} fixes it, and is in range. Try --strategy minimal.", None
+            return Reason.NOT_ATTEMPTED, f"{fix} fixes it, and is in range.", None, "--strategy minimal"
         lifted = {
             each: loosened(each.spec, locked, across_majors=True)
             for each in self._manifests.declarations

@@ -1,33 +1,40 @@
 """uv's side of planning: its own commands in a scratch copy, and safefix's search."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from safefix.ecosystems.declarations import loosened_ranges, outgrown_ranges, rewritten
+from safefix.ecosystems.python.registry.facts import release_facts
 from safefix.managers.uv.commands.flags import UvFlagUse, read_words
 from safefix.managers.uv.commands.parse import member_for
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.role import UvDeclarations, outgrown
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.lock_mismatches import check_in_step
-from safefix.managers.uv.lockfile.parse import Entry
+from safefix.managers.uv.lockfile.parse import Entry, Place
 from safefix.managers.uv.resolve.candidates import UvCandidates
 from safefix.managers.uv.resolve.explain import UvExplainer
+from safefix.managers.uv.resolve.overriding import with_overrides
 from safefix.managers.uv.resolve.scratch import UvResolver
 from safefix.managers.uv.resolve.search import UvSearch
 from safefix.managers.uv.settings.indexes import Indexes
 from safefix.managers.uv.settings.known import unknown_keys
 from safefix.managers.uv.workspace import LOCKFILE
+from safefix.model.bounds import Bounds
 from safefix.model.command import Command
-from safefix.model.errors import InputError, PlanError
+from safefix.model.errors import InputError, NetworkError, PlanError
 from safefix.model.finding import Finding
+from safefix.model.graph import Package
 from safefix.model.plan import Remaining
 from safefix.model.project import ROOT, Files, Release, normal_name
 from safefix.model.resolution import Request, Resolution
+from safefix.model.risk import ReleaseFacts
 from safefix.model.units import listed
 from safefix.model.verdict import RefusedError
+from safefix.system.parallel import in_parallel
 
 _ADD_OPTIONS = ("--package", "--group", "--optional", "--dev", "--extra")
 
@@ -65,6 +72,12 @@ class UvPlanner:
         return self._checked(self._resolution(files, request), request)
 
     def minimal(self, request: Request) -> Resolution:
+        files = self._upgraded(request)
+        if request.settings.overrides != "none":
+            files = with_overrides(self._context, files, request, partial(self._search, request))
+        return self._checked(self._resolution(files, request), request)
+
+    def _upgraded(self, request: Request) -> Files:
         context, files = self._context, request.files
         manifests, before = context.manifests(files), context.lockfile(files)
         role = UvDeclarations(context)
@@ -75,19 +88,32 @@ class UvPlanner:
             if any(error.wants_build for error in search.failures.values()):
                 # Refuses if uv cannot resolve even what is locked without a build.
                 self._resolver(request).run_or_refuse(files, ["lock", "--refresh"])
-            return self._resolution(files, request)
+            return files
         moves = outgrown(manifests, before, search.lockfile).items()
         raised = outgrown_ranges(role.versioning, ranges, ((d, Release(d.name, str(new))) for d, (_, new) in moves))
-        result = search.settle(rewritten(files, raised)) if ranges else search.result
-        return self._checked(self._resolution(result, request), request)
+        return search.settle(rewritten(files, raised)) if ranges else search.result
 
     def explain(self, findings: Sequence[Finding], resolution: Resolution, request: Request) -> list[Remaining]:
+        request = replace(request, frozen=frozenset(), bounds=Bounds())
         candidates = UvCandidates(self._context, request, self._indexes)
         explainer = UvExplainer(self._context, resolution, candidates, lambda files: self._search(request, files))
         try:
             return explainer.explain(list(findings))
         except RefusedError as refused:
             raise PlanError(refused.refusals[0].message.rstrip(".")) from refused
+
+    def describe(
+        self, old: Collection[Package], new: Collection[Package], request: Request
+    ) -> dict[Release, ReleaseFacts]:
+        def facts(package: Package) -> ReleaseFacts:
+            try:
+                page = self._indexes.page_at(package.name, Place("registry", package.address or ""))
+            except (NetworkError, PlanError):
+                return ReleaseFacts()
+            return release_facts(self._context.client, page, package.version)
+
+        packages = [*old, *new]
+        return dict(zip((package.release for package in packages), in_parallel(facts, packages), strict=True))
 
     def frozen_install_problem(self, resolution: Resolution, request: Request) -> str | None:
         """A lockfile that is in step with the manifests is one that uv installs."""

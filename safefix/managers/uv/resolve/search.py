@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from safefix.ecosystems.python.registry.index import Published
+from safefix.ecosystems.python.versions import crosses_major
 from safefix.managers.uv.commands.program import UvError
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.lockfile.parse import Entry, UvLockfile
 from safefix.managers.uv.resolve.candidates import UvCandidates
 from safefix.managers.uv.resolve.scratch import UvResolver
 from safefix.model.finding import Advisory, risk_of
-from safefix.model.project import Files
+from safefix.model.project import Files, Release
 from safefix.model.resolution import Request
 
 Admitted = dict[str, frozenset[Version]]
@@ -52,6 +53,13 @@ class UvSearch:
     def can_move(self, entry: Entry, versions: list[Published]) -> bool:
         return self._lowest_of(UpgradeOptions(entry, [versions], self._start.versions_of(entry.name)), versions)
 
+    def best_fix(self, entry: Entry, *, across_majors: bool) -> Published | None:
+        """The version that a search would try first, if no other package's range stood in its way."""
+        self._candidates.prefetch([entry])
+        old, offered = entry.parsed_version, self._options_for(entry).tiers
+        tiers = ([each for each in tier if across_majors or not crosses_major(old, each.version)] for tier in offered)
+        return next((_patches_of(tier[0], tier)[-1] for tier in tiers if tier), None)
+
     def solve(self, entries: Sequence[Entry]) -> None:
         """What a move brings in can have advisories of its own, which the next round takes up."""
         for _ in range(_ROUNDS):
@@ -78,6 +86,8 @@ class UvSearch:
         candidates, tiers = self._candidates, dict[tuple[int, int], list[Published]]()
         now = candidates.open_advisories(entry.name, entry.version)
         for each in candidates.usable(entry, self._manifests):
+            if not self._request.bounds.may_move_to(Release(entry.name, str(each.version))):
+                continue
             left = candidates.open_advisories(entry.name, each.version)
             if _weight(left) < _weight(now) and {a.id for a in now} - {a.id for a in left}:
                 tiers.setdefault(_weight(left), []).append(each)
@@ -170,6 +180,8 @@ class UvSearch:
                 self.failures.setdefault(offers[0][0].entry.name, error)
             return False
         lockfile = self._context.lockfile(files)
+        if self._barred(lockfile):
+            return False
         for options, versions in offers:
             locked = lockfile.versions_of(options.entry.name)
             if options.entry.parsed_version in locked and locked.isdisjoint(each.version for each in versions):
@@ -191,13 +203,10 @@ class UvSearch:
         return {next(lower, options.entry.parsed_version)}
 
     def _without_downgrades(self, admitted: Admitted) -> tuple[Files, set[str]]:
-        """To allow a fix uv may also downgrade a parent. Each one that it downgrades gets a lower bound."""
+        """To allow a fix uv may also downgrade a parent, or move one that must stay. Each of those gets a range."""
         floors = set(self._floors)
         while True:
-            own = [
-                f"--upgrade-package={name}>={min(self._start.versions_of(name)).public}"
-                for name in sorted(floors - admitted.keys())
-            ]
+            own = [f"--upgrade-package={name}{self._range_for(name)}" for name in sorted(floors - admitted.keys())]
             files = self._resolver.run(self._files, ["lock", *self._flags(admitted), *own], admitted)
             lockfile = self._context.lockfile(files)
             fallen = {
@@ -206,9 +215,21 @@ class UvSearch:
                 if entry.is_from_index
                 and entry.parsed_version < min(self._start.versions_of(entry.name), default=entry.parsed_version)
             }
+            fallen |= self._barred(lockfile) & self._start.by_name.keys()
             if fallen <= floors:
                 return files, floors
             floors |= fallen
+
+    def _barred(self, lockfile: UvLockfile) -> set[str]:
+        new = (entry for entry in lockfile.entries if entry.is_from_index and self._is_new(entry))
+        return {entry.name for entry in new if not self._request.admits(entry.release)}
+
+    def _range_for(self, name: str) -> str:
+        locked = self._start.versions_of(name)
+        if name not in self._request.frozen | self._request.bounds.barred_names:
+            return f">={min(locked).public}"
+        newer = (each.version for each in self._candidates.newer(self._start.by_name[name][0]))
+        return self._exactly(name, locked.union(v for v in newer if self._request.admits(Release(name, str(v)))))
 
     def _flags(self, admitted: Admitted) -> list[str]:
         return [

@@ -19,19 +19,22 @@ class Indexes:
         """For each release that planning could not get, a clause that says why."""
 
     def page(self, entry: Entry) -> IndexPage:
-        if (entry.name, entry.place) not in self._pages:
-            self._pages[entry.name, entry.place] = self._read_page(entry)
-        return self._pages[entry.name, entry.place]
+        return self.page_at(entry.name, entry.place)
 
-    def _read_page(self, entry: Entry) -> IndexPage:
-        context, address = self._context, entry.place.address
-        unlisted = f"the versions of {entry.name} cannot be listed"
+    def page_at(self, name: str, place: Place) -> IndexPage:
+        if (name, place) not in self._pages:
+            self._pages[name, place] = self._read_page(name, place.address)
+        return self._pages[name, place]
+
+    def _read_page(self, name: str, address: str) -> IndexPage:
+        context = self._context
+        unlisted = f"the versions of {name} cannot be listed"
         if setting := context.config.index_proxy:
             raise PlanError(f"safefix does not follow {setting}, so {unlisted}")
         is_flat = any(index.is_flat and index.is_at(address) for index in context.indexes)
         index = address if "://" in address else str(context.root / address)
         try:
-            return read_page(context.client, index, entry.name, is_flat=is_flat)
+            return read_page(context.client, index, name, is_flat=is_flat)
         except NetworkError as error:
             if error.status not in (401, *WITHHOLDING):
                 raise
@@ -41,7 +44,7 @@ class Indexes:
             if error.status == 401:
                 advice = "Give the index a login with 'uv auth login' or UV_INDEX_NAME_USERNAME and _PASSWORD"
                 raise PlanError(f"{error}; {unlisted}. {advice}") from error
-            return IndexPage(problem=f"the index answers HTTP {error.status} for the page of {entry.name}")
+            return IndexPage(problem=f"the index answers HTTP {error.status} for the page of {name}")
 
     def is_unlisted(self, entry: Entry) -> bool:
         try:

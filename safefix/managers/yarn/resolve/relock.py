@@ -55,7 +55,9 @@ class Relocker:
             if (descriptor := f"{name}@{spec}") in locked or declared.member_for(name, spec):
                 continue
             forced = f"{name}@{rule.value}" if rule else ""
-            if forced in locked and (descriptor not in old or locked[forced] is not old.get(forced)):
+            if forced in locked and (
+                descriptor not in old or forced in chosen or locked[forced] is not old.get(forced)
+            ):
                 entry = locked[forced]
             elif rule and descriptor in old:
                 entry = old[descriptor]

@@ -11,8 +11,6 @@ from safefix.ecosystems.node.search.attempt import Move
 from safefix.ecosystems.node.search.candidates import Need, need_of
 from safefix.ecosystems.node.search.chooser import Chooser
 from safefix.ecosystems.node.search.locked import Pick
-from safefix.ecosystems.node.search.preference import weight
-from safefix.ecosystems.node.specs import Spec
 from safefix.ecosystems.node.versions import compatible_from, version_key
 from safefix.model.graph import Edge, EdgeKind, Graph, Origin, Package
 from safefix.model.project import Release, Scope
@@ -25,7 +23,6 @@ class Link(NamedTuple):
     pick: Pick
     kind: EdgeKind
     rule: Override | None = None
-    needs_override: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,6 @@ class OwnerProblem:
     graph: Graph
     scope: Scope
     rules: ParentOverrides
-    may_override: bool = False
     range_of: Callable[[Package, Edge], str] = lambda _, edge: edge.spec
     """For a lockfile that does not record the ranges."""
     locked_for: Callable[[str, str], Package | None] = lambda _name, _spec: None
@@ -99,14 +95,14 @@ class Walk:
             for own in self._packages[folder].edges
             if own.target and self._packages[own.target].release == target.release
         ]
-        links = [self._link(own, self._problem.rules, target, may_override=False) for _, own in declared]
+        links = [self._link(own, self._problem.rules, target) for _, own in declared]
         for (folder, own), link in zip(declared, links, strict=True):
             if link and link.pick.release != target.release:
                 self._tree.links.setdefault(folder, {})[own.name] = link
         if links:
             return links[0]
         compatible = " || ".join(f"{part} {compatible_from(target.version)}" for part in edge.spec.split("||"))
-        return self._link(edge._replace(spec=compatible), rules, target, may_override=False)
+        return self._link(edge._replace(spec=compatible), rules, target)
 
     def _locked(self, key: str) -> Pick:
         return Pick(self._packages[key].release, key)
@@ -123,8 +119,7 @@ class Walk:
             is_open = target.key in self._chooser.tainted
             if link is None and is_open and target.origin is Origin.REGISTRY:
                 asked = edge._replace(spec=self._chooser.locked.range_of(package, edge))
-                may_override = package.origin is Origin.REGISTRY
-                link = self._link(asked, rules, target, may_override=may_override)
+                link = self._link(asked, rules, target)
                 if link and link.pick.release != target.release:
                     self._tree.links.setdefault(owner, {})[edge.name] = link
             yield link.pick if link else self._locked(target.key), target
@@ -143,23 +138,23 @@ class Walk:
                 continue
             was = self._problem.locked_for(name, spec) or was
             is_kept = was is not None and not was.is_local and need_of(rules, name, spec).spec.accepts(*was.release)
-            if link := self._link(Edge(name, spec, kind, None), rules, was if is_kept else None, may_override=True):
+            if link := self._link(Edge(name, spec, kind, None), rules, was if is_kept else None):
                 links[name] = link
                 if was and not is_kept and was.name == link.pick.release.name:
                     self._tree.moves.append(Move(was.release, link.pick, frozenset()))
                 yield link.pick, was
 
-    def _link(self, edge: Edge, rules: Override, target: Package | None, *, may_override: bool) -> Link | None:
+    def _link(self, edge: Edge, rules: Override, target: Package | None) -> Link | None:
         chooser, need, rule = self._chooser, need_of(rules, edge.name, edge.spec), rules.follow(edge.name, edge.spec)[1]
         current = self._locked(target.key) if target else None
-        pick = chooser.choose(need, current).pick
+        # A new override no longer admits what is locked.
+        is_forced = current is not None and rule is not None and not need.spec.accepts(*current.release)
+        pick = chooser.choose(need, None if is_forced else current).pick
         if pick is None:
             return None
         if pick.key is None:
             pick = self._shared(need, pick)
         link = Link(pick, edge.kind, rule)
-        if self._problem.may_override and may_override and not rule and edge.name == pick.release.name:
-            link = self._beyond_its_range(link, need) or link
         if current and link.pick.release != current.release:
             clears = chooser.open_advisories(current, need.context) - chooser.open_advisories(link.pick, need.context)
             self._tree.moves.append(Move(current.release, link.pick, clears))
@@ -169,15 +164,3 @@ class Walk:
         """Several dependents would otherwise each bring their own lowest version."""
         others = (Pick(release) for release in self._coming if release.name == chosen.release.name)
         return next((other for other in others if self._chooser.is_as_good(need, other, chosen)), chosen)
-
-    def _beyond_its_range(self, link: Link, need: Need) -> Link | None:
-        """A compatible version that the parent does not admit, for a package that has advisories of its own."""
-        held = link.pick.release
-        if not self._chooser.locked.hits(held):
-            return None
-        wider = Need(Spec(held.name, compatible_from(held.version)), need.context)
-        better = self._chooser.choose(wider, link.pick).pick
-        if better is None or need.spec.accepts(*better.release):
-            return None
-        is_safer = weight(self._chooser.locked.hits(better.release)) < weight(self._chooser.locked.hits(held))
-        return Link(better, link.kind, needs_override=True) if is_safer else None

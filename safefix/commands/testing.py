@@ -1,0 +1,194 @@
+"""`--test`: keeps the upgrades under which the user's command passes.
+
+Each trial is a transaction of its own that starts from the old project, so a kill at any moment is rolled back to that.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from safefix.commands.install import install
+from safefix.commands.job import Job
+from safefix.commands.pricing import judge_and_price
+from safefix.commands.replanning import avoided_risks, blaming, part_of, replan
+from safefix.commands.reporting import ReportBuilder
+from safefix.commands.test_command import TestCommand
+from safefix.commands.tools import Part
+from safefix.model.bounds import Bounds
+from safefix.model.change import UpgradeKind, version_numbers
+from safefix.model.errors import ApplyError, ManagerError, PlanError
+from safefix.model.estimate import Estimate
+from safefix.model.passing import Passing, keep_passing
+from safefix.model.plan import Obstacle, Plan, Reason
+from safefix.model.project import Release
+from safefix.model.proposal import Intent, merge_plans
+from safefix.model.report import TestRuns
+from safefix.model.units import counted
+from safefix.model.upgrade import TestOutcome, Upgrade
+from safefix.system import interrupts
+
+# How often a lower version is tried in place of one that failed, before a major step is given up.
+_STEPS_DOWN = 2
+# After this many failures with no pass between them, the tests are tried on the old project again.
+_SUSPICIOUS = 3
+
+
+class _Trial(NamedTuple):
+    parts: Sequence[Part]
+    cost: Estimate
+    problem: str | None = None
+    """Why it cannot be installed."""
+
+    @property
+    def upgrades(self) -> list[Upgrade]:
+        return [upgrade for _, proposal in self.parts for upgrade in proposal.plan.upgrades]
+
+    @property
+    def is_empty(self) -> bool:
+        return all(proposal.plan.is_empty for _, proposal in self.parts)
+
+
+def install_tested(job: Job, report: ReportBuilder, parts: Sequence[Part], cost: Estimate) -> None:
+    tests = TestCommand(job, parts)
+    try:
+        tests.check_passes_unchanged()
+        _Search(job, report, tests, _Trial(parts, cost)).run()
+    finally:
+        report.add(tests=TestRuns(tests.command, tests.runs))
+
+
+class _Search:
+    def __init__(self, job: Job, report: ReportBuilder, tests: TestCommand, whole: _Trial) -> None:
+        self._job, self._report, self._tests, self._whole = job, report, tests, whole
+        self._results: dict[object, str | None] = {}
+        self._applied: list[Plan] | None = None
+        self._kept: list[Upgrade] = []
+        self._failed: dict[Upgrade, str] = {}
+        self._best: _Trial | None = None
+        self._has_checked_again = False
+
+    def run(self) -> None:
+        if (failure := self._test(self._whole, keep=True)) is None:
+            return self._finish(self._whole)
+        if self._whole.parts[0][1].intent is not Intent.FIX or not self._whole.upgrades:
+            raise ApplyError(f"`{self._tests.command}` fails with this change.\n{failure}")
+        has_failed = self._try_out(self._whole.upgrades)
+        for _ in range(_STEPS_DOWN):
+            has_failed = has_failed and self._try_out(self._lower_upgrades(with_majors=True))
+        if any(each.kind is UpgradeKind.MAJOR for each in self._failed):
+            self._try_out(self._lower_upgrades(with_majors=False))
+        best = self._best or self._plan([])
+        dropped = {each: _obstacle(each, self._tests.command) for each in self._failed}
+        best = best._replace(parts=blaming(best.parts, self._whole.parts, dropped))
+        if not best.is_empty:
+            interrupts.raise_if_dropped()
+            self._applied = install(self._job, self._report, best.parts, best.cost)
+        return self._finish(best)
+
+    def _finish(self, trial: _Trial) -> None:
+        shown = merge_plans([proposal.plan for _, proposal in trial.parts])
+        plan = replace(merge_plans(self._applied), strategy=shown.strategy) if self._applied else shown
+        passed = (replace(each, test=TestOutcome(True)) for each in plan.upgrades)
+        failed = (replace(each, test=TestOutcome(False, why)) for each, why in self._failed.items())
+        plan = replace(plan, upgrades=(*passed, *(each for each in failed if each not in plan.upgrades)))
+        self._report.add(plan=plan, estimate=trial.cost)
+        if self._applied:
+            self._report.add_applied(plan)
+
+    def _try_out(self, upgrades: Sequence[Upgrade]) -> bool:
+        """Beside those that have passed, the mildest first. Returns whether any failed."""
+        if not upgrades:
+            return False
+        ordered = sorted(upgrades, key=lambda each: list(UpgradeKind).index(each.kind))
+        passing = keep_passing(
+            ordered, lambda batch: self._plan([*self._kept, *batch]), self._test, should_stop=self._check_not_flaky
+        )
+        self._kept, self._best = self._kept + passing.kept, passing.result or self._best
+        self._failed |= passing.dropped
+        return bool(passing.dropped)
+
+    def _check_not_flaky(self, passing: Passing[Upgrade, _Trial, str]) -> bool:
+        """Tests that leave something behind can fail every run but the first, and each upgrade would be blamed."""
+        if len(passing.dropped) == _SUSPICIOUS and not (passing.kept or self._kept or self._has_checked_again):
+            self._has_checked_again = True
+            self._tests.check_passes_unchanged()
+        return False
+
+    def _plan(self, upgrades: Sequence[Upgrade]) -> _Trial:
+        interrupts.raise_if_dropped()
+        if set(upgrades) == set(self._whole.upgrades):
+            return self._whole
+        try:
+            with self._job.progress(f"Planning {counted(len(upgrades), 'upgrade')}"):
+                parts = part_of(self._whole.parts, upgrades)
+        except PlanError as error:
+            return self._whole._replace(problem=f"It could not be planned without the others: {error}")
+        cost, refusals = judge_and_price(self._job, parts)
+        trial = _Trial(parts, cost, refusals[0].message if refusals else None)
+        risky = next((each for each in trial.upgrades if self._has_unseen_risk(each)), None)
+        return (
+            trial._replace(problem=f"Without the others, {risky.name} has a risk that was not shown.")
+            if risky
+            else trial
+        )
+
+    def _test(self, trial: _Trial, *, keep: bool = False) -> str | None:
+        if trial.problem or trial.is_empty:
+            return trial.problem
+        key = tuple((change.path, change.after) for _, proposal in trial.parts for change in proposal.plan.files)
+        label = f"Testing {counted(len(trial.upgrades), 'upgrade')}" if trial.upgrades else "Testing the change"
+
+        def try_out() -> bool:
+            self._results[key] = self._tests.failure_with(trial.parts, label)
+            return keep and self._results[key] is None
+
+        if key not in self._results:
+            interrupts.raise_if_dropped()
+            try:
+                self._applied = install(self._job, self._report, trial.parts, trial.cost, try_out)
+            except ApplyError as error:
+                # An interrupt, a full disk or a failing registry says nothing about the upgrades.
+                if not isinstance(error.__cause__, ApplyError | ManagerError):
+                    raise
+                self._results[key] = f"The install failed: {error}"
+        return self._results[key]
+
+    def _lower_upgrades(self, *, with_majors: bool) -> list[Upgrade]:
+        """Those that a plan takes in place of the failed ones, and that clear something which is still left."""
+        majors = {each.name for each in self._failed if each.kind is UpgradeKind.MAJOR and not with_majors}
+        spared = frozenset(release for each in self._kept for release in each.releases)
+        done = {(f.identity, f.version) for each in (self._best.upgrades if self._best else ()) for f in each.clears}
+        found = []
+        for tools, proposal in self._whole.parts:
+            failed = [each for each in self._failed if each.manager == proposal.state.project.manager]
+            given_up = [each for each in failed if each.kind is UpgradeKind.MAJOR and each.name in majors]
+            withdrawn = frozenset((each.name, UpgradeKind.MAJOR) for upgrade in given_up for each in upgrade.breaks)
+            ceilings = frozenset(ceiling for each in failed if each not in given_up for ceiling in _ceilings(each))
+            try:
+                with self._job.progress("Looking for lower versions"):
+                    bounds = Bounds(withdrawn=withdrawn, ceilings=ceilings, spared=spared)
+                    found += replan(tools, proposal, bounds).plan.upgrades if failed else ()
+            except PlanError:
+                continue
+        fresh = (each for each in found if each not in self._failed and each not in self._kept)
+        useful = (each for each in fresh if any((f.identity, f.version) not in done for f in each.clears))
+        return [each for each in useful if not self._has_unseen_risk(each)]
+
+    def _has_unseen_risk(self, upgrade: Upgrade) -> bool:
+        """A version that was not in the plan may have only a kind of risk that its package was shown with."""
+        seen = {(risk.kind, risk.release.name) for each in self._whole.upgrades for risk in each.risks}
+        is_avoided = bool(avoided_risks(upgrade, self._whole.parts[0][1].state.settings.avoid))
+        return is_avoided or any((risk.kind, risk.release.name) not in seen for risk in upgrade.risks)
+
+
+def _ceilings(failed: Upgrade) -> Iterator[Release]:
+    """The start of the major that failed, or for a smaller step, of the minor."""
+    for step in failed.leads:
+        old, new = version_numbers(step.old), version_numbers(step.new)
+        digits = 1 if new[:1] != old[:1] else 2
+        if failed.kind is not UpgradeKind.MAJOR or step.is_direct or not any(s.is_direct for s in failed.leads):
+            yield Release(step.name, ".".join(map(str, new[:digits])) or "0")
+
+
+def _obstacle(upgrade: Upgrade, command: str) -> Obstacle:
+    return Obstacle(Reason.TESTS_FAILED, f"`{command}` fails with {upgrade.leads[0].release}.")

@@ -1,0 +1,66 @@
+"""What `--only` and `--skip` select."""
+
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+
+from safefix.model.audit import Audit
+from safefix.model.declaration import Declarations
+from safefix.model.finding import Finding
+from safefix.model.graph import Graph
+from safefix.model.project import is_named
+
+
+def selected(audit: Audit) -> list[Finding]:
+    settings = audit.state.settings
+    wanted = {finding for word in settings.only for finding in _named_by(word, audit)}
+    return [f for f in audit.findings if (f in wanted or not settings.only) and not f.is_named(settings.skip)]
+
+
+def _named_by(word: str, audit: Audit) -> list[Finding]:
+    """A package that has no advisory itself stands for those that come through it."""
+    if own := [finding for finding in audit.findings if finding.is_named([word])]:
+        return own
+    below = audit.state.graph.walk(_keys_named(audit.state.graph, [word]), lambda *_: True)
+    return [finding for finding in audit.findings if not below.keys().isdisjoint(finding.paths)]
+
+
+def skipped_packages(audit: Audit) -> frozenset[str]:
+    graph = audit.state.graph
+    return frozenset(graph.packages[key].name for key in _keys_named(graph, audit.state.settings.skip))
+
+
+def _keys_named(graph: Graph, words: Sequence[str]) -> list[str]:
+    packages = graph.packages.items() if words else ()
+    return [key for key, package in packages if not package.is_local and is_named(package.name, words)]
+
+
+def unmatched_words(audited: Sequence[tuple[Declarations, Audit]]) -> Iterator[str]:
+    """A warning for each name or pattern that has no effect."""
+    audits = [audit for _, audit in audited]
+    settings, findings = audits[0].state.settings, [finding for audit in audits for finding in audit.findings]
+    locked = {package.name for audit in audits for package in audit.state.graph.packages.values()}
+    for word in settings.only:
+        if not any(_named_by(word, audit) for audit in audits):
+            hint = _hint(word, {finding.package for finding in findings})
+            yield f"--only {word}: no advisory in scope has that name or is in that package.{hint}"
+    for word in settings.skip:
+        if not any(is_named(name, [word]) for name in locked) and not any(f.is_named([word]) for f in findings):
+            yield f"--skip {word}: no package or advisory here has that name.{_hint(word, locked)}"
+    for word in settings.allow_major:
+        if not any(is_named(name, [word]) for role, audit in audited for name in _declared_names(role, audit)):
+            declared = {name for role, audit in audited for name in _declared_names(role, audit)}
+            is_indirect = any(is_named(name, [word]) for name in locked)
+            hint = " To force an indirect one, use --overrides." if is_indirect else _hint(word, declared)
+            yield f"--allow-major {word}: the project declares no dependency of that name.{hint}"
+
+
+def _declared_names(role: Declarations, audit: Audit) -> Iterator[str]:
+    """An alias goes by both its names."""
+    graph = audit.state.graph
+    yield from (each.name for each in role.read(audit.state.files))
+    edges = (edge for package in graph.packages.values() if package.is_local for edge in package.edges)
+    yield from (graph.packages[edge.target].name for edge in edges if edge.target)
+
+
+def _hint(word: str, names: set[str]) -> str:
+    return "".join(f" Did you mean {name}?" for name in get_close_matches(word[:100], sorted(names - {word}), 1, 0.75))
