@@ -1,4 +1,5 @@
 import argparse
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from safefix.commands.audit import fix
 
+    if arguments.folder == Path("fix") and not arguments.folder.is_dir():
+        # `npm audit fix` is the habit.
+        at = max(index for index, word in enumerate(arguments.words) if Path(word) == arguments.folder)
+        arguments.words = arguments.words[:at] + arguments.words[at + 1 :]
+        arguments.folder = Path(os.environ.get("SAFEFIX_DEFAULT_DIR") or ".")
     output = Output(arguments)
     job = make_job(arguments, output, changes=arguments.save_plan is None)
     return output.emit(fix(replace(job, save_plan=arguments.save_plan)))

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from safefix.cli.destinations import (
     FORMATS,
@@ -17,11 +18,14 @@ from safefix.cli.destinations import (
     read_destinations,
     repository_prefix,
 )
-from safefix.cli.terminal import Spinner, can_ask, confirm, is_terminal, make_console, surviving_failure
+from safefix.cli.terminal import YES, Spinner, ask, can_ask, confirm, is_terminal, make_console, surviving_failure
 from safefix.model.errors import Exit, InputError
 from safefix.model.progress import Progress
 from safefix.model.report import Report, Status
 from safefix.report.sanitize import plain, plain_lines
+
+if TYPE_CHECKING:
+    from safefix.commands.job import Choose
 
 __all__ = ["Output", "add_output_options", "can_ask", "confirm", "emit_failure", "make_console"]
 
@@ -50,14 +54,22 @@ class Output:
         self._shown: Report | None = None
         self._asks_on_stderr = self.format != "text" or (is_terminal(sys.stderr) and not is_terminal(sys.stdout))
 
-    def approve(self, report: Report, choose: object = None) -> bool:
+    def approve(self, report: Report, choose: "Choose | None" = None) -> bool:
         """Shows the plan, and asks whether to apply it."""
+        offered = report.plan.upgrades if report.plan else ()
+        chosen: Report | None = report
         with surviving_failure():
-            self._show_plan(report)
-            return confirm("Apply?", stderr=self._asks_on_stderr)
+            while chosen and chosen.plan and not chosen.plan.is_empty:
+                self._show_plan(chosen)
+                answer = ask("Apply? [y/N/choose]" if choose else "Apply? [y/N]", stderr=self._asks_on_stderr)
+                if not choose or answer not in ("c", "choose"):
+                    return answer in YES
+                from safefix.cli.choosing import pick_upgrades
+
+                chosen = pick_upgrades(offered, chosen, choose, stderr=self._asks_on_stderr)
         return False
 
-    def announce(self, report: Report, _choose: object = None) -> bool:
+    def announce(self, report: Report, choose: "Choose | None" = None) -> bool:
         """Approves without asking. Someone who reads along still sees the plan before it is applied."""
         if self.format == "text" and not self._asks_on_stderr:
             with surviving_failure():
@@ -67,7 +79,10 @@ class Output:
     def _show_plan(self, report: Report) -> None:
         from safefix.report import text
 
-        text.show_plan(report, make_console(stderr=self._asks_on_stderr))
+        console = make_console(stderr=self._asks_on_stderr)
+        if self._shown:
+            console.line()
+        text.show_plan(report, console)
         self._shown = report
 
     def emit(self, report: Report) -> Exit:

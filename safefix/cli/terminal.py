@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
 
+YES = ("y", "yes")
 _PATIENCE_SECONDS = 15
 
 
@@ -50,15 +51,20 @@ def can_ask() -> bool:
 
 def confirm(question: str, *, stderr: bool = False) -> bool:
     """Asks `question [y/N]` where it can be seen. Anything but yes, and the end of input, means no."""
+    return ask(f"{question} [y/N]", stderr=stderr) in YES
+
+
+def ask(question: str, *, stderr: bool = False) -> str | None:
+    """The answer in lower case, or None at the end of input."""
     stream = sys.stderr if stderr or not is_terminal(sys.stdout) else sys.stdout
-    print(f"{plain(question)} [y/N] ", end="", file=stream, flush=True)
+    print(f"{plain(question)} ", end="", file=stream, flush=True)
     try:
         answer = sys.stdin.readline() if sys.stdin else ""
     except UnicodeDecodeError:
-        return False
+        return None
     if not answer.endswith("\n"):
         print(file=stream)
-    return answer.strip().lower() in ("y", "yes")
+    return answer.strip().lower() if answer else None
 
 
 def make_console(*, stderr: bool = False) -> "Console":

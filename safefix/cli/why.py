@@ -11,6 +11,7 @@ _SETTINGS = (
     "bump-pins",
     "cooldown",
     "allow-major",
+    "overrides",
     "exclude",
     "allow",
     "include-uninstalled",

@@ -54,9 +54,13 @@ def _planned_further(tools: Tools, proposal: Proposal) -> Proposal | None:
     is_widest = "*" in state.settings.allow_major and state.settings.overrides == "any" and _is_minimal(state.settings)
     if is_widest or all(each.reason in _BEYOND_OPTIONS for each in proposal.plan.remaining):
         return None
-    scope = proposal.target.scope if proposal.target else state.installed and state.installed.scope
+    scope = proposal.target.scope if proposal.target else state.held if state.installed else None
     then = replace(
-        state, files=resolution.files, graph=resolution.graph, installed=scope and Installed(scope), settings=settings
+        state,
+        files=resolution.files,
+        graph=resolution.graph,
+        installed=Installed(scope) if scope else None,
+        settings=settings,
     )
     audit = replace(proposal.audit, state=then, findings=proposal.audit.reaudit(resolution.graph, {}, scope))
     start = replace(proposal, audit=audit, target=None)

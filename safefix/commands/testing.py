@@ -158,7 +158,7 @@ class _Search:
         majors = {each.name for each in self._failed if each.kind is UpgradeKind.MAJOR and not with_majors}
         spared = frozenset(release for each in self._kept for release in each.releases)
         done = {(f.identity, f.version) for each in (self._best.upgrades if self._best else ()) for f in each.clears}
-        found = []
+        found: list[Upgrade] = []
         for tools, proposal in self._whole.parts:
             failed = [each for each in self._failed if each.manager == proposal.state.project.manager]
             given_up = [each for each in failed if each.kind is UpgradeKind.MAJOR and each.name in majors]

@@ -146,8 +146,8 @@ def _step(versioning: Versioning, declaration: Declaration, description: str, ol
     name, is_upgrade = declaration.name, versioning.sort_key(new) >= versioning.sort_key(old)
     is_major = versioning.is_major_step(declaration, old, new)
     if is_major or not versioning.loosened(declaration, Release(name, old), across_majors=False):
-        return Break(name, description, None, is_upgrade, is_major, UpgradeKind.MAJOR, f"--allow-major {name}")
-    return Break(name, description, None, is_upgrade, is_major, UpgradeKind.PIN, "--bump-pins")
+        return Break(name, description, None, is_upgrade, is_major, UpgradeKind.MAJOR, f"--allow-major {name}", new)
+    return Break(name, description, None, is_upgrade, is_major, UpgradeKind.PIN, "--bump-pins", new)
 
 
 def edits_only_ranges(role: Declarations, file: str, before: bytes, after: bytes) -> bool:

@@ -54,6 +54,8 @@ class Break:
     kind: UpgradeKind = UpgradeKind.MAJOR
     option: str = ""
     """The option under which a fix may make it."""
+    version: str = ""
+    """The one that it makes way for."""
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from safefix.model.change import Change, version_numbers
+from safefix.model.change import Break, Change, Edit, UpgradeKind, version_numbers
 from safefix.model.estimate import Estimate
-from safefix.model.finding import Advisory, Finding, Severity, worst_first
+from safefix.model.finding import Advisory, Finding, worst_first
 from safefix.model.plan import Plan
 from safefix.model.report import Alternative, Report, Status
-from safefix.model.rule import RuleKind, Source
+from safefix.model.rule import RuleKind
+from safefix.model.upgrade import Upgrade
 
 _FEW_CHANGES = 12
 
@@ -37,41 +38,11 @@ class ChangeRow:
         return f"{self.old} → {self.new}" + " (downgrade)" * self.is_downgrade
 
 
-@dataclass(frozen=True)
-class Group:
-    """Findings that share a package and advice."""
-
-    findings: tuple[Finding, ...]
-    """Worst first."""
-    advice: str
-    source: Source | None
-
-    @property
-    def package(self) -> str:
-        return self.findings[0].package
-
-    @property
-    def severity(self) -> Severity:
-        return self.findings[0].advisory.severity
-
-    @property
-    def versions(self) -> str:
-        return ", ".join(dict.fromkeys(finding.version for finding in self.findings))
-
-    @property
-    def advisories(self) -> tuple[Advisory, ...]:
-        return _advisories(self.findings)
-
-    @property
-    def trail(self) -> str:
-        names = self.findings[0].trail
-        return " › ".join(names) if len(names) > 1 else ""
-
-
 def change_rows(plan: Plan) -> list[ChangeRow]:
-    """Those that clear something come first, worst first, and then the downgrades."""
+    """The changes that belong to no upgrade. Those that clear something come first, and then the downgrades."""
+    claimed = {change for upgrade in plan.upgrades for change in upgrade.changes}
     moves: dict[tuple[str, str | None, str | None], list[Change]] = {}
-    for change in plan.changes:
+    for change in (each for each in plan.changes if each not in claimed):
         moves.setdefault((change.name, change.old, change.new), []).append(change)
     is_way_back = plan.strategy in ("undo", "repair")
     rows = [
@@ -79,7 +50,7 @@ def change_rows(plan: Plan) -> list[ChangeRow]:
             *move,
             copies=len(changes),
             on_disk=any(change.on_disk for change in changes),
-            advisories=_advisories(finding for change in changes for finding in change.clears),
+            advisories=distinct_advisories(finding for change in changes for finding in change.clears),
             is_downgrade=not is_way_back and [] < version_numbers(move[2]) < version_numbers(move[1]),
         )
         for move, changes in moves.items()
@@ -100,6 +71,33 @@ def shown_rows(rows: Sequence[ChangeRow]) -> int:
     return len(rows) if len(rows) <= max(_FEW_CHANGES, clearing + 2) else clearing or _FEW_CHANGES
 
 
+def shown_upgrades(plan: Plan, room: int) -> tuple[list[Upgrade], list[Upgrade]]:
+    """Those to list, and those to sum up. What needs a second look is listed even where there is no room."""
+    made = [each for each in plan.upgrades if not each.has_failed]
+    plain = [
+        each
+        for each in made
+        if each.kind is UpgradeKind.IN_RANGE and not each.risks and not any(step.is_direct for step in each.leads)
+    ]
+    rest = plain[max(0, room - len(made) + len(plain)) :]
+    rest = rest if len(rest) > 2 else []
+    return [each for each in made if each not in rest], rest
+
+
+def is_breaking(edit: Edit, plan: Plan) -> bool:
+    """A pin that is raised within its major is not."""
+    return any(each.crosses_major and each.is_upgrade and _is_of(each, edit) for each in plan.breaks)
+
+
+def other_breaks(plan: Plan) -> list[Break]:
+    """Those that no edit tells of."""
+    return [each for each in plan.breaks if not (each.is_upgrade and any(_is_of(each, edit) for edit in plan.edits))]
+
+
+def _is_of(change: Break, edit: Edit) -> bool:
+    return change.source == edit.source and change.name in edit.name
+
+
 def weighed_commands(report: Report) -> list[Alternative]:
     """Every documented command, whether it was planned or not, and then the generic ones."""
     weighed = {alternative.command for alternative in report.alternatives}
@@ -108,7 +106,10 @@ def weighed_commands(report: Report) -> list[Alternative]:
         for rule in report.rules.of_kind(RuleKind.COMMAND)
         if rule.value not in weighed
     ]
-    return sorted([*report.alternatives, *others], key=lambda alternative: alternative.kind)
+    # Without workspaces, the generic command can install nothing that is not wanted.
+    has_workspaces = any(len(each.in_scope + each.left_out) > 1 for each in report.projects)
+    telling = [each for each in report.alternatives if each.kind != "generic" or each.refused or has_workspaces]
+    return sorted([*telling, *others], key=lambda alternative: alternative.kind)
 
 
 def shown_estimate(report: Report) -> Estimate | None:
@@ -121,15 +122,5 @@ def offered_plan(report: Report) -> Plan | None:
     return report.plan if report.status in (Status.CLEAN, Status.PLANNED, Status.APPLIED) else None
 
 
-def left_groups(report: Report) -> list[Group]:
-    """What the plan leaves; without a plan, every finding."""
-    plan = report.plan
-    advice = {left.finding: (left.advice, left.source) for left in plan.remaining} if plan else {}
-    groups: dict[tuple[str, str, Source | None], list[Finding]] = {}
-    for finding in worst_first(advice if plan else report.findings):
-        groups.setdefault((finding.package, *advice.get(finding, ("", None))), []).append(finding)
-    return [Group(tuple(findings), text, source) for (_, text, source), findings in groups.items()]
-
-
-def _advisories(findings: Iterable[Finding]) -> tuple[Advisory, ...]:
+def distinct_advisories(findings: Iterable[Finding]) -> tuple[Advisory, ...]:
     return tuple({finding.advisory.id: finding.advisory for finding in worst_first(findings)}.values())

@@ -2,20 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 
+from safefix.model.change import UpgradeKind
 from safefix.model.finding import Advisory
 from safefix.model.report import Report
 from safefix.model.rule import RuleKind, Source
-from safefix.report import wording
+from safefix.model.units import counted
+from safefix.model.upgrade import Upgrade
+from safefix.report import upgrade_wording, wording
 from safefix.report.digest import (
     ChangeRow,
-    Group,
     change_rows,
-    left_groups,
+    distinct_advisories,
+    is_breaking,
+    other_breaks,
     shown_estimate,
     shown_rows,
+    shown_upgrades,
     weighed_commands,
 )
-from safefix.report.markup import code, link, prose, table, text
+from safefix.report.left import Group, left_findings, left_groups, next_upgrades
+from safefix.report.markup import block, code, link, prose, table, text
 from safefix.report.sanitize import plain_lines
 from safefix.report.shareable import shareable
 
@@ -25,15 +31,17 @@ MARKER = "<!-- safefix report -->"
 # Small enough for a pull request's comment, and so far below a step summary's 1 MiB.
 _MOST_BYTES = 60_000
 _MOST_ROWS = 50
-_MOST_ADVISORIES = 3
+_MOST_ADVISORIES = 30
 
 Block = Sequence[str]
 
 
 def render(report: Report) -> str:
     report = shareable(report)
-    sections = (_head, _refusals, _remarks, _damage, _changes, _cost, _left, _rules, _set_aside)
-    lines = [line for section in sections for block in section(report) if block for line in (*block, "")]
+    sections = (_head, _refusals, _remarks, _damage, _changes, _failed, _cost, _left, _rules, _set_aside)
+    blocks = (own for section in sections for own in section(report) if own)
+    # A fenced block is kept whole or not at all.
+    lines = [line for own in blocks for line in (*(["\n".join(own)] if own[0].startswith("```") else own), "")]
     kept, size = [MARKER], 0
     for line in lines:
         size += len(line.encode()) + 1
@@ -77,6 +85,11 @@ def _changes(report: Report) -> Iterator[Block]:
     if plan is None or plan.is_empty:
         return
     yield [f"### {text(wording.plan_heading(report, plan))}"]
+    shown, folded = shown_upgrades(plan, _MOST_ROWS)
+    if shown:
+        yield table(("Severity", "Package", "Change", "Clears", "Remarks"), map(_upgrade_cells, shown))
+    if folded:
+        yield [f"And {upgrade_wording.folded(folded)}."]
     rows = change_rows(plan)
     count = min(_MOST_ROWS, shown_rows(rows))
     if rows:
@@ -84,17 +97,50 @@ def _changes(report: Report) -> Iterator[Block]:
     if rest := rows[count:]:
         yield [f"And {wording.other_changes(rest)}."]
     lines = [f"- Runs {code(command)}" for command in plan.commands]
-    lines += [f"- Edits {code(str(edit.source))}: {text(wording.edit(edit))}" for edit in plan.edits]
-    lines += [f"- **Breaking:** {prose(item.description)}{_place(item.source)}" for item in plan.breaks]
+    for edit in plan.edits:
+        label = "**Breaking:** edits" if is_breaking(edit, plan) else "Edits"
+        lines.append(f"- {label} {code(str(edit.source))}: {text(wording.edit(edit))}")
+    lines += [f"- **Breaking:** {prose(item.description)}{_place(item.source)}" for item in other_breaks(plan)]
     if plan.introduced:
         lines.append(f"- **Brings in** {text(wording.introduced(plan))}")
+    if unknown := upgrade_wording.unknown_risks(plan.upgrades):
+        lines.append(f"- Unknown: {unknown}")
     yield from _some(lines)
+
+
+def _upgrade_cells(upgrade: Upgrade) -> Sequence[str]:
+    others = upgrade_wording.other_packages(upgrade)
+    remarks = [
+        *(f"**{text(upgrade_wording.risk(risk, upgrade, in_full=True))}**" for risk in upgrade.risks),
+        upgrade_wording.KINDS[upgrade.kind],
+        *_along(upgrade),
+        text(upgrade_wording.through(upgrade)),
+        f"with {counted(others, 'more package')}" if others else "",
+    ]
+    return *_lead_cells(upgrade), _links(distinct_advisories(upgrade.clears)), "; ".join(filter(None, remarks))
+
+
+def _lead_cells(upgrade: Upgrade) -> Sequence[str]:
+    severity = upgrade.clears[0].advisory.severity if upgrade.clears else ""
+    return severity, code(upgrade.name), link(upgrade_wording.move(upgrade.leads[0]), upgrade.link)
+
+
+def _along(upgrade: Upgrade) -> list[str]:
+    steps = upgrade_wording.other_direct_steps(upgrade)
+    return [f"with {code(step.name)} {text(upgrade_wording.move(step))}" for step in steps]
 
 
 def _change_cells(row: ChangeRow) -> Sequence[str]:
     copies = f" ({row.copies} copies)" if row.copies > 1 else ""
     severity = row.advisories[0].severity if row.advisories else ""
     return severity, code(row.name), text(row.move) + copies, _links(row.advisories)
+
+
+def _failed(report: Report) -> Iterator[Block]:
+    for upgrade in report.plan.upgrades if report.plan else ():
+        if upgrade.test and upgrade.has_failed:
+            yield [f"### Failed the tests: {' '.join([*_lead_cells(upgrade)[1:], *_along(upgrade)])}"]
+            yield block(upgrade.test.output)
 
 
 def _cost(report: Report) -> Iterator[Block]:
@@ -108,18 +154,32 @@ def _cost(report: Report) -> Iterator[Block]:
 
 
 def _left(report: Report) -> Iterator[Block]:
-    groups = left_groups(report)
-    if groups:
-        yield [f"### {wording.left_heading(report, groups)}"]
+    if not (findings := left_findings(report)):
+        return
+    yield [f"### {wording.left_heading(report, findings)}"]
+    if report.suggestion:
+        yield table(("Severity", "Package", "Change", "Clears", "Takes"), map(_next_cells, next_upgrades(report)))
+    if groups := left_groups(report):
         yield table(("Severity", "Package", "Advisories", "Details"), map(_left_cells, groups[:_MOST_ROWS]))
     if rest := groups[_MOST_ROWS:]:
-        yield [f"And {text(wording.other_groups(rest))}."]
+        yield [f"And {text(wording.other_findings([finding for group in rest for finding in group.findings]))}."]
+    if report.suggestion:
+        yield [text(upgrade_wording.suggestion_lead(report.suggestion))]
+        yield block(upgrade_wording.suggested_command(report.suggestion))
+
+
+def _next_cells(upgrade: Upgrade) -> Sequence[str]:
+    kind = upgrade_wording.KINDS[upgrade.kind] or "a step in range"
+    held = f": {text(upgrade_wording.holders(upgrade))}" if upgrade.kind is UpgradeKind.OVERRIDE else ""
+    return (
+        *_lead_cells(upgrade),
+        _links(distinct_advisories(upgrade.clears)),
+        "; ".join([kind + held, *_along(upgrade)]),
+    )
 
 
 def _left_cells(group: Group) -> Sequence[str]:
-    details = [group.advice and prose(group.advice) + _place(group.source), group.trail and f"Via {code(group.trail)}."]
-    package = f"{code(group.package)} {text(group.versions)}"
-    return group.severity, package, _links(group.advisories), " ".join(filter(None, details))
+    return group.severity, text(group.subject), _links(group.advisories), prose(group.advice) + _place(group.source)
 
 
 def _rules(report: Report) -> Iterator[Block]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from safefix.report.sanitize import clipped, plain, web_address
+from safefix.report.sanitize import clipped, plain, plain_lines, web_address
 
 _LONGEST = 2000
 _SPECIAL = re.compile(r"[\\`*\[\]<>&~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -32,6 +32,13 @@ def code(words: str) -> str:
     fence = "`" * (max(map(len, re.findall("`+", content)), default=0) + 1)
     padding = " " if "`" in content else ""
     return f"{fence}{padding}{content}{padding}{fence}" if content else ""
+
+
+def block(output: str) -> list[str]:
+    """The lines of a fenced block, which no line of the output can end."""
+    lines = [clipped(line, _LONGEST) for line in plain_lines(output)]
+    fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
+    return [fence, *lines, fence]
 
 
 def link(label: str, address: str) -> str:

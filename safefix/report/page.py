@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from safefix.report.sanitize import plain
+from safefix.report.sanitize import plain, plain_lines
 
 Part = str | tuple[str, str]
 """Text, or text and its style."""
@@ -29,6 +30,14 @@ _WORD = re.compile(
 )
 
 
+class Row(NamedTuple):
+    cells: Sequence[Part]
+    """A label, a name and its versions."""
+    remarks: Sequence[str]
+    """The same in several lengths, the longest first."""
+    below: Sequence[Part] = ()
+
+
 class Page:
     def __init__(self, console: Console) -> None:
         self._console = console
@@ -41,9 +50,9 @@ class Page:
         self._is_empty = True
         self._owes_gap = False
 
-    def gap(self) -> None:
-        """A blank line, if there is something both before and after it."""
-        self._owes_gap = not self._is_empty
+    def gap(self, *, always: bool = False) -> None:
+        """A blank line, if there is something after it and, unless `always`, before it."""
+        self._owes_gap = always or not self._is_empty
 
     def text(self, *parts: Part) -> Text:
         pairs = ((part, "") if isinstance(part, str) else part for part in parts)
@@ -81,6 +90,45 @@ class Page:
                 if width and (is_aligned or cell.plain):
                     line.append_text(cell).append(" " * (2 + (width - cell.cell_len if is_aligned else 0)))
             self._print(line)
+
+    def rows(self, rows: Sequence[Row], indent: int = 2) -> None:
+        """Each with the longest remark that fits its line. Names get a column of their own where there is room."""
+        labels = max((self.text(row.cells[0]).cell_len for row in rows), default=0)
+        margin = indent + (labels + 2 if labels and self.width >= _NARROW else 2)
+        for heads in (self._heads(rows, indent, layout) for layout in range(3)):
+            if all(
+                head.cell_len + self.text(*row.remarks[-1:]).cell_len <= self.width
+                for head, row in zip(heads, rows, strict=True)
+            ):
+                break
+        for head, row in zip(heads, rows, strict=True):
+            fitting = (each for each in row.remarks if head.cell_len + self.text(each).cell_len <= self.width)
+            remark = self.text((next(fitting, "".join(row.remarks[-1:])), "dim"))
+            self._flow(head, _words(remark), margin)
+            for part in row.below:
+                self.say(part, indent=margin, hang=2)
+
+    def _heads(self, rows: Sequence[Row], indent: int, layout: int) -> list[Text]:
+        """Layout 0 aligns every column, 1 takes the name and its versions as one, and 2 aligns only the labels."""
+        cells = [[self.text(part) for part in row.cells] for row in rows]
+        if layout:
+            cells = [[label, Text(" ").join(filter(None, rest))] for label, *rest in cells]
+        widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+        heads = [Text(" " * indent) for _ in rows]
+        for head, own in zip(heads, cells, strict=True):
+            for index, (cell, width) in enumerate(zip(own, widths, strict=True)):
+                padding = 0 if layout == 2 and index else width - cell.cell_len
+                head.append_text(cell).append(" " * (padding + 2 if width else 0))
+        return heads
+
+    def command(self, line: str) -> None:
+        """On a line of its own and unbroken, so that it can be pasted."""
+        self._print(self.text("  ", (line, "bold")))
+
+    def quote(self, output: str) -> None:
+        """Another program's lines, as they are."""
+        for line in plain_lines(output):
+            self._print(self.text(("  | ", "dim"), line))
 
     def _printable(self, words: str) -> str:
         encoding = self._console.encoding

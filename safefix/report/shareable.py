@@ -36,10 +36,13 @@ def shareable(report: Report) -> Report:
 
     plan = report.plan
     if plan:
-        plan = replace(plan, remaining=tuple(replace(left, advice=general(left.advice)) for left in plan.remaining))
+        remaining = tuple(replace(left, advice=general(left.advice)) for left in plan.remaining)
+        upgrades = (replace(u, test=u.test and replace(u.test, output=general(u.test.output))) for u in plan.upgrades)
+        plan = replace(plan, remaining=remaining, upgrades=tuple(upgrades))
     return replace(
         report,
         plan=plan,
+        suggestion=report.suggestion and replace(report.suggestion, command=general(report.suggestion.command)),
         refusals=tuple(dict.fromkeys(map(general_refusal, report.refusals))),
         alternatives=tuple(replace(item, outcome=general(item.outcome)) for item in report.alternatives),
         notes=tuple(map(general, report.notes)),

@@ -15,7 +15,9 @@ from safefix.report.page import Page
 from safefix.report.rules import show_constraints
 from safefix.report.sanitize import clipped, plain, plain_lines
 from safefix.report.text_cost import show_cost
-from safefix.report.text_packages import MOST_ROWS, show_changes, show_damage, show_left, show_rest
+from safefix.report.text_left import show_left
+from safefix.report.text_packages import MOST_ROWS, show_changes, show_damage, show_rest
+from safefix.report.text_upgrades import show_failed
 
 _MOST_SOURCES = 3
 _LONGEST_QUOTE = 400
@@ -47,6 +49,12 @@ def show_plan(report: Report, console: Console) -> None:
 def show_outcome(report: Report, shown: Report, console: Console) -> None:
     """What has happened since `shown` was approved or declined."""
     page = Page(console)
+    if report.plan and any(upgrade.has_failed for upgrade in report.plan.upgrades):
+        # The plan that was shown is not the one that stands.
+        for section in (_failed, show_changes, show_left):
+            page.gap(always=True)
+            section(page, report)
+        page.gap()
     _remarks(
         page,
         [note for note in report.notes if note not in shown.notes],
@@ -58,11 +66,17 @@ def show_outcome(report: Report, shown: Report, console: Console) -> None:
 def _body(page: Page, report: Report) -> None:
     for project in report.projects:
         page.say((project.name, "bold"), f" · {wording.overview(project)}", hang=2)
-    for section in (_rules, show_damage, show_changes, show_left, _set_aside, show_cost):
+    for section in (_rules, show_damage, show_changes, _failed, show_left, _set_aside, show_cost):
         page.gap()
         section(page, report)
     page.gap()
+    if report.tests and not report.tests.count:
+        page.field("Tests", wording.testing(report.tests.command))
     _remarks(page, report.notes, report.all_warnings)
+
+
+def _failed(page: Page, report: Report) -> None:
+    show_failed(page, report.plan.upgrades if report.plan else ())
 
 
 def _rules(page: Page, report: Report) -> None:
@@ -111,8 +125,11 @@ def _ending(page: Page, report: Report) -> None:
         page.gap()
         _refusal(page, refusal)
     page.gap()
-    for index, line in enumerate(plain_lines(report.error or "")):
-        page.say(("" if index else "Error: ", "bold red"), line, indent=2 if index else 0, hang=2)
+    first, *more = plain_lines(report.error or "") or [""]
+    if first:
+        page.say(("Error: ", "bold red"), first, hang=2)
+    for line in more:
+        page.quote(line) if report.tests and report.tests.count else page.say(line, indent=2, hang=2)
     color = {Exit.CLEAN: "green", Exit.ADVISORIES: "yellow"}.get(report.exit_code, "red")
     page.say((wording.outcome(report), f"bold {color}"))
 

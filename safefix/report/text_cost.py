@@ -5,7 +5,7 @@ from math import ceil
 from safefix.model.estimate import Usage
 from safefix.model.report import Report
 from safefix.model.units import counted, format_size
-from safefix.report import wording
+from safefix.report import upgrade_wording, wording
 from safefix.report.digest import shown_estimate
 from safefix.report.page import Page, Part
 from safefix.report.text_packages import show_rest
@@ -29,9 +29,12 @@ def show_cost(page: Page, report: Report) -> None:
             _usage(page, usage, name_roles=len(estimate.usages) > 1)
     for script in estimate.script_downloads:
         page.field("Script", wording.script_download(script))
-    for index, line in enumerate(estimate.unknown[:_MOST_UNKNOWN]):
+    unknown = wording.unknowns(estimate)
+    if report.plan and (risks := upgrade_wording.unknown_risks(report.plan.upgrades)):
+        unknown.insert(0, risks)
+    for index, line in enumerate(unknown[:_MOST_UNKNOWN]):
         page.field(("" if index else "Unknown", "yellow"), line)
-    show_rest(page, len(estimate.unknown) - _MOST_UNKNOWN)
+    show_rest(page, len(unknown) - _MOST_UNKNOWN)
 
 
 def _usage(page: Page, usage: Usage, *, name_roles: bool) -> None:

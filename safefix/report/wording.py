@@ -7,14 +7,14 @@ from safefix.model.change import Edit
 from safefix.model.errors import Exit
 from safefix.model.estimate import Estimate, ScriptDownload
 from safefix.model.finding import Advisory, Finding, count_advisories, worst_first
-from safefix.model.plan import Plan
+from safefix.model.plan import Plan, Reason
 from safefix.model.project import ROOT, workspace_label
 from safefix.model.report import Ignored, Overview, Report, Status
 from safefix.model.rule import Rule, RuleKind
 from safefix.model.units import counted, format_size, listed
-from safefix.report.digest import ChangeRow, Group, offered_plan
+from safefix.report.digest import ChangeRow, offered_plan
 
-HYPOTHETICAL = "Only the lockfile changes here; the figures are for a machine that has the packages installed."
+HYPOTHETICAL = "Only the lockfile changes here; the figures are for where it is installed."
 
 
 def advisories(findings: Iterable[Finding]) -> str:
@@ -72,7 +72,9 @@ def plan_heading(report: Report, plan: Plan) -> str:
         verb = {"undo": "restore", "repair": "repair"}.get(plan.strategy, "change")
         return f"Would {verb} {packages}" if is_refused else f"{verb.capitalize()}s {packages}"
     share = f"{_fixed(plan):,} of {advisories(report.findings + plan.fixed)}"
-    return f"{'Would fix' if is_refused else 'Fixes'} {share} by changing {packages}"
+    made = sum(not upgrade.has_failed for upgrade in plan.upgrades)
+    how = f"with {counted(made, 'upgrade')} ({packages})" if made else f"by changing {packages}"
+    return f"{'Would fix' if is_refused else 'Fixes'} {share} {how}"
 
 
 def other_changes(rows: Sequence[ChangeRow]) -> str:
@@ -88,14 +90,25 @@ def introduced(plan: Plan) -> str:
     return f"{advisories(plan.introduced)}, in {names}"
 
 
-def left_heading(report: Report, groups: Sequence[Group]) -> str:
+def left_heading(report: Report, findings: Sequence[Finding]) -> str:
     verb = "Found" if report.plan is None else "Left" if offered_plan(report) else "Would leave"
-    return f"{verb}: {advisories(finding for group in groups for finding in group.findings)}"
+    return f"{verb}: {advisories(findings)}"
 
 
-def other_groups(groups: Sequence[Group]) -> str:
-    names = listed(list(dict.fromkeys(group.package for group in groups)))
-    return f"{severities(finding for group in groups for finding in group.findings)} in {names}"
+def other_findings(findings: Sequence[Finding]) -> str:
+    return f"{severities(findings)} in {listed(list(dict.fromkeys(finding.package for finding in findings)))}"
+
+
+def unknowns(estimate: Estimate) -> list[str]:
+    """Those that say the same of several packages become one."""
+    subjects: dict[str, list[str]] = {}
+    for subject, _, what in (line.partition(": ") for line in estimate.unknown):
+        subjects.setdefault(what or subject, []).extend([subject] if what else [])
+    return [f"{listed(names, 6)}: {what}" if names else what for what, names in subjects.items()]
+
+
+def testing(command: str) -> str:
+    return f"`{command}` runs first. An upgrade that fails it is left out, or gives way to a lower version."
 
 
 def edit(item: Edit) -> str:
@@ -132,6 +145,8 @@ def outcome(report: Report) -> str:
     """The run in a sentence or two."""
     if report.status is Status.REFUSED:
         return "Refused. Nothing was changed."
+    if report.status is Status.INCOMPLETE and report.tests and report.tests.count:
+        return "The fix could not be tested. Nothing was changed."
     if report.status is Status.ROLLED_BACK:
         return "The change failed and was rolled back."
     if report.status in (Status.INCOMPLETE, Status.ERROR):
@@ -178,6 +193,7 @@ def _applied(report: Report) -> str:
     fixed = _fixed(report.plan)
     left = [item.finding for item in report.plan.remaining]
     done = f"Fixed {counted(fixed, 'advisory', 'advisories')}." if fixed else "Applied."
+    done += f" The tests pass ({counted(report.tests.count, 'run')})." if report.tests else ""
     return (
         f"{done} {advisories(left)} left ({severities(left)})." if left else f"{done} No advisories are left in scope."
     )
@@ -191,6 +207,10 @@ def _unapplied(report: Report) -> str:
         none = "No advisories in scope, apart from ignored ones." if report.ignored else "No advisories in scope."
         return f"{none} Nothing was changed." if has_changes else none
     found = f"{advisories(report.findings)} ({severities(report.findings)})"
+    if report.plan and not has_changes and any(upgrade.has_failed for upgrade in report.plan.upgrades):
+        return f"{found}. No upgrade passed the tests, and nothing was changed."
+    if report.plan and not has_changes and any(each.reason is Reason.NOT_SELECTED for each in report.plan.remaining):
+        has_changes = True
     if report.exit_code is Exit.CLEAN:
         found += ", which the settings let pass"
     return f"{found}. Nothing was changed." if has_changes or not report.plan else f"{found}. This run can fix none."

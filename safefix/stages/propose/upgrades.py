@@ -75,10 +75,13 @@ class _Difference:
             self._versions.setdefault(release.name, []).append(release)
         self._steps = {owner: self._steps_of(owner) for owner in self._new}
         self._leads: dict[str, dict[Step, list[_Owner]]] = {}
-        edited = {each.name for each in proposal.plan.breaks}
+        self._edited = edited = {Release(each.name, each.version) for each in proposal.plan.breaks}
         for owner, steps in self._steps.items():
             for step, link in steps.items():
-                if owner in self._old or isinstance(owner, str) or (link.name in edited and not link.is_peer):
+                # Some lockfiles record no peers, though their plans know them.
+                if link.is_peer and step.old is None and link.target in self._old:
+                    continue
+                if owner in self._old or isinstance(owner, str) or (step.release in edited and not link.is_peer):
                     self._leads.setdefault(step.name, {}).setdefault(step, []).append(owner)
         self._aliases = {(step.name, link.name) for steps in self._steps.values() for step, link in steps.items()}
 
@@ -122,14 +125,14 @@ class _Difference:
         return not one.clears or not other.clears or _are_in_step(one, other)
 
     def upgrade(self, names: Sequence[str]) -> Upgrade:
-        steps = [step for name in names for step in sorted(self._leads[name], key=_direct_first)]
+        steps = [step for name in names for step in sorted(self._leads[name], key=self._telling_first)]
         # One step for each pair of versions, which is direct if any dependent is a workspace.
         leads = tuple(step for step in steps if step.is_direct or step._replace(is_direct=True) not in steps)
         new = self.arriving(leads)
         followers = (step for release in new if release not in self._old for step in self._steps[release])
         aliases = {alias for name, alias in self._aliases if name in names}
         breaks = tuple(each for each in self._proposal.plan.breaks if each.name in aliases and each.is_upgrade)
-        owners = (owner for own in self._leads[names[0]].values() for owner in own)
+        owners = (owner for step, own in self._leads[names[0]].items() if step.new == leads[0].new for owner in own)
         return Upgrade(
             names[0],
             max((each.kind for each in breaks), key=list(UpgradeKind).index, default=UpgradeKind.IN_RANGE),
@@ -139,6 +142,9 @@ class _Difference:
             breaks=breaks,
             through=tuple(sorted({owner.name for owner in owners if isinstance(owner, Release)})),
         )
+
+    def _telling_first(self, step: Step) -> tuple[bool, bool, bool, list[int]]:
+        return not step.is_direct, step.release not in self._edited, step.old is None, version_numbers(step.new)
 
     def arriving(self, leads: Iterable[Step], *, whole: bool = False) -> list[Release]:
         return _below(self._new, (step.release for step in leads), lambda each: whole or each not in self._old)
@@ -153,10 +159,6 @@ class _Difference:
         carried_over = {each.finding.identity for each in left if each.finding.release in new}
         findings = self._proposal.audit.findings
         return worst_first(each for each in findings if each.release in gone and each.identity not in carried_over)
-
-
-def _direct_first(step: Step) -> tuple[bool, list[int], list[int]]:
-    return not step.is_direct, version_numbers(step.old), version_numbers(step.new)
 
 
 def _are_in_step(one: Upgrade, other: Upgrade) -> bool:

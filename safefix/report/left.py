@@ -1,0 +1,74 @@
+"""What a plan leaves, with one row for each dependency that the reader can act on."""
+
+from dataclasses import dataclass
+
+from safefix.model.change import UpgradeKind
+from safefix.model.finding import Advisory, Finding, Severity, worst_first
+from safefix.model.plan import Reason, Remaining
+from safefix.model.report import Report
+from safefix.model.rule import Source
+from safefix.model.units import listed
+from safefix.model.upgrade import Upgrade
+from safefix.report.digest import distinct_advisories
+
+# One decision can leave many packages.
+_DECIDED = (Reason.TESTS_FAILED, Reason.AVOIDED, Reason.NOT_SELECTED)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Advisories that the suggested command does not clear either, and that are left for one reason."""
+
+    findings: tuple[Finding, ...]
+    """Worst first."""
+    advice: str
+    source: Source | None
+
+    @property
+    def subject(self) -> str:
+        names = list(dict.fromkeys(finding.package for finding in self.findings))
+        versions = ", ".join(dict.fromkeys(finding.version for finding in self.findings))
+        return listed(names, 3) if names[1:] else f"{names[0]} {versions}"
+
+    @property
+    def severity(self) -> Severity:
+        return self.findings[0].advisory.severity
+
+    @property
+    def advisories(self) -> tuple[Advisory, ...]:
+        return distinct_advisories(self.findings)
+
+
+def left_findings(report: Report) -> list[Finding]:
+    """Without a plan, every finding."""
+    return [each.finding for each in report.plan.remaining] if report.plan else list(report.findings)
+
+
+def next_upgrades(report: Report) -> list[Upgrade]:
+    """Those of the suggested command that need one of its options."""
+    upgrades = report.suggestion.upgrades if report.suggestion else ()
+    return [each for each in upgrades if each.kind is not UpgradeKind.IN_RANGE] or list(upgrades)
+
+
+def left_groups(report: Report) -> list[Group]:
+    left = {each.finding: each for each in report.plan.remaining} if report.plan else {}
+    clearable = {finding.identity for finding in report.suggestion.clears} if report.suggestion else set()
+    groups: dict[object, list[Finding]] = {}
+    for finding in worst_first(left_findings(report)):
+        if (own := left.get(finding)) and own.reason in _DECIDED:
+            groups.setdefault(own.advice, []).append(finding)
+        elif finding.identity not in clearable:
+            groups.setdefault((finding.package, own and own.reason is Reason.NO_FIX), []).append(finding)
+    return [
+        Group(tuple(own), _advice(own[0], left.get(own[0])), left[own[0]].source if left else None)
+        for own in groups.values()
+    ]
+
+
+def _advice(finding: Finding, left: Remaining | None) -> str:
+    path = left.path if left else finding.trail
+    through = f"through {path[1]}" if len(path) > 2 else ""
+    if left is None or left.reason is Reason.NO_FIX:
+        return ", ".join(filter(None, ("no fix is published" if left else "", through)))
+    is_told = left.reason in _DECIDED or not through or path[1] in left.advice
+    return left.full_advice if is_told else f"{left.full_advice} It comes {through}."

@@ -1,0 +1,47 @@
+"""The list of upgrades to tick, with the estimate for those that are ticked."""
+
+from collections.abc import Collection, Sequence
+
+from rich.console import Console
+
+from safefix.model.report import Report
+from safefix.model.units import listed
+from safefix.model.upgrade import Upgrade
+from safefix.report import wording
+from safefix.report.page import Page
+from safefix.report.text_cost import show_cost
+from safefix.report.text_upgrades import upgrade_row
+
+
+def show_choice(
+    console: Console,
+    offered: Sequence[Upgrade],
+    ticked: Collection[Upgrade],
+    report: Report,
+    lost: Sequence[Upgrade] = (),
+) -> None:
+    """The `lost` ones were ticked, and cannot be made without one that is not."""
+    page, digits, rows = Page(console), len(str(len(offered))), []
+    for number, upgrade in enumerate(offered, 1):
+        row = upgrade_row(upgrade)
+        label = page.text(f"[{'x' if upgrade in ticked else ' '}] {number:>{digits}} ", row.cells[0]).plain
+        rows.append(row._replace(cells=[(label, "" if upgrade in ticked else "dim"), *row.cells[1:]]))
+    page.gap(always=True)
+    page.rows(rows, indent=0)
+    page.gap()
+    if lost:
+        page.say(
+            f"Unticked too, for needing one that is not ticked: {listed([each.name for each in lost], 8)}.", hang=2
+        )
+    is_empty = report.plan is None or report.plan.is_empty
+    page.say(
+        (wording.plan_heading(report, report.plan) if report.plan and not is_empty else "Nothing is ticked.", "bold")
+    )
+    show_cost(page, report)
+    for refusal in report.refusals:
+        page.say((f"Refused ({refusal.code}): ", "bold red"), refusal.message, hang=2)
+
+
+def show_unmatched(console: Console, words: Sequence[str]) -> None:
+    if words:
+        Page(console).say(("Warning: ", "yellow"), f"no upgrade here is called {listed(list(words))}.", hang=2)
