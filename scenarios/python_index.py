@@ -48,6 +48,7 @@ class Index(Server):
         published: datetime = _LONG_AGO,
         yanked: bool = False,
         source_only: bool = False,
+        provenance: bool = False,
         **fields: Any,
     ) -> Archive:
         """Adds `NAME@VERSION`. The other fields are those of `make_wheel`."""
@@ -68,6 +69,7 @@ class Index(Server):
                 "upload-time": published.isoformat(),
                 "requires-python": fields.get("python"),
                 "yanked": yanked,
+                "provenance": f"{self.url}provenance" if provenance else None,
                 "core-metadata": has_metadata,
             }
         )

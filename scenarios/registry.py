@@ -140,7 +140,7 @@ class Registry(Server):
         }
         if self.sizes:
             dist |= {"unpackedSize": sum(map(len, package.files.values())), "fileCount": len(package.files)}
-        fields = {**package.manifest, "dist": dist}
+        fields = {**package.manifest, "dist": {**package.manifest.get("dist", {}), **dist}}
         if not abbreviated:
             return fields
         kept = {key: value for key, value in fields.items() if key in _ABBREVIATED_FIELDS}

@@ -146,4 +146,9 @@ def _report_problems(step: Step, code: int, report: Mapping[str, Any], text: str
         yield f"the status is {report.get('status')}, not {step.status}"
     codes = {refusal["code"] for refusal in report.get("refusals", ())}
     yield from (f"there is no {wanted} refusal" for wanted in step.refusals if wanted not in codes)
+    if step.suggests and (suggested := (report.get("suggestion") or {}).get("command")) != step.suggests:
+        yield f"the report suggests {suggested}, not {step.suggests}"
+    left = {each["package"]: each["reason"] for each in (report.get("plan") or {}).get("remaining", ())}
+    if step.left is not None and left != step.left:
+        yield f"the plan leaves {left}, not {step.left}"
     yield from (f"the report does not mention {words}" for words in step.mentions if words not in text)

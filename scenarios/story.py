@@ -17,6 +17,8 @@ class Step:
     status: str
     refusals: Sequence[str] = ()
     mentions: Sequence[str] = ()
+    suggests: str = ""
+    left: Mapping[str, str] | None = None
     unchanged: bool = False
     installed: Mapping[str, str] = field(default_factory=dict)
     absent: Sequence[str] = ()

@@ -48,12 +48,13 @@ def make_wheel(
     python: str = "",
     tag: str = "py3-none-any",
     script: str = "",
+    metadata: Sequence[str] = (),
 ) -> Archive:
-    """A number in `files` stands for that many bytes that do not compress."""
+    """A number in `files` stands for that many bytes that do not compress. `metadata` are more header lines."""
     module = module_name(name)
     info = f"{module}-{version}.dist-info"
     extras = sorted({extra for line in requires for extra in re.findall(r"extra == ['\"](.+?)['\"]", line)})
-    metadata = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    metadata = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *metadata]
     metadata += [f"Requires-Python: {python}"] if python else []
     metadata += [*(f"Provides-Extra: {extra}" for extra in extras), *(f"Requires-Dist: {line}" for line in requires)]
     contents = {

@@ -8,6 +8,7 @@ from safefix.commands.job import Job
 from safefix.commands.replanning import avoiding_risks, replan
 from safefix.commands.tools import Part, Tools
 from safefix.model.bounds import Bounds
+from safefix.model.command import Action
 from safefix.model.errors import NetworkError, PlanError
 from safefix.model.finding import Finding
 from safefix.model.plan import Reason, Remaining
@@ -18,6 +19,7 @@ from safefix.model.settings import Settings
 from safefix.model.upgrade import Upgrade
 from safefix.model.verdict import RefusedError
 from safefix.stages.judge.gates import judge
+from safefix.stages.propose.request import install_scope
 
 _BEYOND_OPTIONS = (Reason.NOT_SELECTED, Reason.AVOIDED, Reason.PATCHED, Reason.EXTRANEOUS, Reason.NOT_INSTALLED)
 _MOST_NAMED = 3
@@ -26,32 +28,34 @@ _MAJOR, _PINS, _OVERRIDES, _MINIMAL = "--allow-major", "--bump-pins", "--overrid
 
 def with_suggestion(job: Job, parts: Sequence[Part]) -> tuple[list[Part], Suggestion | None]:
     """Each advisory that is left then names the options that clear it, and none that do not."""
-    if parts[0][1].intent is not Intent.FIX:
-        return list(parts), None
+    first = parts[0][1]
+    is_fix = first.intent is Intent.FIX or (first.intent is Intent.COMMAND and first.commands[0].action is Action.FIX)
     with job.progress("Looking for ways to clear the rest"):
-        further = [_planned_further(*part) for part in parts]
+        further = [_planned_further(*part) if is_fix else None for part in parts]
     upgrades = sorted((each for wide in further if wide for each in wide.plan.upgrades), key=lambda each: each.urgency)
     clears = tuple(finding for wide in further if wide for finding in wide.plan.fixed)
     advised = [(tools, _with_options(own, wide)) for (tools, own), wide in zip(parts, further, strict=True)]
-    settings = parts[0][1].state.settings
-    if not clears or not (options := _options(settings, upgrades)):
+    settings, options = first.state.settings, _options(first.state.settings, upgrades)
+    if not clears or (not options and first.intent is Intent.FIX):
         return advised, None
-    testers = [(tools, p.state) for tools, p in parts if tools.manager.kind.test_command(p.state.files, p.state.graph)]
-    test = " && ".join(tools.manager.kind.test_command(state.files, state.graph) for tools, state in testers)
-    absent = [(tools, proposal.state) for tools, proposal in parts if not proposal.state.installed]
-    installs = [tools.manager.commands.install_command(state.held) for tools, state in absent]
-    has_test = bool(settings.test or (test and all(installs)))
-    words = [*_as_words(settings, options), *(["--test", test] if has_test and not settings.test else [])]
-    replaced = ["--save-plan", *(word for word in (_MAJOR, _OVERRIDES, "--strategy") if word in words)]
-    command = job.invocation.changed(words, replaced, ["--dry-run", "--yes", "-y", "--no-bump-pins"])
-    return advised, Suggestion(command, tuple(upgrades), clears, has_test, " && ".join(installs) if has_test else "")
+    own_tests = (tools.manager.kind.test_command(p.state.files, p.state.graph) for tools, p in parts)
+    test = settings.test or " && ".join(filter(None, own_tests))
+    absent = [(tools.manager, p.state) for tools, p in parts if not install_scope(tools.manager, p.state)]
+    installs = ["" if state.installed else manager.commands.install_command(state.held) for manager, state in absent]
+    words = [*_as_words(settings, options), *(["--test", test] if test and not absent else [])]
+    replaced = ["--save-plan", "--test", *(word for word in (_MAJOR, _OVERRIDES, "--strategy") if word in words)]
+    command = job.invocation.as_audit().changed(words, replaced, ["--dry-run", "--yes", "-y"])
+    test, install = (test, " && ".join(installs)) if test and all(installs) else ("", "")
+    return advised, Suggestion(command, tuple(upgrades), clears, test, install)
 
 
 def _planned_further(tools: Tools, proposal: Proposal) -> Proposal | None:
     """From the plan's own result, with every permission. None where that is not worth planning, or fails."""
     state, resolution = proposal.state, proposal.resolution
     settings = replace(state.settings, strategy="auto", bump_pins=True, allow_major=("*",), overrides="any")
-    is_widest = "*" in state.settings.allow_major and state.settings.overrides == "any" and _is_minimal(state.settings)
+    is_widest = (
+        "*" in state.settings.allow_major and state.settings.overrides == "any" and proposal.plan.strategy == "minimal"
+    )
     if is_widest or all(each.reason in _BEYOND_OPTIONS for each in proposal.plan.remaining):
         return None
     scope = proposal.target.scope if proposal.target else state.held if state.installed else None
@@ -63,7 +67,9 @@ def _planned_further(tools: Tools, proposal: Proposal) -> Proposal | None:
         settings=settings,
     )
     audit = replace(proposal.audit, state=then, findings=proposal.audit.reaudit(resolution.graph, {}, scope))
-    start = replace(proposal, audit=audit, target=None)
+    start = replace(
+        proposal, audit=audit, target=None, commands=proposal.commands if proposal.intent is Intent.FIX else ()
+    )
     with suppress(NetworkError, PlanError, RefusedError):
         wide = avoiding_risks(tools, replan(tools, start, Bounds(), draft=True), draft=True)
         return None if judge(wide) else wide
@@ -78,7 +84,8 @@ def _with_options(proposal: Proposal, wide: Proposal | None) -> Proposal:
         own = [upgrade for upgrade in upgrades if _clears(upgrade, each.finding)]
         # A fix in range that is left waits for some other move.
         options = _options(settings := proposal.state.settings, own) or _options(settings, upgrades)
-        return replace(each, option=" ".join(options) if own else "")
+        advice = " ".join(options) if proposal.intent is Intent.FIX else f"`{' '.join(['safefix audit', *options])}`"
+        return replace(each, option=advice if own else "")
 
     return replace(proposal, plan=replace(proposal.plan, remaining=tuple(map(advised, proposal.plan.remaining))))
 

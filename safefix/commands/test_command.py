@@ -77,7 +77,7 @@ class TestCommand:
         finally:
             edited = self._keep_edits(planned)
         if edited:
-            raise InputError(f"{listed(edited)} changed while the tests ran. The edit is kept in {STATE_FOLDER}/edited")
+            raise InputError(f"{listed(edited)} changed while the tests ran. A copy is in {STATE_FOLDER}/edited")
         return failure
 
     def _keep_edits(self, planned: Mapping[str, bytes]) -> list[str]:

@@ -9,6 +9,7 @@ from safefix.commands.explaining import with_reasons
 from safefix.commands.job import Job
 from safefix.commands.opening import open_project
 from safefix.commands.reporting import reporting
+from safefix.commands.suggesting import with_suggestion
 from safefix.commands.tools import Tools, planning_tools
 from safefix.model.audit import Audit
 from safefix.model.errors import InputError
@@ -37,18 +38,19 @@ def why(job: Job, subject: str) -> Explanation:
         report.add(findings=findings, out_of_scope=elsewhere, ignored=ignored)
         if findings:
             with planning_tools(job, managers, [audit.state for audit in audits]) as toolsets, job.progress("Planning"):
-                report.add(plan=merge_plans(list(map(partial(_plan, subject), toolsets, audits))))
+                report.add(plan=merge_plans(list(map(partial(_plan, job, subject), toolsets, audits))))
     return Explanation(subject, tuple(copies), report.finish())
 
 
-def _plan(subject: str, tools: Tools, audit: Audit) -> Plan:
+def _plan(job: Job, subject: str, tools: Tools, audit: Audit) -> Plan:
     manager, state, resolution = tools.manager, audit.state, audit.state.unchanged
     if (request := make_request(manager.reader, audit)).findings:
         resolution = sound_resolution(manager.reader, tools.installer, state, request, tools.planner.minimal)
     scope = None if judge(state) else install_scope(manager, state)
     proposal = propose(manager, audit, Intent.FIX, "minimal", resolution, scope)
     remaining = tuple(each for each in proposal.plan.remaining if each.finding.is_named([subject]))
-    return with_reasons(tools, replace(proposal, plan=replace(proposal.plan, remaining=remaining))).plan
+    proposal = with_reasons(tools, replace(proposal, plan=replace(proposal.plan, remaining=remaining)))
+    return with_suggestion(job, [(tools, proposal)])[0][0][1].plan
 
 
 def _copies(state: ProjectState, name: str, releases: Collection[Release]) -> Iterator[Copy]:

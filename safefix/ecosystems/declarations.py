@@ -63,7 +63,7 @@ def compare(role: Declarations, before: Resolution, after: Resolution) -> tuple[
             # A place in a list can shift, so there the new one is cited.
             cited = now if now and (not was or isinstance(now.place[-1], int)) else either
             source = source_of((after if cited is now else before).files, cited)
-            edits.append(Edit(source, either.name if was and now else _label(either), old, new))
+            edits.append(Edit(source, either.name if was and now else label_of(either), old, new))
     return tuple(edits), tuple(breaks)
 
 
@@ -90,7 +90,7 @@ def _pairs(old: Sequence[Declaration], new: Sequence[Declaration]) -> Iterator[_
     yield from ((None, now) for options in unpaired.values() for now in options)
 
 
-def _label(declaration: Declaration) -> str:
+def label_of(declaration: Declaration) -> str:
     """An override goes by its key, and a nested one by those above it too."""
     if declaration.kind is not DeclarationKind.OVERRIDE:
         return declaration.name
@@ -126,7 +126,7 @@ def _override_break(versioning: Versioning, pair: _Pair) -> Break | None:
     if was and now and was.spec != now.spec:
         what = f"{was.name}: its override {was.spec} becomes {now.spec}"
         return _step(versioning, was, what, versioning.floor_of(was), versioning.floor_of(now))
-    return Break(was.name, f"the override {_label(was)} is removed", is_upgrade=False) if was and not now else None
+    return Break(was.name, f"the override {label_of(was)} is removed", is_upgrade=False) if was and not now else None
 
 
 def _new_override(role: Declarations, override: Declaration, before: Resolution, after: Resolution) -> Break:
@@ -135,7 +135,7 @@ def _new_override(role: Declarations, override: Declaration, before: Resolution,
     replaced = [before.graph.packages[e.target].version for p, e in edges if e.target and p.release in staying]
     new = versioning.floor_of(override)
     old = min(replaced, key=versioning.sort_key, default=new)
-    what = f"{override.name}: a new override, {_label(override)}, holds it at {versioning.range_of(override)}"
+    what = f"{override.name}: a new override, {label_of(override)}, holds it at {versioning.range_of(override)}"
     step = _step(versioning, override, what, old, new)
     # Below a new parent, the old lockfile does not tell which version gives way.
     level = "any" if step.crosses_major or not replaced else "compatible"

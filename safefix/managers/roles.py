@@ -47,6 +47,9 @@ class Reader(Protocol):
     def unmet(self, files: Files, graph: Graph) -> list[tuple[Package, Edge]]:
         """Each dependency of a needed package that the lockfile lacks, or has outside its range."""
 
+    def requested(self, files: Files, package: Package, edge: Edge) -> str | None:
+        """What a published package asks for, before any override. None if neither the lockfile nor the disk tells."""
+
     def select(self, graph: Graph, scope: Scope) -> frozenset[str]:
         """The keys that installing this scope puts on this machine's disk."""
 

@@ -18,6 +18,7 @@ class Topic(StrEnum):
     ADVISORIES = "advisories"
     OUT_OF_SCOPE = "out-of-scope"
     IGNORES = "ignores"
+    OVERRIDES = "overrides"
     LOCKFILE = "lockfile"
     UPDATER = "updater"
     DOCUMENTED = "documented-command"

@@ -14,6 +14,12 @@ class Invocation:
     words: tuple[str, ...] = ("audit",)
     """Without the program's name."""
 
+    def as_audit(self) -> "Invocation":
+        """For `safefix run`: the same folder and settings, without the manager's command."""
+        if self.words[0] != "run" or "--" not in self.words:
+            return self if self.words[0] == "audit" else Invocation()
+        return Invocation(("audit", *(word for word in self.words[1 : self.words.index("--")] if word != "-C")))
+
     def with_options(self, flag: str, *values: str, replace: bool = True) -> str:
         added = [word for value in values for word in (flag, value)] or [flag]
         return self.changed(added, [flag] if replace else [])

@@ -76,9 +76,10 @@ class Suggestion:
     upgrades: tuple[Upgrade, ...]
     clears: tuple[Finding, ...]
     """Those of the plan's remaining advisories that would be left in no copy."""
-    has_test: bool = False
+    test: str = ""
+    """The user's test command, or else the project's own."""
     install_first: str = ""
-    """Where the command tests and nothing is installed, the command that installs."""
+    """Where nothing is installed, the command that installs. The suggested one then runs no tests."""
 
 
 @dataclass(frozen=True)

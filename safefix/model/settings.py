@@ -1,11 +1,11 @@
 """The effective settings of a run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
-from safefix.model.finding import Severity
+from safefix.model.finding import Finding, Severity
 from safefix.model.project import is_named
 from safefix.model.risk import RiskKind
 from safefix.model.rule import Rule, RuleKind, Source
@@ -83,6 +83,12 @@ class Settings:
 
     def allows_major(self, name: str) -> bool:
         return is_named(name, self.allow_major)
+
+    def counts(self, findings: Iterable[Finding]) -> bool:
+        """Whether these advisories, if they stay, can make the exit code 1."""
+        return self.fail_on != "never" and any(
+            each.advisory.severity.rank >= self.audit_level.rank for each in findings
+        )
 
     def min_free_on(self, total_bytes: int) -> int:
         return max(threshold.on(total_bytes) for threshold in self.min_free)

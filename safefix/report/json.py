@@ -195,6 +195,7 @@ def _suggestion(suggestion: Suggestion) -> Document:
     steps = [(upgrade, upgrade.leads[0]) for upgrade in suggestion.upgrades]
     return {
         "command": suggestion.command,
+        "test": suggestion.test,
         "install_first": suggestion.install_first,
         "clears": [{"package": name, "id": id} for name, id in dict.fromkeys(f.identity for f in suggestion.clears)],
         "upgrades": [{"name": each.name, "kind": each.kind.value, "from": s.old, "to": s.new} for each, s in steps],

@@ -69,6 +69,6 @@ def _advice(finding: Finding, left: Remaining | None) -> str:
     path = left.path if left else finding.trail
     through = f"through {path[1]}" if len(path) > 2 else ""
     if left is None or left.reason is Reason.NO_FIX:
-        return ", ".join(filter(None, ("no fix is published" if left else "", through)))
+        return through if left is None else f"no fix, {through}" if through else "no fix is published"
     is_told = left.reason in _DECIDED or not through or path[1] in left.advice
     return left.full_advice if is_told else f"{left.full_advice} It comes {through}."

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from safefix.model.change import UpgradeKind
 from safefix.model.finding import Advisory
 from safefix.model.report import Report
 from safefix.model.rule import RuleKind, Source
@@ -111,7 +110,7 @@ def _changes(report: Report) -> Iterator[Block]:
 def _upgrade_cells(upgrade: Upgrade) -> Sequence[str]:
     others = upgrade_wording.other_packages(upgrade)
     remarks = [
-        *(f"**{text(upgrade_wording.risk(risk, upgrade, in_full=True))}**" for risk in upgrade.risks),
+        *(f"**Risk:** {text(risk)}" for risk in upgrade_wording.risks(upgrade, in_full=True)),
         upgrade_wording.KINDS[upgrade.kind],
         *_along(upgrade),
         text(upgrade_wording.through(upgrade)),
@@ -164,18 +163,13 @@ def _left(report: Report) -> Iterator[Block]:
     if rest := groups[_MOST_ROWS:]:
         yield [f"And {text(wording.other_findings([finding for group in rest for finding in group.findings]))}."]
     if report.suggestion:
-        yield [text(upgrade_wording.suggestion_lead(report.suggestion))]
-        yield block(upgrade_wording.suggested_command(report.suggestion))
+        yield [prose(upgrade_wording.suggestion_lead(report.suggestion))]
+        yield block(report.suggestion.command)
 
 
 def _next_cells(upgrade: Upgrade) -> Sequence[str]:
-    kind = upgrade_wording.KINDS[upgrade.kind] or "a step in range"
-    held = f": {text(upgrade_wording.holders(upgrade))}" if upgrade.kind is UpgradeKind.OVERRIDE else ""
-    return (
-        *_lead_cells(upgrade),
-        _links(distinct_advisories(upgrade.clears)),
-        "; ".join([kind + held, *_along(upgrade)]),
-    )
+    takes = "; ".join([text(upgrade_wording.what_it_takes(upgrade, 4)), *_along(upgrade)])
+    return *_lead_cells(upgrade), _links(distinct_advisories(upgrade.clears)), takes
 
 
 def _left_cells(group: Group) -> Sequence[str]:

@@ -20,7 +20,7 @@ def text(words: str) -> str:
 
 def prose(sentence: str) -> str:
     """One of safefix's own sentences, whose quoted commands are shown as code."""
-    pieces = re.split(r"(?<!\S)`([^`]+)`([.,;:]?)(?!\S)", plain(sentence))
+    pieces = re.split(r"(?<!\S)`([^`]+)`([.,;:)]{0,2})(?!\S)", plain(sentence))
     parts = [text(pieces[0])]
     for command, stop, rest in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
         parts += [code(command) + stop, text(rest)]

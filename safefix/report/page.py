@@ -95,12 +95,15 @@ class Page:
         """Each with the longest remark that fits its line. Names get a column of their own where there is room."""
         labels = max((self.text(row.cells[0]).cell_len for row in rows), default=0)
         margin = indent + (labels + 2 if labels and self.width >= _NARROW else 2)
-        for heads in (self._heads(rows, indent, layout) for layout in range(3)):
-            if all(
-                head.cell_len + self.text(*row.remarks[-1:]).cell_len <= self.width
-                for head, row in zip(heads, rows, strict=True)
-            ):
-                break
+
+        def has_room(heads: list[Text], shortest: int) -> bool:
+            lengths = (self.text(*row.remarks[-shortest:][:1]).cell_len for row in rows)
+            return all(head.cell_len + length <= self.width for head, length in zip(heads, lengths, strict=True))
+
+        # Alignment is worth more than the longest remarks, and less than the last but one.
+        layouts = [self._heads(rows, indent, layout) for layout in range(3)]
+        heads = next((heads for heads in layouts[:2] if has_room(heads, 2)), None)
+        heads = heads or (layouts[1] if has_room(layouts[1], 1) else layouts[2])
         for head, row in zip(heads, rows, strict=True):
             fitting = (each for each in row.remarks if head.cell_len + self.text(each).cell_len <= self.width)
             remark = self.text((next(fitting, "".join(row.remarks[-1:])), "dim"))

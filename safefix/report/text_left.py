@@ -30,19 +30,12 @@ def show_left(page: Page, report: Report) -> None:
         show_and(page, wording.other_findings([finding for group in rest for finding in group.findings]))
     if report.suggestion:
         page.say(upgrade_wording.suggestion_lead(report.suggestion), hang=2)
-        page.command(upgrade_wording.suggested_command(report.suggestion))
+        page.command(report.suggestion.command)
 
 
 def _next_row(upgrade: Upgrade) -> Row:
-    step, kind = upgrade_wording.move(upgrade.leads[0]), upgrade_wording.KINDS[upgrade.kind] or "in range"
-    clears = upgrade_wording.clears(upgrade)
-    if upgrade.kind is UpgradeKind.OVERRIDE:
-        forms = [
-            f"{clears}, {kind}: {upgrade_wording.holders(upgrade).removesuffix(upgrade.name)}it",
-            f"{clears}, {kind}",
-        ]
-    else:
-        forms = [f"{clears}, {kind}"]
+    step, clears = upgrade_wording.move(upgrade.leads[0]), upgrade_wording.clears(upgrade)
+    forms = [f"{clears}, {upgrade_wording.what_it_takes(upgrade, most)}" for most in (2, 1, 0)]
     along = [f"with {each.name} {upgrade_wording.move(each)}" for each in upgrade_wording.other_direct_steps(upgrade)]
     return Row([worst_cell(upgrade), upgrade.name, step], forms, along)
 

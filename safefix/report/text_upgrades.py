@@ -30,16 +30,21 @@ def worst_cell(upgrade: Upgrade) -> Part:
 
 def show_upgrades(page: Page, plan: Plan) -> None:
     shown, rest = shown_upgrades(plan, _ROOM)
-    page.rows([upgrade_row(each) for each in shown])
+    is_mixed = any(change.on_disk for change in plan.changes)
+    page.rows([upgrade_row(each, is_mixed=is_mixed) for each in shown])
     if rest:
         page.say((f"and {upgrade_wording.folded(rest)}", "dim"), indent=2, hang=2)
 
 
-def upgrade_row(upgrade: Upgrade) -> Row:
+def upgrade_row(upgrade: Upgrade, *, is_mixed: bool = False) -> Row:
+    """In a plan that `is_mixed`, some upgrades change the lockfile alone."""
     along = [f"with {step.name} {upgrade_wording.move(step)}" for step in upgrade_wording.other_direct_steps(upgrade)]
-    risks = "; ".join(upgrade_wording.risk(risk, upgrade) for risk in upgrade.risks)
+    risks = "; ".join(upgrade_wording.risks(upgrade))
     cells = [worst_cell(upgrade), upgrade.name, upgrade_wording.move(upgrade.leads[0])]
-    return Row(cells, _remarks(upgrade), [*along, *([(risks, "yellow")] if risks else [])])
+    mark = ", lockfile only" if is_mixed and upgrade.changes and not any(c.on_disk for c in upgrade.changes) else ""
+    return Row(
+        cells, [remark + mark for remark in _remarks(upgrade)], [*along, *([(f"! {risks}", "yellow")] if risks else [])]
+    )
 
 
 def _remarks(upgrade: Upgrade) -> list[str]:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from safefix.model.change import UpgradeKind
 from safefix.model.finding import count_advisories
+from safefix.model.project import Release
 from safefix.model.report import Suggestion
-from safefix.model.risk import Risk, RiskKind
+from safefix.model.risk import RiskKind
 from safefix.model.units import counted, listed
 from safefix.model.upgrade import Step, Upgrade
 from safefix.report import wording
@@ -39,19 +40,26 @@ def other_packages(upgrade: Upgrade) -> int:
     return sum(change.name != upgrade.name for change in upgrade.changes)
 
 
-def risk(item: Risk, upgrade: Upgrade, *, in_full: bool = False) -> str:
-    """The upgrade's own package goes without its name."""
-    is_own = item.release == upgrade.leads[0].release
-    subject = "" if is_own else f"{item.release.name} {item.release.version} "
-    why = f" (“{clipped(item.detail, _LONGEST_DEPRECATION)}”)" if in_full and item.detail else ""
-    return {
-        RiskKind.NEW_INSTALL_SCRIPT: f"{subject}has a new install script",
-        RiskKind.LOST_PROVENANCE: f"{subject}has lost its provenance",
-        RiskKind.YOUNG: f"{subject}is young (of {item.detail})",
-        RiskKind.DEPRECATED: f"{subject}is deprecated{why}",
-        RiskKind.DOWNGRADE: "is a downgrade" if is_own else f"{subject}is a downgrade from {item.detail}",
-        RiskKind.LICENCE_CHANGED: f"{'' if is_own else item.release.name} changes its licence, {item.detail}".strip(),
-    }[item.kind]
+def risks(upgrade: Upgrade, *, in_full: bool = False) -> list[str]:
+    """A phrase for each kind. The upgrade's own package goes without its name."""
+    groups: dict[tuple[RiskKind, str, bool], list[Release]] = {}
+    for each in upgrade.risks:
+        detail = each.detail if in_full or each.kind is not RiskKind.DEPRECATED else ""
+        groups.setdefault((each.kind, detail, each.release == upgrade.leads[0].release), []).append(each.release)
+    return [_risk(kind, detail, [] if is_own else releases) for (kind, detail, is_own), releases in groups.items()]
+
+
+def _risk(kind: RiskKind, detail: str, others: Sequence[Release]) -> str:
+    if kind is RiskKind.DOWNGRADE:
+        return ", ".join(f"{each.name} {detail} → {each.version} (downgrade)" for each in others) or "downgrade"
+    phrase = {
+        RiskKind.NEW_INSTALL_SCRIPT: "new install script",
+        RiskKind.LOST_PROVENANCE: "lost provenance",
+        RiskKind.YOUNG: f"young (published {detail})",
+        RiskKind.DEPRECATED: "deprecated" + (f" (“{clipped(detail, _LONGEST_DEPRECATION)}”)" if detail else ""),
+        RiskKind.LICENCE_CHANGED: f"licence changed ({detail})",
+    }[kind]
+    return f"{phrase} in {', '.join(map(str, others))}" if others else phrase
 
 
 def unknown_risks(upgrades: Sequence[Upgrade]) -> str:
@@ -65,11 +73,12 @@ def folded(upgrades: Sequence[Upgrade]) -> str:
     return f"{len(upgrades):,} more in range, of indirect packages, for {cleared}"
 
 
-def holders(upgrade: Upgrade) -> str:
-    """Who keeps a package back, where an override is the way past them."""
-    names = list(upgrade.through)
-    subject = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more" if names else "a parent"
-    return f"{subject} {'hold' if names[1:] else 'holds'} {upgrade.name}"
+def what_it_takes(upgrade: Upgrade, most: int = 2) -> str:
+    """For an override, with up to `most` of the parents that hold the package back."""
+    kind, names = KINDS[upgrade.kind] or "a step in range", list(upgrade.through)
+    if upgrade.kind is not UpgradeKind.OVERRIDE or not names or not most:
+        return kind
+    return f"{kind} past {', '.join(names[:most])}" + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def through(upgrade: Upgrade) -> str:
@@ -82,10 +91,8 @@ def clears(upgrade: Upgrade) -> str:
 
 def suggestion_lead(suggestion: Suggestion) -> str:
     goal = f"To clear {count_advisories(suggestion.clears):,} more"
-    if suggestion.has_test:
+    if suggestion.install_first:
+        return f'{goal} (to test them, run `{suggestion.install_first}` and add `--test "{suggestion.test}"`):'
+    if suggestion.test:
         return f"{goal}, keeping only what passes your tests:"
     return f"{goal} (add --test COMMAND to keep only what passes your tests):"
-
-
-def suggested_command(suggestion: Suggestion) -> str:
-    return " && ".join(filter(None, (suggestion.install_first, suggestion.command)))

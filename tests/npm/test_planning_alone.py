@@ -66,7 +66,7 @@ def test_a_family_with_exact_pins_moves_under_bump_pins(world):
     release("1.0.1")
     world.advise("common", "<1.0.1")
     left = world.left()
-    assert (left["reason"], "core is held to 1.0.0 (try --bump-pins)" in left["advice"]) == ("peer-conflict", True)
+    assert (left["reason"], "core is held to 1.0.0. Try --bump-pins." in left["advice"]) == ("peer-conflict", True)
     world.fix("--bump-pins")
     assert world.locked() == {"common": "1.0.1", "core": "1.0.1"}
     assert faults_of(world.sandbox) == []

@@ -83,7 +83,7 @@ def test_the_advice_for_a_narrow_range_works(world, written, option, raised):
     world.install({"vul": written})
     world.publish("vul@1.1.0")
     world.advise("vul", "<1.1.0")
-    assert f"(try {option})" in world.fix(exits=1)["plan"]["remaining"][0]["advice"]
+    assert f"Try {option}." in world.fix(exits=1)["plan"]["remaining"][0]["advice"]
     world.fix(*option.split())
     assert world.sandbox.read_json("package.json")["dependencies"] == {"vul": raised}
 

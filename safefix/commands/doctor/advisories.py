@@ -53,9 +53,7 @@ def _advisories(state: ProjectState, subject: str, label: str, findings: Sequenc
         return Check(Topic.ADVISORIES, Health.OK, f"No known advisory in {label}.", subject=subject)
     settings, root = state.settings, state.project.root
     # Only a plan can tell what is fixable, so under `fixable` every advisory may be.
-    counts = settings.fail_on != "never" and any(
-        finding.advisory.severity.rank >= settings.audit_level.rank for finding in findings
-    )
+    counts = settings.counts(findings)
     remedy = (
         f"The project says not to run the fix. {safefix_command('audit --dry-run', root)} shows what it would do."
         if state.rules.of_kind(RuleKind.FORBID_FIX)

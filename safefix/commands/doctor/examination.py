@@ -11,6 +11,7 @@ from typing import NamedTuple
 from safefix.commands.doctor.advisories import audit_checks, ignore_checks, updater_checks
 from safefix.commands.doctor.commands import command_checks, rule_checks
 from safefix.commands.doctor.disk import excluded_checks, interruption_check, lockfile_checks, space_checks
+from safefix.commands.doctor.overrides import override_checks
 from safefix.managers.roles import Manager
 from safefix.model.audit import Audit
 from safefix.model.check import Check, Diagnosis, Health, Topic
@@ -153,6 +154,9 @@ class _Examination:
             state = self.states[name]
             is_same = state.excluded == first.state.excluded
             self.audits[name] = replace(first, state=state) if is_same else audit(manager.reader, state, index)
+        if name in self.audits:
+            with self._step(Task("Checking the overrides", manager=name)):
+                self._check(manager, lambda *_: override_checks(manager, self.audits[name]))
 
     def _read_rules(self, project_root: ProjectRoot, managers: list[Manager]) -> None:
         step = Task("Reading the project's files for rules", consequence=", so only those in the settings were applied")

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from safefix.ecosystems.node.project.manifest import dependencies, manifest_path, section_of, text_of
+from safefix.ecosystems.node.project.manifest import dependencies, installed_range, manifest_path, section_of, text_of
 from safefix.ecosystems.node.project.patches import declared_patches, find_patches
 from safefix.ecosystems.node.specs import parse_spec
 from safefix.ecosystems.node.tree.paths import MODULES, name_in, path_of
@@ -64,6 +64,12 @@ class NpmReader:
 
     def select(self, graph: Graph, scope: Scope) -> frozenset[str]:
         return self._context.select(graph, scope)
+
+    def requested(self, files: Files, package: Package, edge: Edge) -> str | None:
+        """Version 1 records an override's version in place of the range."""
+        if self._context.lockfile(files).version > 1:
+            return edge.spec
+        return installed_range(self.project.root / package.key, package.release, edge.name)
 
     def paths_of(self, graph: Graph, keys: Iterable[str]) -> list[Path]:
         return [self.project.root / key for key in keys]

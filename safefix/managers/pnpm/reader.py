@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
+from safefix.ecosystems.node.project.manifest import installed_range
 from safefix.ecosystems.node.project.patches import find_patches
 from safefix.ecosystems.node.project.unmet import unmet_edges
 from safefix.ecosystems.node.tree.paths import MODULES
@@ -56,6 +57,9 @@ class PnpmReader:
 
     def select(self, graph: Graph, scope: Scope) -> frozenset[str]:
         return self._context.select(graph, scope)
+
+    def requested(self, files: Files, package: Package, edge: Edge) -> str | None:
+        return edge.spec or installed_range(self._context.folder_of(package), package.release, edge.name)
 
     def paths_of(self, graph: Graph, keys: Iterable[str]) -> list[Path]:
         places = disk.places(self._context, graph)

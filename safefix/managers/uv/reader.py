@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from safefix.ecosystems.python.project.declarations import parse_requirement
 from safefix.managers.uv.commands.parse import parse_command
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.lockfile.graph import as_uv
@@ -13,7 +14,7 @@ from safefix.managers.uv.tree import disk
 from safefix.managers.uv.tree.outsiders import needed_by_outsiders
 from safefix.managers.uv.workspace import LOCKFILE
 from safefix.model.graph import Edge, Graph, Package
-from safefix.model.project import ROOT, Files, Installed, Scope, without_suffix
+from safefix.model.project import ROOT, Files, Installed, Scope, normal_name, without_suffix
 from safefix.model.rule import Source
 
 _SEEDS = ("pip", "setuptools", "wheel")
@@ -72,6 +73,16 @@ class UvReader:
     def unmet(self, files: Files, graph: Graph) -> list[tuple[Package, Edge]]:
         """uv.lock holds no ranges but the members' own, and cannot be read if it names a package that it lacks."""
         return []
+
+    def requested(self, files: Files, package: Package, edge: Edge) -> str | None:
+        """All that the package asks under any marker or extra, as one requirement."""
+        environment, name = self._context.environment, without_suffix(package.name)
+        installed = (each for each in (environment.distributions() if environment else ()) if each.name == name)
+        lines = [
+            line for each in installed if package.version in ("", each.version) for line in each.requirements or ()
+        ]
+        asked = [each for each in map(parse_requirement, lines) if each and normal_name(each.name) == edge.name]
+        return edge.name + ",".join(str(clause) for each in asked for clause in each.specifier) if asked else None
 
     def paths_of(self, graph: Graph, keys: Iterable[str]) -> list[Path]:
         environment = self._context.environment

@@ -55,6 +55,9 @@ class YarnReader:
     def select(self, graph: Graph, scope: Scope) -> frozenset[str]:
         return self._context.select(graph, scope)
 
+    def requested(self, files: Files, package: Package, edge: Edge) -> str | None:
+        return edge.spec
+
     def paths_of(self, graph: Graph, keys: Iterable[str]) -> list[Path]:
         copies = copies_of(self.project.root, graph)
         return [self.project.root / path for key in keys for path in copies.get(key, ())]

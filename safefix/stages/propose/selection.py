@@ -50,7 +50,7 @@ def unmatched_words(audited: Sequence[tuple[Declarations, Audit]]) -> Iterator[s
         if not any(is_named(name, [word]) for role, audit in audited for name in _declared_names(role, audit)):
             declared = {name for role, audit in audited for name in _declared_names(role, audit)}
             is_indirect = any(is_named(name, [word]) for name in locked)
-            hint = " To force an indirect one, use --overrides." if is_indirect else _hint(word, declared)
+            hint = " For an indirect one, use --overrides." if is_indirect else _hint(word, declared)
             yield f"--allow-major {word}: the project declares no dependency of that name.{hint}"
 
 

@@ -149,10 +149,10 @@ class _Difference:
     def arriving(self, leads: Iterable[Step], *, whole: bool = False) -> list[Release]:
         return _below(self._new, (step.release for step in leads), lambda each: whole or each not in self._old)
 
-    def leaving(self, leads: Sequence[Step]) -> list[Release]:
+    def leaving(self, leads: Sequence[Step], *, whole: bool = False) -> list[Release]:
         starts = [Release(step.name, step.old) for step in leads if step.old]
         starts += (old for step in leads if step.old is None for old in self._versions.get(step.name, ()))
-        return _below(self._old, starts, lambda each: each not in self._staying)
+        return _below(self._old, starts, lambda each: whole or each not in self._staying)
 
     def _cleared(self, old: Iterable[Release], new: Sequence[Release]) -> tuple[Finding, ...]:
         gone, left = set(old) - self._staying, self._proposal.plan.remaining
@@ -178,6 +178,7 @@ def _with_changes(upgrades: Sequence[Upgrade], changes: Sequence[Change], differ
         ((each, difference.arriving(each.leads)) for each in upgrades),
         ((each, difference.leaving(each.leads)) for each in upgrades),
         ((each, difference.arriving(each.leads, whole=True)) for each in upgrades),
+        ((each, difference.leaving(each.leads, whole=True)) for each in upgrades),
     )
     owners: dict[Release, Upgrade] = {}
     for upgrade, releases in claims:

@@ -8,7 +8,7 @@ from typing import Any
 
 from safefix.model.errors import InputError
 from safefix.model.graph import EdgeKind
-from safefix.model.project import ROOT, Files
+from safefix.model.project import ROOT, Files, Release
 from safefix.system.disk import long_path
 from safefix.system.formats.json_file import parse_json_object
 from safefix.system.text import decode, read_bytes
@@ -118,3 +118,10 @@ def has_tests(files: Files) -> bool:
     """`npm init` writes a script that only fails."""
     script = text_of(table(parse_manifest(files[manifest_path(ROOT)], manifest_path(ROOT)), "scripts"), "test")
     return bool(script.strip()) and not re.fullmatch(r"echo [^&;|]*(?:(?:&&|;) *exit \d)?|true|exit \d", script.strip())
+
+
+def installed_range(folder: Path, release: Release, name: str) -> str | None:
+    """What the package in a folder asks of another, if that version is installed there."""
+    manifest = read_installed_manifest(folder) or {}
+    own = (spec for asked, spec, _ in dependencies(manifest) if asked == name)
+    return next(own, None) if manifest.get("version") == release.version else None

@@ -7,7 +7,6 @@ from safefix.ecosystems.node.project.manifest import Manifest, dependencies, rea
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.search.locked import LockedTree
 from safefix.ecosystems.node.specs import parse_spec, split_name
-from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.declarations import PnpmDeclared
 from safefix.model.graph import Edge, Graph, Origin, Package
@@ -49,12 +48,7 @@ class Ranges:
         return Graph(self._catalog.settle(attempt), graph.starts)
 
     def _manifest(self, package: Package) -> Manifest | None:
-        folder = (
-            f"{MODULES}/{package.name}"
-            if self._context.linker.is_hoisted
-            else f"{package.key}/{MODULES}/{package.name}"
-        )
-        installed = read_installed_manifest(self._context.root / folder) or {}
+        installed = read_installed_manifest(self._context.folder_of(package)) or {}
         if (
             package.origin is not Origin.REGISTRY
             or (text_of(installed, "name"), installed.get("version")) == package.release

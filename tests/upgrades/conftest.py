@@ -1,0 +1,117 @@
+"""A project of one package, described in the same words for every manager."""
+
+import shutil
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from scenarios.pnpm import Pnpm
+from scenarios.uv_project import pyproject, uv_project
+from scenarios.yarn import Yarn
+from tests.upgrades.loaded import loaded
+
+
+class App:
+    def __init__(self, sandbox, manager):
+        self.sandbox, self.manager, self.root = sandbox, manager, sandbox.root
+        self.safefix, self.fingerprint = sandbox.safefix, sandbox.fingerprint
+
+    def behind(self, *names, severity="high"):
+        """Installs each at 1.0.0, and then publishes its fix."""
+        self.publish(*(f"{name}@1.0.0" for name in names))
+        self.install(dict.fromkeys(names, "^1.0.0"))
+        for name in names:
+            self.publish(f"{name}@1.0.1")
+            self.advise(name, "<1.0.1", severity)
+
+    def expect(self, code, *words):
+        result = self.safefix(*words)
+        assert result.code == code, str(result)
+        return result.json
+
+    def text(self, *words):
+        return self.safefix(*words, "--format", "text", env={"COLUMNS": "80"}).stdout
+
+    def loaded(self):
+        return loaded(self.root)
+
+    def test(self, *faults):
+        """The option for a test command that fails with these releases."""
+        return "--test", " ".join(
+            [f'"{sys.executable}" -S "{Path(__file__).with_name("loaded.py")}" runs.log', *faults]
+        )
+
+    def runs(self):
+        return [set(line.split()) for line in (self.root / "runs.log").read_text("utf-8").splitlines()]
+
+
+class NodeApp(App):
+    manifest = "package.json"
+
+    def __init__(self, sandbox, manager, registry):
+        super().__init__(sandbox, manager)
+        self.registry, self.advise = registry, registry.advise
+        self.program = {"npm": sandbox.npm, "pnpm": Pnpm(sandbox), "yarn": Yarn(sandbox)}[manager]
+
+    def publish(self, *releases, needs=None, **fields):
+        for release in releases:
+            self.registry.publish(release, dependencies=needs or {}, **fields)
+
+    def install(self, dependencies, **more):
+        self.sandbox.write({"package.json": {"name": "app", "version": "1.0.0", "dependencies": dependencies, **more}})
+        if self.manager == "pnpm" and not (self.root / "pnpm-workspace.yaml").exists():
+            # Wine makes no junctions.
+            linker = "hoisted" if sys.platform == "win32" else "isolated"
+            self.sandbox.write({"pnpm-workspace.yaml": f"nodeLinker: {linker}\n"})
+        self.sandbox.install() if self.manager == "npm" else self.program.install()
+
+    def install_frozen(self):
+        shutil.rmtree(self.root / "node_modules")
+        words = ("ci", "--no-audit") if self.manager == "npm" else ("install", "--frozen-lockfile")
+        self.program(*words, "--ignore-scripts")
+
+
+class UvApp(App):
+    manifest = "pyproject.toml"
+
+    def __init__(self, sandbox, project):
+        super().__init__(sandbox, "uv")
+        self.project, self.advise = project, project.osv.advise
+
+    def publish(self, *releases, needs=None, **fields):
+        for release in releases:
+            self.project.index.publish(release, _requirements(needs or {}), **fields)
+
+    def install(self, dependencies, more=""):
+        self.sandbox.write({"pyproject.toml": pyproject("app", _requirements(dependencies), more)})
+        self.project.uv("sync")
+
+    def install_frozen(self):
+        shutil.rmtree(self.root / ".venv")
+        self.project.uv("sync", "--locked")
+
+
+def _requirements(needs):
+    def clauses(spec):
+        return f">={spec[1:]},<{int(spec[1]) + 1}" if spec.startswith("^") else spec if spec[0] in "<>" else f"=={spec}"
+
+    return [name + clauses(spec) for name, spec in needs.items()]
+
+
+@pytest.fixture(params=["npm", "pnpm", "yarn", "uv"])
+def app(request, sandbox, registry):
+    if not shutil.which(request.param):
+        pytest.skip(f"{request.param} is not on PATH")
+    with ExitStack() as stack:
+        if request.param == "uv":
+            yield UvApp(sandbox, stack.enter_context(uv_project(sandbox)))
+        else:
+            yield NodeApp(sandbox, request.param, registry)
+
+
+@pytest.fixture
+def npm_app(sandbox, registry):
+    """For what does not depend on the manager."""
+    return NodeApp(sandbox, "npm", registry)

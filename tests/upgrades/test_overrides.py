@@ -1,0 +1,127 @@
+"""`--overrides`, and what doctor says of overrides."""
+
+import json
+
+from tests.upgrades.reports import left, upgrades
+
+WRITTEN = {
+    "npm": '"overrides": { "parent": { "vul@1.0.0": "1.0.2" } }',
+    "pnpm": "overrides: parent@1.0.0>vul: 1.0.2",
+    "yarn": '"resolutions": { "**/parent/vul": "1.0.2" }',
+    "uv": 'override-dependencies = ["vul==1.0.2"]',
+}
+
+
+def held_by_parent(app, *fixes, affected):
+    app.publish("vul@1.0.0")
+    app.publish("parent@1.0.0", needs={"vul": "1.0.0"})
+    app.install({"parent": "^1.0.0"})
+    app.publish(*fixes)
+    app.advise("vul", affected)
+
+
+def override_rows(app):
+    return [each for each in app.safefix("doctor").json["checks"] if each["id"] == "overrides"]
+
+
+def test_the_narrowest_override_is_written_and_the_manager_keeps_to_it(app):
+    held_by_parent(app, "vul@1.0.1", "vul@1.0.2", "vul@1.1.0", "vul@2.0.0", affected="<1.0.1")
+    manifest = app.root / ("pnpm-workspace.yaml" if app.manager == "pnpm" else app.manifest)
+    before = manifest.read_bytes()
+    assert left(app.expect(1, "audit", "--yes")) == {"vul": "held-by-parent"}
+
+    report = app.expect(0, "audit", "--yes", "--overrides", "any")
+    assert upgrades(report, "kind", "to") == [("vul", "override", "1.0.2")]
+    assert WRITTEN[app.manager] in " ".join(manifest.read_text("utf-8").replace("'", "").split())
+    assert (app.loaded(), override_rows(app)) == ({"parent@1.0.0", "vul@1.0.2"}, [])
+    app.install_frozen()
+    assert app.loaded() == {"parent@1.0.0", "vul@1.0.2"}
+
+    app.expect(0, "undo")
+    assert (manifest.read_bytes(), app.loaded()) == (before, {"parent@1.0.0", "vul@1.0.0"})
+
+
+def test_only_any_crosses_a_major_and_then_to_the_lowest(app):
+    held_by_parent(app, "vul@2.0.0", "vul@3.0.0", affected="<2.0.0")
+    assert left(app.expect(1, "audit", "--yes", "--overrides", "compatible")) == {"vul": "held-by-parent"}
+    app.expect(0, "audit", "--yes", "--overrides", "any", "--allow-major", "*")
+    assert app.loaded() == {"parent@1.0.0", "vul@2.0.0"}
+
+
+def test_a_permitted_upgrade_comes_before_an_override(app):
+    held_by_parent(app, "vul@1.0.1", affected="<1.0.1")
+    app.publish("parent@2.0.0", needs={"vul": "^1.0.1"})
+    assert upgrades(app.expect(1, "audit", "--overrides", "any"), "kind") == [("vul", "override")]
+    report = app.expect(1, "audit", "--overrides", "any", "--allow-major", "par*")
+    assert upgrades(report, "kind") == [("parent", "major")]
+
+
+def test_an_override_below_an_override(app):
+    app.publish("deep@1.0.0", "gone@1.0.0")
+    app.publish("vul@1.0.0", needs={"deep": "1.0.0", "gone": "1.0.0"})
+    app.publish("parent@1.0.0", needs={"vul": "1.0.0"})
+    app.install({"parent": "^1.0.0"})
+    app.publish("deep@1.0.1", "gone@1.0.1")
+    app.publish("vul@1.0.1", needs={"deep": "1.0.0"})
+    for name in ("vul", "deep", "gone"):
+        app.advise(name, "<1.0.1")
+    assert len(app.expect(0, "audit", "--yes", "--overrides", "compatible")["plan"]["edits"]) == 2
+    app.install_frozen()
+    assert app.loaded() == {"parent@1.0.0", "vul@1.0.1", "deep@1.0.1"}
+
+
+def test_a_saved_plan_carries_its_permission(npm_app, tmp_path):
+    held_by_parent(npm_app, "vul@2.0.0", affected="<2.0.0")
+    npm_app.expect(1, "audit", "--overrides", "any", "--save-plan", str(plan := tmp_path / "plan.json"))
+    assert npm_app.safefix("apply", str(plan), "--overrides", "compatible").refusals == ["breaking-change"]
+    npm_app.expect(0, "apply", str(plan))
+    assert "vul@2.0.0" in npm_app.loaded()
+
+
+def test_other_copies_and_the_manifests_layout_are_left_alone(npm_app):
+    app = npm_app
+    app.publish("vul@1.0.0", "vul@2.0.0")
+    app.publish("other@1.0.0", needs={"vul": "^2.0.0"})
+    app.publish("parent@1.0.0", needs={"vul": "1.0.0", "other": "^1.0.0"})
+    app.install({"parent": "1.0.0"}, overrides={"parent": "1.0.0"})
+    head = (
+        '{\r\n\t"name": "app", "version": "1.0.0",\r\n\t"files": ["a", "b"],\r\n\t"dependencies": {"parent": "1.0.0"},'
+    )
+    app.sandbox.write({"package.json": f'{head}\r\n\t"overrides": {{"parent": "1.0.0"}}\r\n}}'})
+    app.publish("vul@1.0.1")
+    app.advise("vul", "<1.0.1")
+    app.expect(0, "audit", "--yes", "--overrides", "compatible")
+    text = (app.root / "package.json").read_bytes().decode()
+    assert text.startswith(f'{head}\r\n\t"overrides": {{\r\n\t\t"parent"')
+    assert json.loads(text)["overrides"] == {"parent": {".": "1.0.0", "vul@1.0.0": "1.0.1"}}
+    app.install_frozen()
+    assert {"vul@1.0.1", "vul@2.0.0"} <= app.loaded()
+
+
+def test_a_bundled_copy_gets_no_override(npm_app):
+    app = npm_app
+    app.publish("vul@1.0.0")
+    app.publish("parent@1.0.0", needs={"vul": "1.0.0"}, bundleDependencies=["vul"])
+    app.install({"parent": "^1.0.0"})
+    app.publish("vul@1.0.1")
+    app.advise("vul", "<1.0.1")
+    report = app.expect(1, "audit", "--overrides", "any")
+    assert (left(report), report["plan"]["edits"], report["suggestion"]) == ({"vul": "bundled"}, [], None)
+
+
+def test_doctor_names_overrides_that_are_not_needed_or_hold_a_vulnerable_version(app):
+    app.publish("idle@1.0.0", "vul@1.0.0", "vul@1.0.1", "needed@1.0.0", "needed@2.0.0", "unused@1.0.0")
+    app.publish("parent@1.0.0", needs={"idle": "^1.0.0", "vul": "^1.0.0", "needed": "^1.0.0"})
+    forced = {"idle": "1.0.0", "vul": "1.0.0", "needed": "2.0.0", "unused": "1.0.0"}
+    if app.manager == "pnpm":
+        app.sandbox.write({"pnpm-workspace.yaml": f"nodeLinker: hoisted\noverrides: {json.dumps(forced)}\n"})
+    listed = json.dumps([f"{name}=={version}" for name, version in forced.items()])
+    own = {"npm": {"overrides": forced}, "yarn": {"resolutions": forced}, "pnpm": {}}
+    app.install({"parent": "^1.0.0"}, **own.get(app.manager, {"more": f"[tool.uv]\noverride-dependencies = {listed}"}))
+    app.advise("vul", "<1.0.1")
+    rows = {each["subject"]: each for each in override_rows(app)}
+    assert {name: row["status"] for name, row in rows.items()} == {"idle": "note", "unused": "note", "vul": "warning"}
+    assert "parent accepts idle@1.0.0 anyway" in rows["idle"]["message"]
+    assert "matches nothing" in rows["unused"]["message"]
+    assert "holds vul@1.0.0 at a vulnerable version" in rows["vul"]["message"]
+    assert "vul" in rows["vul"]["source"]["text"]
