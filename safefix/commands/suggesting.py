@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from safefix.commands.job import Job
 from safefix.commands.replanning import avoiding_risks, replan
@@ -10,112 +11,114 @@ from safefix.commands.tools import Part, Tools
 from safefix.model.bounds import Bounds
 from safefix.model.command import Action
 from safefix.model.errors import NetworkError, PlanError
-from safefix.model.finding import Finding
+from safefix.model.finding import Finding, risk_of
+from safefix.model.invocation import quoted
+from safefix.model.permissions import Permissions
 from safefix.model.plan import Reason, Remaining
 from safefix.model.project import Installed
 from safefix.model.proposal import Intent, Proposal
 from safefix.model.report import Suggestion
-from safefix.model.settings import Settings
 from safefix.model.upgrade import Upgrade
 from safefix.model.verdict import RefusedError
 from safefix.stages.judge.gates import judge
 from safefix.stages.propose.request import install_scope
 
 _BEYOND_OPTIONS = (Reason.NOT_SELECTED, Reason.AVOIDED, Reason.PATCHED, Reason.EXTRANEOUS, Reason.NOT_INSTALLED)
-_MOST_NAMED = 3
-_MAJOR, _PINS, _OVERRIDES, _MINIMAL = "--allow-major", "--bump-pins", "--overrides", "--strategy minimal"
+
+
+class _Gain(NamedTuple):
+    """What a plan with more permissions does beyond one without."""
+
+    upgrades: Sequence[Upgrade] = ()
+    clears: Sequence[Finding] = ()
+    costs: Sequence[Finding] = ()
+    """What it leaves, and the other does not."""
 
 
 def with_suggestion(job: Job, parts: Sequence[Part]) -> tuple[list[Part], Suggestion | None]:
     """Each advisory that is left then names the options that clear it, and none that do not."""
     first = parts[0][1]
-    is_fix = first.intent is Intent.FIX or (first.intent is Intent.COMMAND and first.commands[0].action is Action.FIX)
+    given = Permissions.of(first.state.settings)
     with job.progress("Looking for ways to clear the rest"):
-        further = [_planned_further(*part) if is_fix else None for part in parts]
-    upgrades = sorted((each for wide in further if wide for each in wide.plan.upgrades), key=lambda each: each.urgency)
-    clears = tuple(finding for wide in further if wide for finding in wide.plan.fixed)
-    advised = [(tools, _with_options(own, wide)) for (tools, own), wide in zip(parts, further, strict=True)]
-    settings, options = first.state.settings, _options(first.state.settings, upgrades)
-    if not clears or (not options and first.intent is Intent.FIX):
+        gains = [_gain(job, *part, Permissions.widest()) for part in parts]
+        needed = given.with_those_of([each for gain in gains for each in gain.upgrades]).shortened()
+        if any(gain.clears for gain in gains) and not needed.is_widest:
+            gains = [
+                _gain(job, *part, needed) if gain.clears else gain for part, gain in zip(parts, gains, strict=True)
+            ]
+    advised = [
+        (tools, _with_options(tools, own, gain, needed)) for (tools, own), gain in zip(parts, gains, strict=True)
+    ]
+    if not (clears := tuple(finding for gain in gains for finding in gain.clears)):
         return advised, None
     own_tests = (tools.manager.kind.test_command(p.state.files, p.state.graph) for tools, p in parts)
-    test = settings.test or " && ".join(filter(None, own_tests))
+    test = first.state.settings.test or " && ".join(filter(None, own_tests))
     absent = [(tools.manager, p.state) for tools, p in parts if not install_scope(tools.manager, p.state)]
     installs = ["" if state.installed else manager.commands.install_command(state.held) for manager, state in absent]
-    words = [*_as_words(settings, options), *(["--test", test] if test and not absent else [])]
-    replaced = ["--save-plan", "--test", *(word for word in (_MAJOR, _OVERRIDES, "--strategy") if word in words)]
+    words = [*needed.beyond(given), *(["--test", test] if test and not absent else [])]
+    replaced = [
+        "--save-plan",
+        "--test",
+        *(word for word in ("--allow-major", "--overrides", "--strategy") if word in words),
+    ]
     command = job.invocation.as_audit().changed(words, replaced, ["--dry-run", "--yes", "-y"])
-    test, install = (test, " && ".join(installs)) if test and all(installs) else ("", "")
-    return advised, Suggestion(command, tuple(upgrades), clears, test, install)
+    test, install = (test, " && ".join(installs)) if all(installs) else ("", "")
+    ranked = tuple(sorted((each for gain in gains for each in gain.upgrades), key=lambda each: each.urgency))
+    costs = tuple(finding for gain in gains for finding in gain.costs)
+    return advised, Suggestion(command, ranked, clears, costs, test, install if test else "")
 
 
-def _planned_further(tools: Tools, proposal: Proposal) -> Proposal | None:
-    """From the plan's own result, with every permission. None where that is not worth planning, or fails."""
-    state, resolution = proposal.state, proposal.resolution
-    settings = replace(state.settings, strategy="auto", bump_pins=True, allow_major=("*",), overrides="any")
-    is_widest = (
-        "*" in state.settings.allow_major and state.settings.overrides == "any" and proposal.plan.strategy == "minimal"
-    )
-    if is_widest or all(each.reason in _BEYOND_OPTIONS for each in proposal.plan.remaining):
-        return None
-    scope = proposal.target.scope if proposal.target else state.held if state.installed else None
-    then = replace(
-        state,
-        files=resolution.files,
-        graph=resolution.graph,
-        installed=Installed(scope) if scope else None,
-        settings=settings,
-    )
-    audit = replace(proposal.audit, state=then, findings=proposal.audit.reaudit(resolution.graph, {}, scope))
-    start = replace(
-        proposal, audit=audit, target=None, commands=proposal.commands if proposal.intent is Intent.FIX else ()
-    )
+def _gain(job: Job, tools: Tools, proposal: Proposal, permissions: Permissions) -> _Gain:
+    left = [each.finding for each in proposal.plan.remaining if each.reason not in _BEYOND_OPTIONS]
+    is_fix = proposal.intent is Intent.FIX
+    is_fix_command = proposal.intent is Intent.COMMAND and proposal.commands[0].action is Action.FIX
+    if not left or not (is_fix_command or (is_fix and not Permissions.of(proposal.state.settings).is_widest)):
+        return _Gain()
+    start = _start(proposal, permissions, is_applied=job.approve is not None)
     with suppress(NetworkError, PlanError, RefusedError):
         wide = avoiding_risks(tools, replan(tools, start, Bounds(), draft=True), draft=True)
-        return None if judge(wide) else wide
-    return None
+        before, after = ({r.finding.identity: r.finding for r in each.plan.remaining} for each in (proposal, wide))
+        clears = [finding for finding in left if finding.identity not in after]
+        costs = [finding for identity, finding in after.items() if identity not in before]
+        if not judge(wide) and _weight(costs) < _weight(clears):
+            identities = {finding.identity for finding in clears}
+            upgrades = (
+                replace(u, clears=tuple(f for f in u.clears if f.identity in before)) for u in wide.plan.upgrades
+            )
+            return _Gain(
+                [u for u in upgrades if u.breaks or any(f.identity in identities for f in u.clears)], clears, costs
+            )
+    return _Gain()
 
 
-def _with_options(proposal: Proposal, wide: Proposal | None) -> Proposal:
-    fixed = {finding.identity for finding in wide.plan.fixed} if wide else set()
+def _start(proposal: Proposal, permissions: Permissions, *, is_applied: bool) -> Proposal:
+    """The lockfile that the suggested command will find. The disk is left out, since it follows the lockfile."""
+    state = proposal.state
+    found = proposal.resolution if is_applied else state.unchanged
+    scope = proposal.target.scope if proposal.target and is_applied else state.held if state.installed else None
+    installed, settings = Installed(scope) if scope else None, permissions.granted_in(state.settings)
+    then = replace(state, files=found.files, graph=found.graph, installed=installed, settings=settings)
+    audit = replace(proposal.audit, state=then, findings=proposal.audit.reaudit(found.graph, {}, scope))
+    return replace(
+        proposal, audit=audit, target=None, commands=proposal.commands if proposal.intent is Intent.FIX else ()
+    )
+
+
+def _weight(findings: Sequence[Finding]) -> int:
+    return risk_of([rank for _, rank in {(each.identity, each.advisory.severity.rank) for each in findings}])[1]
+
+
+def _with_options(tools: Tools, proposal: Proposal, gain: _Gain, needed: Permissions) -> Proposal:
+    given, cleared = Permissions.of(proposal.state.settings), {finding.identity for finding in gain.clears}
 
     def advised(each: Remaining) -> Remaining:
-        upgrades = wide.plan.upgrades if wide and each.finding.identity in fixed else ()
-        own = [upgrade for upgrade in upgrades if _clears(upgrade, each.finding)]
-        # A fix in range that is left waits for some other move.
-        options = _options(settings := proposal.state.settings, own) or _options(settings, upgrades)
-        advice = " ".join(options) if proposal.intent is Intent.FIX else f"`{' '.join(['safefix audit', *options])}`"
-        return replace(each, option=advice if own else "")
+        if each.finding.identity not in cleared:
+            return replace(each, option="")
+        own = [u for u in gain.upgrades if any(finding.identity == each.finding.identity for finding in u.clears)]
+        # With one version of each package, any move can depend on any other. So can a fix in range that was left.
+        is_alone = any(u.breaks for u in own) and not tools.manager.kind.ecosystem.has_one_version
+        words = (given.with_those_of(own) if is_alone else needed).beyond(given)
+        is_audit = proposal.intent is Intent.FIX and words
+        return replace(each, option=quoted(words) if is_audit else f"`{quoted(['safefix', 'audit', *words])}`")
 
     return replace(proposal, plan=replace(proposal.plan, remaining=tuple(map(advised, proposal.plan.remaining))))
-
-
-def _clears(upgrade: Upgrade, finding: Finding) -> bool:
-    return any(each.identity == finding.identity for each in upgrade.clears)
-
-
-def _is_minimal(settings: Settings) -> bool:
-    return settings.strategy in ("auto", "minimal")
-
-
-def _options(settings: Settings, upgrades: Sequence[Upgrade]) -> list[str]:
-    """Those that the upgrades need, and the run does not have."""
-    needed = {option for upgrade in upgrades for option in upgrade.options}
-    majors = sorted(each for each in needed if each.startswith(_MAJOR) and not settings.allows_major(each.split()[1]))
-    level = next((each for each in ("any", "compatible") if f"{_OVERRIDES} {each}" in needed), None)
-    return [
-        *([_MINIMAL] if upgrades and not _is_minimal(settings) else []),
-        *([_PINS] if _PINS in needed and not settings.bump_pins else []),
-        *majors,
-        *([f"{_OVERRIDES} {level}"] if level and settings.overrides not in (level, "any") else []),
-    ]
-
-
-def _as_words(settings: Settings, options: Sequence[str]) -> list[str]:
-    """A flag replaces the whole list of the settings, so the run's own majors are named again."""
-    new = [option.split()[1] for option in options if option.startswith(_MAJOR)]
-    names = [*settings.allow_major, *new] if len(settings.allow_major) + len(new) <= _MOST_NAMED else ["*"]
-    majors = [f"{_MAJOR} {name}" for name in names if new]
-    others = [option for option in options if not option.startswith(_MAJOR)]
-    ordered = sorted([*others, *majors], key=lambda option: option.startswith(_OVERRIDES))
-    return [word for option in ordered for word in option.split(" ", 1)]

@@ -31,6 +31,8 @@ class Ecosystem:
     advisory_files: Callable[[Path], AdvisorySource]
     """Reads what `--advisories` names."""
     uses_osv: bool = False
+    has_one_version: bool = False
+    """Whether an installed tree holds each package in one version only."""
 
 
 def _node_advisory_files(path: Path) -> AdvisorySource:
@@ -47,7 +49,11 @@ def _python_advisory_files(path: Path) -> AdvisorySource:
 
 NODE = Ecosystem(("package.json",), "node_modules", _node_advisory_files)
 PYTHON = Ecosystem(
-    ("pyproject.toml", "requirements.txt", "setup.py", "Pipfile"), ".venv", _python_advisory_files, uses_osv=True
+    ("pyproject.toml", "requirements.txt", "setup.py", "Pipfile"),
+    ".venv",
+    _python_advisory_files,
+    uses_osv=True,
+    has_one_version=True,
 )
 
 

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 # Reports must not differ by where they were written.
@@ -34,7 +34,11 @@ class Invocation:
                 next(words, None)
             elif word.partition("=")[0] not in dropped and word not in switches:
                 own.append(word)
-        return " ".join(map(_quoted, ["safefix", *own, *added, *self.words[split:]]))
+        return quoted(["safefix", *own, *added, *self.words[split:]])
+
+
+def quoted(words: Iterable[str]) -> str:
+    return " ".join(map(_quoted, words))
 
 
 def _quoted(word: str) -> str:

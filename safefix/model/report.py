@@ -76,6 +76,8 @@ class Suggestion:
     upgrades: tuple[Upgrade, ...]
     clears: tuple[Finding, ...]
     """Those of the plan's remaining advisories that would be left in no copy."""
+    costs: tuple[Finding, ...] = ()
+    """The advisories that it would bring in or leave, and the plan does not."""
     test: str = ""
     """The user's test command, or else the project's own."""
     install_first: str = ""

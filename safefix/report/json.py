@@ -1,7 +1,7 @@
 """The JSON document, which report.schema.json describes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from safefix.model.change import Change
@@ -197,9 +197,14 @@ def _suggestion(suggestion: Suggestion) -> Document:
         "command": suggestion.command,
         "test": suggestion.test,
         "install_first": suggestion.install_first,
-        "clears": [{"package": name, "id": id} for name, id in dict.fromkeys(f.identity for f in suggestion.clears)],
+        "clears": _identities(suggestion.clears),
+        "costs": _identities(suggestion.costs),
         "upgrades": [{"name": each.name, "kind": each.kind.value, "from": s.old, "to": s.new} for each, s in steps],
     }
+
+
+def _identities(findings: Iterable[Finding]) -> list[Document]:
+    return [{"package": name, "id": advisory} for name, advisory in dict.fromkeys(each.identity for each in findings)]
 
 
 def _change(change: Change) -> Document:

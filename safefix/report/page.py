@@ -52,7 +52,7 @@ class Page:
 
     def gap(self, *, always: bool = False) -> None:
         """A blank line, if there is something after it and, unless `always`, before it."""
-        self._owes_gap = always or not self._is_empty
+        self._owes_gap = self._owes_gap or always or not self._is_empty
 
     def text(self, *parts: Part) -> Text:
         pairs = ((part, "") if isinstance(part, str) else part for part in parts)

@@ -91,6 +91,7 @@ def clears(upgrade: Upgrade) -> str:
 
 def suggestion_lead(suggestion: Suggestion) -> str:
     goal = f"To clear {count_advisories(suggestion.clears):,} more"
+    goal += f" at the price of {count_advisories(suggestion.costs):,}" if suggestion.costs else ""
     if suggestion.install_first:
         return f'{goal} (to test them, run `{suggestion.install_first}` and add `--test "{suggestion.test}"`):'
     if suggestion.test:

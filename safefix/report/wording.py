@@ -113,8 +113,8 @@ def testing(command: str) -> str:
 
 def edit(item: Edit) -> str:
     if item.old is None:
-        return f"{item.name} {item.new} is added"
-    return f"{item.name} {item.old} is removed" if item.new is None else f"{item.name} {item.old} → {item.new}"
+        return f"{item.name}: {item.new} is added"
+    return f"{item.name}: {item.old} is removed" if item.new is None else f"{item.name} {item.old} → {item.new}"
 
 
 def cost(estimate: Estimate) -> str:

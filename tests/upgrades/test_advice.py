@@ -31,7 +31,8 @@ def check_suggestion(sandbox, report):
     then = follow(sandbox, suggestion["command"], "--yes")
     assert then["status"] == "applied", then
     left = [each for each in then["plan"]["remaining"] if each["reason"] != "tests-failed"]
-    assert identities(left) <= identities(report["plan"]["remaining"]) - identities(suggestion["clears"]), suggestion
+    expected = identities([*report["plan"]["remaining"], *suggestion["costs"]]) - identities(suggestion["clears"])
+    assert identities(left) <= expected, suggestion
     made = {(each["name"], each["to"]) for each in then["plan"]["upgrades"]}
     assert {(each["name"], each["to"]) for each in suggestion["upgrades"] if each["kind"] == "major"} <= made
 
@@ -46,7 +47,7 @@ def test_on_a_generated_project(manager, seed, sandbox, registry):
         report = sandbox.safefix("audit").json
         by_options = {}
         for each in report["plan"]["remaining"]:
-            if options := re.search(r" Try (--.+)\.$", each["advice"]):
+            if options := re.search(r" Try (?:`safefix audit)?(.*?)`?\.$", each["advice"]):
                 by_options.setdefault(options[1], set()).add((each["package"], each["id"]))
         assert set().union(*by_options.values()) == identities((report["suggestion"] or {"clears": ()})["clears"])
         for options, promised in by_options.items():
@@ -76,7 +77,7 @@ def test_in_a_story(name, tmp_path):
             for command in dict.fromkeys(each["instead"] for each in report["refusals"] if each["instead"]):
                 then = follow(stage.sandbox, command, "--yes")
                 assert (then["status"], then["refusals"]) == ("applied", []), command
-                assert stage.sandbox.safefix("undo").code == 0
+                assert stage.sandbox.safefix("undo", "--ignore-scripts").code == 0
 
 
 def test_left_has_one_row_for_a_dependency_and_offers_the_projects_tests(npm_app):
