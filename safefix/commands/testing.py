@@ -44,6 +44,11 @@ class _Trial(NamedTuple):
         return [upgrade for _, proposal in self.parts for upgrade in proposal.plan.upgrades]
 
     @property
+    def key(self) -> object:
+        """Equal for trials that would install the same."""
+        return tuple((change.path, change.after) for _, proposal in self.parts for change in proposal.plan.files)
+
+    @property
     def is_empty(self) -> bool:
         return all(proposal.plan.is_empty for _, proposal in self.parts)
 
@@ -82,8 +87,17 @@ class _Search:
         best = best._replace(parts=blaming(best.parts, self._whole.parts, dropped))
         if not best.is_empty:
             interrupts.raise_if_dropped()
-            self._applied = install(self._job, self._report, best.parts, best.cost)
+            self._install_for_good(best)
         return self._finish(best)
+
+    def _install_for_good(self, best: _Trial) -> None:
+        """Where other runs have come since it passed, they may have left something behind, so it is tested again."""
+        if next(reversed(self._results)) == best.key:
+            self._applied = install(self._job, self._report, best.parts, best.cost)
+            return
+        del self._results[best.key]
+        if (failure := self._test(best, keep=True)) is not None:
+            raise ApplyError(f"`{self._tests.command}` fails with upgrades that it has passed before.\n{failure}")
 
     def _finish(self, trial: _Trial) -> None:
         shown = merge_plans([proposal.plan for _, proposal in trial.parts])
@@ -135,7 +149,7 @@ class _Search:
     def _test(self, trial: _Trial, *, keep: bool = False) -> str | None:
         if trial.problem or trial.is_empty:
             return trial.problem
-        key = tuple((change.path, change.after) for _, proposal in trial.parts for change in proposal.plan.files)
+        key = trial.key
         label = f"Testing {counted(len(trial.upgrades), 'upgrade')}" if trial.upgrades else "Testing the change"
 
         def try_out() -> bool:

@@ -68,9 +68,14 @@ def _reversal(manager: Manager, state: ProjectState, step: UndoStep) -> Proposal
         added = (step.new_scope or scope).workspaces - (step.old_scope or Scope(frozenset())).workspaces
         scope = Scope(scope.workspaces - added, step.old_scope.omit if step.old_scope else scope.omit)
     as_fixed = (path for path in step.before if digest(files.get(path, b"")) == step.digests.get(path))
-    if not all(is_planned_edit(manager, path, files.get(path), step.before[path]) for path in as_fixed):
+    created = tuple(path for path in step.created if path in files and digest(files[path]) == step.digests.get(path))
+    edits = [
+        *((path, files.get(path), step.before[path]) for path in as_fixed),
+        *((p, None, files[p]) for p in created),
+    ]
+    if not all(is_planned_edit(manager, *edit) for edit in edits):
         raise InputError(f"{UNDO_RECORD}: changes more than a fix can have changed; remove it")
-    restored: Files = {path: step.before.get(path, data) for path, data in files.items()}
+    restored: Files = {path: step.before.get(path, data) for path, data in files.items() if path not in created}
     if restored == files and scope == (installed and installed.scope):
         return None
     edited = [path for path in files if digest(files[path]) != step.digests.get(path)]
@@ -79,5 +84,5 @@ def _reversal(manager: Manager, state: ProjectState, step: UndoStep) -> Proposal
     refuse(judge(state))
     restored = in_utf8(restored) if scope else restored
     graph = manager.reader.read_graph(restored)
-    resolution = Resolution(restored, graph, manager.commands.install_flags(step.flags, graph))
+    resolution = Resolution(restored, graph, manager.commands.install_flags(step.flags, graph), removed=created)
     return propose(manager, Audit(state), Intent.UNDO, "undo", resolution, scope)

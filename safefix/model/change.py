@@ -62,7 +62,8 @@ class Break:
 class FileChange:
     path: str
     before: bytes | None
-    after: bytes
+    after: bytes | None
+    """None where an undo removes a file that the fix made."""
 
 
 def version_numbers(version: str | None) -> list[int]:

@@ -61,3 +61,5 @@ class Resolution:
     notes: tuple[str, ...] = ()
     left_out: Mapping[Release, Obstacle] = field(default_factory=dict)
     """The vulnerable versions that stay because their fix failed the check, or cannot be downloaded."""
+    removed: tuple[str, ...] = ()
+    """The files that an undo deletes."""

@@ -27,7 +27,10 @@ def _diff(file: FileChange, path: str) -> Iterator[str]:
     if file.before is None:
         yield "new file mode 100644\n"
         old = "/dev/null"
-    for line in unified_diff(_lines(file.before or b""), _lines(file.after), old, new):
+    if file.after is None:
+        yield "deleted file mode 100644\n"
+        new = "/dev/null"
+    for line in unified_diff(_lines(file.before or b""), _lines(file.after or b""), old, new):
         # A patch with the credential taken out would not apply.
         if without_credentials(line) != line:
             raise InputError(f"cannot write a patch: it would show a credential that {file.path} holds in an address")

@@ -15,7 +15,7 @@ from safefix.system.disk import filesystem_of, occupied_by
 from safefix.system.transaction import Footprint, outermost
 
 _MEASURING_BUDGET = 10 * MB
-_JOURNAL_BYTES, _JOURNAL_ENTRY_BYTES, _STATE_INODES = 32 * KB, 300, 16
+_JOURNAL_BYTES, _JOURNAL_ENTRY_BYTES, _STATE_INODES = 32 * KB, 300, 17
 
 
 def estimate(parts: Sequence[tuple[Installer, Proposal]], *, may_download: bool) -> Estimate:
@@ -77,7 +77,7 @@ def usages_of(demands: Iterable[Demand], settings: Settings) -> tuple[Usage, ...
 
 def _files_demand(root: Path, files: Sequence[FileChange]) -> Demand:
     """Each file stands three times for a moment: old, saved and new. The undo record keeps a small copy."""
-    size = sum(max(len(change.after), len(change.before or b"")) + 4096 for change in files)
+    size = sum(max(len(change.after or b""), len(change.before or b"")) + 4096 for change in files)
     return Demand(root, "project", 0, size + size // 3, 3 * size + _JOURNAL_BYTES, _STATE_INODES + 2 * len(files))
 
 
@@ -96,5 +96,5 @@ def _snapshot_demand(root: Path, footprint: Footprint) -> Demand:
     journal = 2 * _JOURNAL_ENTRY_BYTES * (len(footprint.linked) + 2 * len(footprint.listed))
     names = sum(60 * len(list((root / folder).iterdir())) for folder in footprint.listed if (root / folder).is_dir())
     return Demand(
-        home, "project", 0, size, size + linked.files * 64 + journal + 2 * names + disk.block_bytes, inodes + 2
+        home, "project", 0, size, size + linked.files * 64 + journal + 2 * names + disk.block_bytes, inodes + 3
     )

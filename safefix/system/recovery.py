@@ -10,7 +10,7 @@ from safefix.model.project import ROOT
 from safefix.system.disk import is_link
 from safefix.system.files import digest, partial_name, remove
 from safefix.system.journal import Journal, Phase, Saved, unfinished_phase
-from safefix.system.snapshot import HOME_STORE, MAIN_STORE
+from safefix.system.snapshot import BACKUPS, HOME_STORE, MAIN_STORE
 from safefix.system.state import STATE_FOLDER, UNDO_RECORD, check_state_is_local
 from safefix.system.temporary_files import IsTemporary, listings_without_temporary_files
 from safefix.system.transaction import settle
@@ -87,7 +87,11 @@ class _Bounds:
     def __init__(self, root: Path, journal: Journal, names: ManagedNames) -> None:
         self._root, self._real_root, self._names = root, root.resolve(), names
         for store in journal.stores:
-            if is_link(root / store) or (store != MAIN_STORE and PurePosixPath(store).name != HOME_STORE):
+            if (
+                is_link(root / store)
+                or is_link(root / store / BACKUPS)
+                or (store != MAIN_STORE and PurePosixPath(store).name != HOME_STORE)
+            ):
                 self._reject(store)
         self.stores = tuple(store for store in journal.stores if store == MAIN_STORE or (root / store).is_dir())
         homes = {item.path if item.home == ROOT else item.home for item in journal.saved if not item.digests}
@@ -108,7 +112,9 @@ class _Bounds:
         """Before anything is written, so that a journal that overreaches changes nothing at all."""
         for item in journal.saved:
             backup = self._root / item.backup if item.backup else None
-            is_stored = item.backup is None or str(PurePosixPath(item.backup).parent) in self.stores
+            is_stored = (
+                item.backup is None or str(PurePosixPath(item.backup).parent).removesuffix(f"/{BACKUPS}") in self.stores
+            )
             if not is_stored or (backup and item.digests and (is_link(backup) or backup.is_dir())):
                 self._reject(str(item.backup))
             if (self._root / item.home).exists():

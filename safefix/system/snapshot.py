@@ -13,6 +13,8 @@ from safefix.system.state import STATE_FOLDER
 
 MAIN_STORE = f"{STATE_FOLDER}/snapshot"
 HOME_STORE = ".safefix-snapshot"
+BACKUPS = "node_modules"
+"""Holds a store's backups. Test runners search the whole project, apart from folders of this name."""
 
 
 def save(source: Path, backup: Path, *, link: bool) -> None:

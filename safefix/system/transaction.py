@@ -67,6 +67,7 @@ class Transaction:
         for store in stores:
             remove(self.root / store)
             (self.root / store).mkdir()
+            (self.root / store / snapshot.BACKUPS).mkdir()
         for item in saved:
             if item.backup:
                 source = (self.root / item.path).resolve() if item.digests else self.root / item.path
@@ -74,17 +75,18 @@ class Transaction:
         _sync_files(self.root / item.backup for item in saved if item.backup and item.digests)
         _advance(self.root, Phase.PREPARING, Phase.CHANGING)
 
-    def write(self, files: Mapping[str, bytes]) -> None:
+    def write(self, files: Mapping[str, bytes | None]) -> None:
+        """None deletes a file."""
         if not files:
             return
         saved = tuple(
-            replace(item, digests=(*item.digests, digest(files[item.path]))) if item.path in files else item
+            replace(item, digests=(*item.digests, digest(files[item.path] or b""))) if item.path in files else item
             for item in self._journal.saved
         )
         self._journal = replace(self._journal, saved=saved)
         write_atomically(Phase.CHANGING.path(self.root), self._journal.dump())
         for path, data in files.items():
-            write_atomically(self.root / path, data)
+            remove(self.root / path) if data is None else write_atomically(self.root / path, data)
 
     def put_back(self, paths: Iterable[str]) -> None:
         """Returns saved paths, or parts of them, to their old state, and keeps the snapshot whole."""
@@ -123,7 +125,9 @@ class Transaction:
         settle(self.root, self._journal, lambda _: None)
 
     def _entry(self, path: str, home: str, store: str, index: int) -> Saved:
-        return Saved(path, f"{store}/{index}" if os.path.lexists(long_path(self.root / path)) else None, home)
+        return Saved(
+            path, f"{store}/{snapshot.BACKUPS}/{index}" if os.path.lexists(long_path(self.root / path)) else None, home
+        )
 
     def _digest_of(self, path: str) -> str:
         file = self.root / path

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from scenarios.pnpm import Pnpm
+from scenarios.sandbox import why_no_workspaces
 from scenarios.uv_project import pyproject, uv_project
 from scenarios.yarn import Yarn
 from tests.upgrades.loaded import loaded
@@ -48,8 +49,6 @@ class App:
 
 
 class NodeApp(App):
-    manifest = "package.json"
-
     def __init__(self, sandbox, manager, registry):
         super().__init__(sandbox, manager)
         self.registry, self.advise = registry, registry.advise
@@ -61,10 +60,8 @@ class NodeApp(App):
 
     def install(self, dependencies, **more):
         self.sandbox.write({"package.json": {"name": "app", "version": "1.0.0", "dependencies": dependencies, **more}})
-        if self.manager == "pnpm" and not (self.root / "pnpm-workspace.yaml").exists():
-            # Wine makes no junctions.
-            linker = "hoisted" if sys.platform == "win32" else "isolated"
-            self.sandbox.write({"pnpm-workspace.yaml": f"nodeLinker: {linker}\n"})
+        if self.manager == "pnpm" and why_no_workspaces() and not (self.root / "pnpm-workspace.yaml").exists():
+            self.sandbox.write({"pnpm-workspace.yaml": "nodeLinker: hoisted\n"})
         self.sandbox.install() if self.manager == "npm" else self.program.install()
 
     def install_frozen(self):
@@ -74,8 +71,6 @@ class NodeApp(App):
 
 
 class UvApp(App):
-    manifest = "pyproject.toml"
-
     def __init__(self, sandbox, project):
         super().__init__(sandbox, "uv")
         self.project, self.advise = project, project.osv.advise

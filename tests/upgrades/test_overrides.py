@@ -1,14 +1,15 @@
 """`--overrides`, and what doctor says of overrides."""
 
 import json
+import re
 
 from tests.upgrades.reports import left, upgrades
 
 WRITTEN = {
-    "npm": '"overrides": { "parent": { "vul@1.0.0": "1.0.2" } }',
-    "pnpm": "overrides: parent@1.0.0>vul: 1.0.2",
-    "yarn": '"resolutions": { "**/parent/vul": "1.0.2" }',
-    "uv": 'override-dependencies = ["vul==1.0.2"]',
+    "npm": "overrides: { parent: { vul@1.0.0: 1.0.2 } }",
+    "pnpm": "parent@1.0.0>vul: 1.0.2",
+    "yarn": "resolutions: { **/parent/vul: 1.0.2 }",
+    "uv": "override-dependencies = [vul==1.0.2]",
 }
 
 
@@ -20,25 +21,31 @@ def held_by_parent(app, *fixes, affected):
     app.advise("vul", affected)
 
 
+def own_files(app):
+    return {path.name: path.read_bytes() for path in app.root.iterdir() if path.is_file()}
+
+
 def override_rows(app):
     return [each for each in app.safefix("doctor").json["checks"] if each["id"] == "overrides"]
 
 
 def test_the_narrowest_override_is_written_and_the_manager_keeps_to_it(app):
     held_by_parent(app, "vul@1.0.1", "vul@1.0.2", "vul@1.1.0", "vul@2.0.0", affected="<1.0.1")
-    manifest = app.root / ("pnpm-workspace.yaml" if app.manager == "pnpm" else app.manifest)
-    before = manifest.read_bytes()
+    before = own_files(app)
     assert left(app.expect(1, "audit", "--yes")) == {"vul": "held-by-parent"}
 
     report = app.expect(0, "audit", "--yes", "--overrides", "any")
     assert upgrades(report, "kind", "to") == [("vul", "override", "1.0.2")]
-    assert WRITTEN[app.manager] in " ".join(manifest.read_text("utf-8").replace("'", "").split())
+    (edit,) = report["plan"]["edits"]
+    assert WRITTEN[app.manager] in " ".join(
+        re.sub("['\"]", "", own_files(app)[edit["source"]["file"]].decode()).split()
+    )
     assert (app.loaded(), override_rows(app)) == ({"parent@1.0.0", "vul@1.0.2"}, [])
     app.install_frozen()
     assert app.loaded() == {"parent@1.0.0", "vul@1.0.2"}
 
     app.expect(0, "undo")
-    assert (manifest.read_bytes(), app.loaded()) == (before, {"parent@1.0.0", "vul@1.0.0"})
+    assert (own_files(app), app.loaded()) == (before, {"parent@1.0.0", "vul@1.0.0"})
 
 
 def test_only_any_crosses_a_major_and_then_to_the_lowest(app):
@@ -70,12 +77,12 @@ def test_an_override_below_an_override(app):
     assert app.loaded() == {"parent@1.0.0", "vul@1.0.1", "deep@1.0.1"}
 
 
-def test_a_saved_plan_carries_its_permission(npm_app, tmp_path):
-    held_by_parent(npm_app, "vul@2.0.0", affected="<2.0.0")
-    npm_app.expect(1, "audit", "--overrides", "any", "--save-plan", str(plan := tmp_path / "plan.json"))
-    assert npm_app.safefix("apply", str(plan), "--overrides", "compatible").refusals == ["breaking-change"]
-    npm_app.expect(0, "apply", str(plan))
-    assert "vul@2.0.0" in npm_app.loaded()
+def test_a_saved_plan_carries_its_permission(app, tmp_path):
+    held_by_parent(app, "vul@2.0.0", affected="<2.0.0")
+    app.expect(1, "audit", "--overrides", "any", "--save-plan", str(plan := tmp_path / "plan.json"))
+    assert app.safefix("apply", str(plan), "--overrides", "compatible").refusals == ["breaking-change"]
+    app.expect(0, "apply", str(plan))
+    assert "vul@2.0.0" in app.loaded()
 
 
 def test_other_copies_and_the_manifests_layout_are_left_alone(npm_app):

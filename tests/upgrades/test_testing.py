@@ -51,7 +51,7 @@ def test_where_a_major_fails_the_fixes_below_it_are_taken(app):
     app.advise("inner", "<1.0.1")
     report = app.expect(1, "audit", "--yes", "--allow-major", "*", *app.test("lib@2.0.0", "lib@3.0.0"))
     assert app.loaded() == {"lib@1.1.0", "inner@1.0.1"}
-    assert app.loaded() in app.runs()
+    assert app.loaded() == app.runs()[-1]
     assert [each["reason"] for each in report["plan"]["remaining"]] == ["tests-failed"] * 2
     assert {each for each in upgrades(report, "to", "test") if each[0] == "lib"} == {
         ("lib", "1.1.0", "passed"),
@@ -107,6 +107,14 @@ def test_tests_that_pass_run_twice_and_a_dry_run_runs_none(npm_app):
     assert not (app.root / "runs.log").exists()
     assert upgrades(app.expect(0, "audit", "--yes", *app.test()), "test") == [("a", "passed"), ("b", "passed")]
     assert app.runs() == [{"a@1.0.0", "b@1.0.0"}, {"a@1.0.1", "b@1.0.1"}]
+
+
+def test_the_saved_packages_are_hidden_from_a_runner_that_searches_the_project(npm_app):
+    app = npm_app
+    app.behind("a")
+    found = "[p for p in pathlib.Path().rglob('index.js') if 'node_modules' not in p.parts]"
+    app.sandbox.write({"search.py": f"import pathlib, sys\nsys.exit(len({found}))"})
+    app.expect(0, "audit", "--yes", "--test", f'"{sys.executable}" search.py')
 
 
 def test_tests_that_fail_already_change_nothing(npm_app):

@@ -51,7 +51,9 @@ def reading(path: Path) -> Iterator[None]:
 
 def is_planned_edit(manager: Manager, path: str, before: bytes | None, after: bytes) -> bool:
     """Whether a stored change keeps to the lockfile and to declared ranges: a clone can bring such a record."""
-    if before is None or path == manager.project.lockfile:
+    if path == manager.project.lockfile:
         return before is not None
+    if before is None and posixpath.dirname(path):
+        return False
     is_manifest = posixpath.basename(path) in manager.kind.manifests
-    return is_manifest and edits_only_ranges(manager.declarations, path, before, after)
+    return is_manifest and edits_only_ranges(manager.declarations, path, before or b"", after)

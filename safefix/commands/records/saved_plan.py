@@ -79,7 +79,7 @@ def _dump_part(proposal: Proposal) -> dict[str, object]:
         "scope": fields.dump_scope(target.scope if target else None),
         "flags": proposal.resolution.flags,
         "run_scripts": target is None or target.run_scripts,
-        "files": {change.path: fields.pack(change.after) for change in plan.files},
+        "files": {change.path: fields.pack(change.after or b"") for change in plan.files},
     }
 
 

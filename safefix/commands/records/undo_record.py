@@ -25,6 +25,8 @@ class UndoStep:
     old_scope: Scope | None
     new_scope: Scope | None
     flags: tuple[str, ...]
+    created: tuple[str, ...]
+    """The files that it made."""
 
 
 def dump_undo_record(proposals: Sequence[Proposal]) -> bytes:
@@ -40,6 +42,7 @@ def dump_undo_record(proposals: Sequence[Proposal]) -> bytes:
                     for change in proposal.plan.files
                     if change.before is not None
                 },
+                "created": [change.path for change in proposal.plan.files if change.before is None],
                 "digests": {path: digest(data) for path, data in proposal.resolution.files.items()},
                 "old_scope": fields.dump_scope(old_scope),
                 "new_scope": fields.dump_scope(proposal.target.scope if proposal.target else old_scope),
@@ -64,6 +67,7 @@ def load_undo_record(root: Path) -> list[UndoStep]:
                 fields.load_scope(step["old_scope"]),
                 fields.load_scope(step["new_scope"]),
                 fields.words(step["flags"]),
+                fields.words(step.get("created", [])),
             )
             for step in record["steps"]
         ]

@@ -42,10 +42,6 @@ class PnpmDeclared(Declared):
         self.reads_manifest_settings = major < 11
         in_manifest = table(self.manifests[ROOT], "pnpm") if self.reads_manifest_settings else {}
         self.settings: dict[str, Any] = {**in_manifest, **self.workspace}
-        if not self.reads_manifest_settings and WORKSPACE_FILE not in files:
-            self.cannot_override = (
-                f"pnpm reads overrides from {WORKSPACE_FILE} alone: create it empty, and run safefix again."
-            )
 
     def grouped(self, setting: str, part: str) -> tuple[KeyPath, Manifest]:
         """The place and the entries of a mapping, which from pnpm 12 may stand one level down, beside its options."""
@@ -132,20 +128,19 @@ class PnpmDeclared(Declared):
     def overrides_for(self, parent: Package, edge: Edge, version: str, graph: Graph) -> list[Declaration]:
         """It is for one version of the parent, so it lapses when that parent moves on."""
         selector = f"{parent.release}>{edge.name}"
-        if WORKSPACE_FILE in self.files and (table(self.workspace, "overrides") or not self._in_manifest):
+        is_in_use = any(each.file == _MANIFEST for each in self._written_overrides)
+        if not self.reads_manifest_settings or (WORKSPACE_FILE in self.files and not is_in_use):
             return [override_of((*self.grouped("overrides", "rules")[0], selector), edge.name, version, WORKSPACE_FILE)]
         return [override_of(("pnpm", "overrides", selector), edge.name, version)]
-
-    @property
-    def _in_manifest(self) -> bool:
-        return any(each.file == _MANIFEST for each in self._written_overrides)
 
     def with_overrides(self, overrides: Iterable[Declaration]) -> Files:
         new = list(overrides)
         if not new or new[0].file == _MANIFEST:
             return super().with_overrides(new)
-        style, entries = Style.of(self.files[WORKSPACE_FILE]), {str(each.place[-1]): each.spec for each in new}
-        text = with_entries(decode(self.files[WORKSPACE_FILE]), new[0].place[:-1], entries, style.newline)
+        # From pnpm 11 overrides stand in the workspace file alone, so it is made if need be.
+        old, entries = self.files.get(WORKSPACE_FILE, b""), {str(each.place[-1]): each.spec for each in new}
+        style = Style.of(old)
+        text = with_entries(decode(old), new[0].place[:-1], entries, style.newline)
         return {WORKSPACE_FILE: style.encode(text)}
 
 

@@ -29,9 +29,9 @@ def make_plan(
     left = {(f.identity, f.version) for f in after}
     cleared = [f for f in before if (f.identity, f.version) not in left and f.identity not in carried_over]
     files = tuple(
-        FileChange(path, state.files.get(path), data)
-        for path, data in resolution.files.items()
-        if state.files.get(path) != data
+        FileChange(path, state.files.get(path), resolution.files.get(path))
+        for path in (*resolution.files, *resolution.removed)
+        if state.files.get(path) != resolution.files.get(path)
     )
     edits, breaks = compare(declarations, state.unchanged, resolution) if files else ((), ())
     return Plan(

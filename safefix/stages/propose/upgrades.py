@@ -76,10 +76,11 @@ class _Difference:
         self._steps = {owner: self._steps_of(owner) for owner in self._new}
         self._leads: dict[str, dict[Step, list[_Owner]]] = {}
         self._edited = edited = {Release(each.name, each.version) for each in proposal.plan.breaks}
+        provided = {link.target for steps in self._steps.values() for link in steps.values() if not link.is_peer}
         for owner, steps in self._steps.items():
             for step, link in steps.items():
-                # Some lockfiles record no peers, though their plans know them.
-                if link.is_peer and step.old is None and link.target in self._old:
+                # A peer is mostly whatever another dependent has. Some lockfiles record none, though their plans do.
+                if link.is_peer and (link.target in provided or (step.old is None and link.target in self._old)):
                     continue
                 if owner in self._old or isinstance(owner, str) or (step.release in edited and not link.is_peer):
                     self._leads.setdefault(step.name, {}).setdefault(step, []).append(owner)
@@ -129,7 +130,7 @@ class _Difference:
         # One step for each pair of versions, which is direct if any dependent is a workspace.
         leads = tuple(step for step in steps if step.is_direct or step._replace(is_direct=True) not in steps)
         new = self.arriving(leads)
-        followers = (step for release in new if release not in self._old for step in self._steps[release])
+        followers = [step for release in new if release not in self._old for step in self._steps[release]]
         aliases = {alias for name, alias in self._aliases if name in names}
         breaks = tuple(each for each in self._proposal.plan.breaks if each.name in aliases and each.is_upgrade)
         owners = (owner for step, own in self._leads[names[0]].items() if step.new == leads[0].new for owner in own)
@@ -138,7 +139,7 @@ class _Difference:
             max((each.kind for each in breaks), key=list(UpgradeKind).index, default=UpgradeKind.IN_RANGE),
             leads,
             followers=tuple(step for step in dict.fromkeys(followers) if step.name not in names),
-            clears=self._cleared(self.leaving(leads), new),
+            clears=self._cleared(self._own_part(self.leaving(leads), [*leads, *followers]), new),
             breaks=breaks,
             through=tuple(sorted({owner.name for owner in owners if isinstance(owner, Release)})),
         )
@@ -153,6 +154,12 @@ class _Difference:
         starts = [Release(step.name, step.old) for step in leads if step.old]
         starts += (old for step in leads if step.old is None for old in self._versions.get(step.name, ()))
         return _below(self._old, starts, lambda each: whole or each not in self._staying)
+
+    def _own_part(self, old: Iterable[Release], steps: Iterable[Step]) -> list[Release]:
+        """Without what these steps merely stop needing, and another upgrade replaces."""
+        own = {(step.name, step.old) for step in steps}
+        others = {(step.name, step.old) for leads in self._leads.values() for step in leads} - own
+        return [release for release in old if release not in others]
 
     def _cleared(self, old: Iterable[Release], new: Sequence[Release]) -> tuple[Finding, ...]:
         gone, left = set(old) - self._staying, self._proposal.plan.remaining

@@ -34,8 +34,6 @@ class Declared(ABC):
 
     dev_section_wins = False
     """Whether `devDependencies` holds where a name also stands in another section."""
-    cannot_override = ""
-    """A sentence on why no override can be added."""
 
     def __init__(self, files: Files, folders: Iterable[str]) -> None:
         self.files = files

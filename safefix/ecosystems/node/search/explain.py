@@ -215,7 +215,6 @@ class Explainer:
         held = blocker.held
         if blocker.reason is Reason.HELD_BY_PARENT:
             advice = f"{first_safe} is safe, but no release of {held.name} uses it yet."
-            advice = f"{advice} {self._declared.cannot_override}".strip()
             return Remaining(finding, blocker.reason, advice, self._declared.cite_edge(blocker.dependent, blocker.edge))
         cure = self._lowest_cure(finding, blocker)
         if blocker.reason is Reason.NOT_ATTEMPTED:

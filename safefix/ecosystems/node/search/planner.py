@@ -75,7 +75,7 @@ class NodePlanner(ABC):
 
     def minimal(self, request: Request) -> Resolution:
         best, level = self._upgraded(request), self._override_level(request.settings)
-        if level == "none" or self._declarations.declared(best.files).cannot_override:
+        if level == "none":
             return best
         rest = replace(request, files=best.files, graph=best.graph)
         if (draft := self._draft_with_overrides(best, rest, across_majors=level == "any")) is best:
