@@ -12,7 +12,7 @@ from safefix.commands.partial import with_part_that_fits
 from safefix.commands.pricing import price
 from safefix.commands.reporting import ReportBuilder, reporting
 from safefix.commands.strategies import RankedPlans, empty_plan, rank_plans
-from safefix.commands.test_command import check_testable
+from safefix.commands.suite import check_testable
 from safefix.commands.tools import Part, Tools, planning_tools
 from safefix.managers.roles import Manager
 from safefix.model.audit import Audit

@@ -12,7 +12,7 @@ from safefix.commands.records.saved_plan import save_plan
 from safefix.commands.replanning import blaming, part_of
 from safefix.commands.reporting import ReportBuilder
 from safefix.commands.suggesting import with_suggestion
-from safefix.commands.test_command import check_testable
+from safefix.commands.suite import check_testable
 from safefix.commands.testing import install_tested
 from safefix.commands.tools import Part, Tools
 from safefix.model.audit import Audit
@@ -21,7 +21,7 @@ from safefix.model.plan import Obstacle, Plan, Reason
 from safefix.model.project import ROOT
 from safefix.model.proposal import Intent, Proposal, merge_plans
 from safefix.model.reach import Reach
-from safefix.model.report import Report, TestRuns
+from safefix.model.report import Report, SuiteRuns
 from safefix.model.resolution import Resolution
 from safefix.model.upgrade import Upgrade
 from safefix.model.verdict import Refusal, refuse
@@ -60,7 +60,7 @@ def conclude(
         report.warn(
             *(line for t, p in parts if not p.plan.is_empty for line in check_testable(job, t.manager, p.state))
         )
-        report.add(tests=TestRuns(settings.test or ""))
+        report.add(tests=SuiteRuns(settings.test or ""))
     if job.save_plan:
         save_plan(job.save_plan, proposals, settings)
         report.note(f"The plan is saved; `safefix apply {job.save_plan}` applies it.")

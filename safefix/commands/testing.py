@@ -12,7 +12,7 @@ from safefix.commands.job import Job
 from safefix.commands.pricing import judge_and_price
 from safefix.commands.replanning import avoided_risks, blaming, part_of, replan
 from safefix.commands.reporting import ReportBuilder
-from safefix.commands.test_command import TestCommand
+from safefix.commands.suite import Suite
 from safefix.commands.tools import Part
 from safefix.model.bounds import Bounds
 from safefix.model.change import UpgradeKind, version_numbers
@@ -22,9 +22,9 @@ from safefix.model.passing import Passing, keep_passing
 from safefix.model.plan import Obstacle, Plan, Reason
 from safefix.model.project import Release
 from safefix.model.proposal import Intent, merge_plans
-from safefix.model.report import TestRuns
+from safefix.model.report import SuiteRuns
 from safefix.model.units import counted
-from safefix.model.upgrade import TestOutcome, Upgrade
+from safefix.model.upgrade import SuiteOutcome, Upgrade
 from safefix.system import interrupts
 
 # How often a lower version is tried in place of one that failed, before a major step is given up.
@@ -54,16 +54,16 @@ class _Trial(NamedTuple):
 
 
 def install_tested(job: Job, report: ReportBuilder, parts: Sequence[Part], cost: Estimate) -> None:
-    tests = TestCommand(job, parts)
+    tests = Suite(job, parts)
     try:
         tests.check_passes_unchanged()
         _Search(job, report, tests, _Trial(parts, cost)).run()
     finally:
-        report.add(tests=TestRuns(tests.command, tests.runs))
+        report.add(tests=SuiteRuns(tests.command, tests.runs))
 
 
 class _Search:
-    def __init__(self, job: Job, report: ReportBuilder, tests: TestCommand, whole: _Trial) -> None:
+    def __init__(self, job: Job, report: ReportBuilder, tests: Suite, whole: _Trial) -> None:
         self._job, self._report, self._tests, self._whole = job, report, tests, whole
         self._results: dict[object, str | None] = {}
         self._applied: list[Plan] | None = None
@@ -102,8 +102,8 @@ class _Search:
     def _finish(self, trial: _Trial) -> None:
         shown = merge_plans([proposal.plan for _, proposal in trial.parts])
         plan = replace(merge_plans(self._applied), strategy=shown.strategy) if self._applied else shown
-        passed = (replace(each, test=TestOutcome(True)) for each in plan.upgrades)
-        failed = (replace(each, test=TestOutcome(False, why)) for each, why in self._failed.items())
+        passed = (replace(each, test=SuiteOutcome(True)) for each in plan.upgrades)
+        failed = (replace(each, test=SuiteOutcome(False, why)) for each, why in self._failed.items())
         plan = replace(plan, upgrades=(*passed, *(each for each in failed if each not in plan.upgrades)))
         self._report.add(plan=plan, estimate=trial.cost)
         if self._applied:

@@ -85,7 +85,7 @@ class Suggestion:
 
 
 @dataclass(frozen=True)
-class TestRuns:
+class SuiteRuns:
     command: str
     count: int = 0
 
@@ -109,7 +109,7 @@ class Report:
     alternatives: tuple[Alternative, ...] = ()
     plan: Plan | None = None
     suggestion: Suggestion | None = None
-    tests: TestRuns | None = None
+    tests: SuiteRuns | None = None
     estimate: Estimate | None = None
     refusals: tuple[Refusal, ...] = ()
     damage: tuple[Damage, ...] = ()

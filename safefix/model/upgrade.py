@@ -24,7 +24,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TestOutcome:
+class SuiteOutcome:
     has_passed: bool
     output: str = ""
     """The end of what a failing run printed."""
@@ -52,7 +52,7 @@ class Upgrade:
     unknown_risks: tuple[RiskKind, ...] = field(default=(), compare=False)
     link: str = field(default="", compare=False)
     """To the comparison of the two versions, or to the release notes."""
-    test: TestOutcome | None = field(default=None, compare=False)
+    test: SuiteOutcome | None = field(default=None, compare=False)
 
     @property
     def releases(self) -> frozenset[Release]:

@@ -1,5 +1,6 @@
 """The sentences that several formats share."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -112,9 +113,11 @@ def testing(command: str) -> str:
 
 
 def edit(item: Edit) -> str:
+    # The key of an override for npm repeats its value.
+    name = re.sub(r" \|\| [^>]*", "", item.name)
     if item.old is None:
-        return f"{item.name}: {item.new} is added"
-    return f"{item.name}: {item.old} is removed" if item.new is None else f"{item.name} {item.old} → {item.new}"
+        return f"{name}: {item.new} is added"
+    return f"{name}: {item.old} is removed" if item.new is None else f"{name} {item.old} → {item.new}"
 
 
 def cost(estimate: Estimate) -> str:

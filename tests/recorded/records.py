@@ -75,6 +75,10 @@ def _masked(text):
 
 
 def _portable(report):
+    if plan := report.get("plan"):
+        # The changes stand in the plan's own list too.
+        upgrades = [each | {"changes": [change["path"] for change in each["changes"]]} for each in plan["upgrades"]]
+        report = report | {"plan": plan | {"upgrades": upgrades}}
     if not (estimate := report.get("estimate")):
         return report
     sizes = ("download_bytes", "net_bytes", "peak_bytes", "upper_bytes") if _OWN_FOLDER else ()

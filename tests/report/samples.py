@@ -3,15 +3,18 @@
 from dataclasses import replace
 from datetime import date
 
-from safefix.model.change import Break, Change, Edit, FileChange
+from safefix.model.change import Break, Change, Edit, FileChange, UpgradeKind
 from safefix.model.errors import Exit
 from safefix.model.estimate import Estimate, Filesystem, ScriptDownload, Usage
 from safefix.model.finding import Advisory, Finding, Severity
 from safefix.model.plan import Plan, Reason, Remaining
-from safefix.model.report import Alternative, Damage, Ignored, Overview, Report, Status
+from safefix.model.project import Release
+from safefix.model.report import Alternative, Damage, Ignored, Overview, Report, Status, Suggestion, SuiteRuns
+from safefix.model.risk import Risk, RiskKind
 from safefix.model.rule import Hint, Rule, RuleConflict, RuleKind, RuleSet, Source
 from safefix.model.settings import Ignore
 from safefix.model.units import GB, MB
+from safefix.model.upgrade import Step, SuiteOutcome, Upgrade
 from safefix.model.verdict import Refusal, RefusalCode
 
 
@@ -24,6 +27,11 @@ def finding(package, version, code, severity="high", line=10, via=("web",), lock
 
 def bump(new, *clears):
     return Change(clears[0].paths[0], clears[0].package, clears[0].version, new, clears=clears)
+
+
+def upgrade(lead, *others, kind=UpgradeKind.IN_RANGE, is_direct=False, **fields):
+    step = Step(lead.name, lead.old, lead.new, is_direct)
+    return Upgrade(lead.name, kind, (step,), changes=(lead, *others), clears=lead.clears, **fields)
 
 
 UNDICI = finding("undici", "6.27.0", "aaaa", line=812), finding("undici", "6.27.0", "bbbb", "moderate", line=812)
@@ -42,13 +50,13 @@ ESTIMATE = Estimate(2_200_000, 100_000, usages=(USAGE,))
 ELECTRON = ScriptDownload(
     "electron", 115 * MB, 290 * MB, 115 * MB, "~/.cache/electron", "ELECTRON_SKIP_BINARY_DOWNLOAD=1"
 )
-LEFT = Remaining(
-    BRACES, Reason.OVERRIDDEN, "An override holds it; try `safefix audit --bump-pins`.", Source("package.json", 49)
-)
+LEFT = Remaining(BRACES, Reason.OVERRIDDEN, "An override holds it.", Source("package.json", 49), "--bump-pins")
+CHANGES = Change("node_modules/tiny", "tiny", None, "1.0.0"), bump("6.28.0", *UNDICI), bump("1.2.5", PARSER)
 PLAN = Plan(
     "documented",
     commands=(DOCUMENTED.value,),
-    changes=(Change("node_modules/tiny", "tiny", None, "1.0.0"), bump("6.28.0", *UNDICI), bump("1.2.5", PARSER)),
+    changes=CHANGES,
+    upgrades=(upgrade(CHANGES[2], is_direct=True), upgrade(CHANGES[1], CHANGES[0], through=("jsdom",))),
     files=(FileChange("package-lock.json", b'{\n  "undici": "6.27.0"\n}\n', b'{\n  "undici": "6.28.0"\n}\n'),),
     fixed=(*UNDICI, PARSER),
     remaining=(LEFT,),
@@ -65,6 +73,12 @@ PLANNED = Report(
         Alternative("generic", "npm audit fix", "would add 646 packages, most for apps/desktop: refused", refused=True),
     ),
     plan=PLAN,
+    suggestion=Suggestion(
+        'safefix audit --bump-pins --test "npm test"',
+        (upgrade(bump("2.0.2", BRACES), kind=UpgradeKind.PIN),),
+        (BRACES,),
+        test="npm test",
+    ),
     estimate=ESTIMATE,
 )
 BARE = replace(
@@ -85,6 +99,7 @@ REFUSED = replace(
     exit_code=Exit.REFUSED,
     command="run",
     alternatives=(),
+    suggestion=None,
     plan=replace(PLAN, strategy="command", commands=("npm audit fix",)),
     estimate=Estimate(
         295 * MB,
@@ -120,6 +135,28 @@ JINJA = finding("jinja2", "3.1.2", "eeee", "unknown", via=("shop-api",), lockfil
 BANNED = Rule(RuleKind.FORBID_FLAG, "--force", (Source("README.md", 7, "Never use --force."),), frozenset({"npm"}))
 FORCED = Rule(RuleKind.COMMAND, "npm audit fix --force", (Source("docs/old.md", 3, "npm audit fix --force"),))
 BROUGHT = finding("tiny", "1.0.0", "ffff", "low")
+LOCKED_JINJA = replace(bump("3.1.6", JINJA), on_disk=False)
+RISKS = (
+    Risk(RiskKind.NEW_INSTALL_SCRIPT, Release("tiny", "1.0.0")),
+    Risk(RiskKind.YOUNG, Release("undici", "6.28.0"), "2031-03-01"),
+    Risk(RiskKind.DEPRECATED, Release("tiny", "1.0.0"), "Use **another**"),
+)
+FAILING = upgrade(
+    bump("4.0.0", BRACES),
+    kind=UpgradeKind.MAJOR,
+    test=SuiteOutcome(False, "FAIL expands\n```\n  TypeError: no function"),
+)
+TESTED = replace(
+    BARE,
+    status=Status.APPLIED,
+    suggestion=None,
+    tests=SuiteRuns("npm test", 5),
+    plan=replace(
+        BARE.plan,
+        upgrades=(*(replace(each, test=SuiteOutcome(True)) for each in PLAN.upgrades), FAILING),
+        remaining=(Remaining(BRACES, Reason.TESTS_FAILED, "`npm test` fails with brace-expansion@4.0.0."),),
+    ),
+)
 EVERYTHING = replace(
     PLANNED,
     projects=(SHOP, Overview("shop-api", "uv", "uv.lock", True, (".",), (), ("dev",))),
@@ -138,7 +175,12 @@ EVERYTHING = replace(
     ),
     plan=replace(
         PLAN,
-        changes=(*PLAN.changes, replace(bump("3.1.6", JINJA), on_disk=False)),
+        changes=(*PLAN.changes, LOCKED_JINJA),
+        upgrades=(
+            upgrade(CHANGES[2], kind=UpgradeKind.PIN, is_direct=True, link="https://code.invalid/parser/releases"),
+            upgrade(LOCKED_JINJA, unknown_risks=(RiskKind.YOUNG,)),
+            replace(PLAN.upgrades[1], risks=RISKS),
+        ),
         edits=(Edit(Source("web/package.json", 14), "@shop/parser", "1.2.0", "1.2.5"),),
         breaks=(Break("tiny", "tiny leaves its declared range", Source("web/package.json", 15)),),
         fixed=(*PLAN.fixed, JINJA),
@@ -152,22 +194,25 @@ EVERYTHING = replace(
 
 
 def large(changes=300, packages=40):
-    fixed = [finding(f"fixed-{n}", "1.0.0", f"f{n:03}") for n in range(3)]
+    fixed = [finding(f"fixed-{n}", "1.0.0", f"f{n:03}") for n in range(30)]
     left = [finding(f"held-{n % packages:02}", "2.0.0", f"h{n:03}", "moderate") for n in range(packages * 5 // 2)]
-    others = [Change(f"node_modules/p{n}", f"p{n}", "1.0.0" if n % 3 else None, "1.1.0") for n in range(changes - 3)]
+    others = [Change(f"node_modules/p{n}", f"p{n}", "1.0.0" if n % 3 else None, "1.1.0") for n in range(changes - 30)]
+    bumps = [bump("1.0.1", item) for item in fixed]
     plan = Plan(
         "minimal",
-        changes=(*others, *(bump("1.0.1", item) for item in fixed)),
+        changes=(*others, *bumps),
+        upgrades=(upgrade(bumps[0], *others), *map(upgrade, bumps[1:-1]), upgrade(bumps[-1], is_direct=True)),
         fixed=tuple(fixed),
         remaining=tuple(Remaining(item, Reason.NO_FIX, "No version has a fix.") for item in left),
     )
-    return replace(BARE, findings=(*fixed, *left), plan=plan)
+    return replace(BARE, findings=(*fixed, *left), plan=plan, suggestion=None)
 
 
 SAMPLES = {
     "clean": Report(Status.CLEAN, Exit.CLEAN, projects=(SINGLE,), audited=True),
     "planned": PLANNED,
     "applied": APPLIED,
+    "tested": TESTED,
     "refused": REFUSED,
     "nothing-fixable": replace(BARE, findings=(BRACES,), plan=Plan("minimal", remaining=(LEFT,)), estimate=Estimate()),
     "lockfile-only": replace(
@@ -179,6 +224,7 @@ SAMPLES = {
         status=Status.INCOMPLETE,
         exit_code=Exit.NOT_PLANNED,
         plan=None,
+        suggestion=None,
         estimate=None,
         error="npm failed:\nERESOLVE",
     ),

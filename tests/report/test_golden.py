@@ -13,7 +13,7 @@ RENDERERS = {"txt": text, "md": markdown, "json": json, "sarif": sarif, "github"
 FILES = [
     *(f"{name}.txt" for name in SAMPLES),
     *(f"{name}.{kind}" for name in ("everything", "refused", "failed-audit") for kind in ("md", "github")),
-    *("lockfile-only.md", "planned.json", "planned.sarif", "failed-audit.sarif"),
+    *("lockfile-only.md", "tested.md", "planned.json", "planned.sarif", "failed-audit.sarif"),
 ]
 
 

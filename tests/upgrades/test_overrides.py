@@ -6,7 +6,7 @@ import re
 from tests.upgrades.reports import left, upgrades
 
 WRITTEN = {
-    "npm": "overrides: { parent: { vul@1.0.0: 1.0.2 } }",
+    "npm": "overrides: { parent: { vul@1.0.0 || 1.0.2: 1.0.2 } }",
     "pnpm": "parent@1.0.0>vul: 1.0.2",
     "yarn": "resolutions: { **/parent/vul: 1.0.2 }",
     "uv": "override-dependencies = [vul==1.0.2]",
@@ -100,9 +100,22 @@ def test_other_copies_and_the_manifests_layout_are_left_alone(npm_app):
     app.expect(0, "audit", "--yes", "--overrides", "compatible")
     text = (app.root / "package.json").read_bytes().decode()
     assert text.startswith(f'{head}\r\n\t"overrides": {{\r\n\t\t"parent"')
-    assert json.loads(text)["overrides"] == {"parent": {".": "1.0.0", "vul@1.0.0": "1.0.1"}}
+    assert json.loads(text)["overrides"] == {"parent": {".": "1.0.0", "vul@1.0.0 || 1.0.1": "1.0.1"}}
     app.install_frozen()
     assert {"vul@1.0.1", "vul@2.0.0"} <= app.loaded()
+
+
+def test_an_override_that_npm_reads_in_its_own_way_is_applied_or_leaves_no_trace(npm_app):
+    """npm 10 drops a rule whose key does not also match the new version, and nests the old one."""
+    app = npm_app
+    held_by_parent(app, "vul@1.0.1", affected="<1.0.1")
+    manifest = app.sandbox.read_json("package.json") | {"overrides": {"parent": {"vul@1.0.0": "1.0.1"}}}
+    app.sandbox.write({"package.json": manifest})
+    before = app.fingerprint()
+    if app.safefix("audit", "--yes").code == 5:
+        assert app.fingerprint() == before
+    else:
+        assert "vul@1.0.1" in app.loaded()
 
 
 def test_a_bundled_copy_gets_no_override(npm_app):

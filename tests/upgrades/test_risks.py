@@ -1,6 +1,6 @@
 """The risks of new versions, and `--avoid`."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -35,7 +35,8 @@ def test_a_risk_is_shown_and_can_be_avoided(npm_app, risk):
 
 def test_a_risk_below_the_fix_counts_and_an_older_version_without_it_is_taken(app):
     app.behind("lib")
-    app.publish("fresh@1.0.0", published=datetime.now(UTC))
+    # Past the day that pnpm waits by itself.
+    app.publish("fresh@1.0.0", published=datetime.now(UTC) - timedelta(days=2))
     app.publish("lib@1.1.0", needs={"fresh": "^1.0.0"})
     app.advise("lib", "<1.1.0")
     (upgrade,) = app.expect(1, "audit")["plan"]["upgrades"]

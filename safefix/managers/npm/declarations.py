@@ -34,12 +34,14 @@ class NpmDeclared(Declared):
     def overrides_for(self, parent: Package, edge: Edge, version: str, graph: Graph) -> list[Declaration]:
         """It names the version that gives way, so it lapses when the parent's range moves on.
 
-        A version in the parent's key would pin the parent. Below a rule of its own, the parent sees no other.
+        npm 10 matches the key again with the new version, so that is named too. A version in the parent's key would
+        pin the parent. Below a rule of its own, the parent sees no other.
         """
         context = self.contexts(graph).get(parent.key, self.rules)
         above = [each for each in context.lineage() if each.name] if context.name == name_in(parent.key) else []
         keys = [f"{each.name}@{each.matching}".removesuffix("@") for each in reversed(above)] or [name_in(parent.key)]
-        return [override_of(("overrides", *keys, str(graph.packages[str(edge.target)].release)), edge.name, version)]
+        key = f"{graph.packages[str(edge.target)].release} || {version}"
+        return [override_of(("overrides", *keys, key), edge.name, version)]
 
     def in_scope(self, scope: Scope) -> list[Declaration]:
         return [*super().in_scope(scope), *self._twins]

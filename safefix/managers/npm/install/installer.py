@@ -184,6 +184,12 @@ class NpmInstaller:
             is_explained = package is None or package.bundled_in or (not package.fits_machine and path not in was)
             if path in target.removed or not (is_explained or path.startswith(overlooked)):
                 self._remove_package(path)
+        for folder in sorted(set(after.containers) - set(before.containers)):
+            # Where npm disagrees with the lockfile, it nests copies in packages that no rollback would look at.
+            is_known = any(key.startswith(f"{folder}/") for key in target.graph.packages)
+            is_in_archive = any(folder.startswith(f"{key}/") for key in target.written)
+            if folder.removesuffix(f"/{MODULES}") in before.packages and not (is_known or is_in_archive):
+                remove(self._root / folder)
         for path in sorted(unplanned):
             if path in before.links or path not in now:
                 transaction.put_back([path])

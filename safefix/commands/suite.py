@@ -43,7 +43,7 @@ def check_testable(job: Job, manager: Manager, state: ProjectState) -> list[str]
     return [f"{problem}."] if problem else []
 
 
-class TestCommand:
+class Suite:
     def __init__(self, job: Job, parts: Sequence[Part]) -> None:
         state = parts[0][1].state
         self._job, self._parts, self._root, self._settings = job, parts, state.project.root, state.settings
