@@ -205,4 +205,4 @@ def _ceilings(failed: Upgrade) -> Iterator[Release]:
 
 
 def _obstacle(upgrade: Upgrade, command: str) -> Obstacle:
-    return Obstacle(Reason.TESTS_FAILED, f"`{command}` fails with {upgrade.leads[0].release}.")
+    return Obstacle(Reason.TESTS_FAILED, f"`{command}` fails with {upgrade.name} {upgrade.leads[0].new}.")

@@ -49,7 +49,7 @@ def show_and(page: Page, rest: str) -> None:
 
 
 def _strategy(plan: Plan) -> str:
-    return "" if plan.strategy in ("undo", "repair", "command", "minimal") else f" ({plan.strategy} strategy)"
+    return "" if plan.strategy in ("undo", "repair", "command", "minimal") else f" · {plan.strategy} strategy"
 
 
 def _change_cells(row: ChangeRow, is_mixed: bool) -> list[Part]:

@@ -154,7 +154,7 @@ TESTED = replace(
     plan=replace(
         BARE.plan,
         upgrades=(*(replace(each, test=SuiteOutcome(True)) for each in PLAN.upgrades), FAILING),
-        remaining=(Remaining(BRACES, Reason.TESTS_FAILED, "`npm test` fails with brace-expansion@4.0.0."),),
+        remaining=(Remaining(BRACES, Reason.TESTS_FAILED, "`npm test` fails with brace-expansion 4.0.0."),),
     ),
 )
 EVERYTHING = replace(

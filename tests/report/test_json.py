@@ -20,7 +20,7 @@ def undescribed(value, schema):
     base = SCHEMA["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
     if isinstance(value, list):
         for item in value:
-            yield from undescribed(item, schema["items"])
+            yield from undescribed(item, (base | schema)["items"])
     elif isinstance(value, dict):
         inherited = SCHEMA["$defs"]["finding"]["properties"] if "$ref" in base else {}
         known = inherited | base.get("properties", {}) | schema.get("properties", {})

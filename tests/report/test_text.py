@@ -17,7 +17,8 @@ from tests.report.samples import APPLIED, EVERYTHING, PLAN, PLANNED, REFUSAL, RE
 def test_only_commands_pass_the_right_edge(width):
     for report in (EVERYTHING, REFUSED, replace(PLANNED, notes=("日本語 " * 60,))):
         lines = text.render(report, width).splitlines()
-        assert [line for line in lines if cell_len(line) > width and REFUSAL.instead not in line] == []
+        commands = (REFUSAL.instead, PLANNED.suggestion.command)
+        assert [line for line in lines if cell_len(line) > width and not line.endswith(commands)] == []
 
 
 @pytest.mark.parametrize("width", [10, 30, 50, 80])

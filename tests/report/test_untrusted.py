@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from safefix.model.estimate import Filesystem
 from safefix.report import github, markdown, markup, sarif, text
 from safefix.report import json as json_format
-from tests.report.samples import EVERYTHING, REFUSED, USAGE
+from tests.report.samples import EVERYTHING, FAILING, REFUSED, TESTED, USAGE
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PAYLOADS = [
@@ -29,7 +29,8 @@ def with_text(value, payload):
     if type(value) is str:
         return payload
     if isinstance(value, tuple):
-        return tuple(with_text(item, payload) for item in value)
+        items = (with_text(item, payload) for item in value)
+        return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
     if is_dataclass(value):
         return replace(value, **{field.name: with_text(getattr(value, field.name), payload) for field in fields(value)})
     return value
@@ -37,7 +38,8 @@ def with_text(value, payload):
 
 @pytest.fixture(params=PAYLOADS, ids=["terminal", "runner", "rich", "markdown", "secrets"])
 def report(request):
-    full = replace(EVERYTHING, refusals=REFUSED.refusals, error="x")
+    plan = replace(EVERYTHING.plan, upgrades=(*EVERYTHING.plan.upgrades, FAILING))
+    full = replace(EVERYTHING, plan=plan, tests=TESTED.tests, refusals=REFUSED.refusals, error="x")
     return with_text(full, request.param.replace("HOME", str(Path.home())))
 
 
@@ -59,7 +61,9 @@ def test_no_format_carries_control_characters_commands_or_secrets(report):
 def test_markdown_gains_no_elements(report):
     found = list(tokens(markdown.render(report)))
     assert [token.content.strip() for token in found if token.type.startswith("html")] == [markdown.MARKER]
-    assert not {token.type for token in found} & {"image", "link_open", "em_open", "s_open", "fence", "code_block"}
+    assert not {token.type for token in found} & {"image", "link_open", "em_open", "s_open", "code_block"}
+    # The failing tests' output and the suggested command.
+    assert sum(token.type == "fence" for token in found) == 2
     assert "h1" not in {token.tag for token in found}
 
 
