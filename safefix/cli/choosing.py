@@ -11,31 +11,29 @@ from safefix.model.upgrade import Upgrade
 from safefix.report.text_choice import show_choice, show_unmatched
 
 if TYPE_CHECKING:
-    from safefix.commands.job import Choose
+    from safefix.commands.job import Choice
 
-_QUESTION = "Tick or untick (such as 2 5-7, a name, all or none), or press Enter when done:"
+_QUESTION = "Tick or untick (2 5-7, a name, all, none; Enter when done):"
 
 
-def pick_upgrades(offered: Sequence[Upgrade], report: Report, choose: "Choose", *, stderr: bool) -> Report | None:
+def pick_upgrades(offered: Sequence[Upgrade], report: Report, choice: "Choice", *, stderr: bool) -> Report | None:
     """The report of the last choice, or None at the end of input. `report` is that of the present one."""
     console = make_console(stderr=stderr)
     ticked = _made(offered, report)
-    show_choice(console, offered, ticked, report)
+    show_choice(console, offered, ticked, report, ticked)
     while answer := ask(_QUESTION, stderr=stderr):
         wanted, unmatched = _toggled(offered, ticked, re.split(r"[\s,]+", answer.strip(", ")))
         if wanted != ticked:
-            report = choose(wanted)
-            ticked = _made(wanted, report)
-            show_choice(console, offered, ticked, report, lost=[each for each in wanted if each not in ticked])
+            ticked = _made(offered, report := choice.tick(wanted))
+            show_choice(console, offered, ticked, report, wanted)
         show_unmatched(console, unmatched)
-    return None if answer is None else report
+    return None if answer is None else choice.finish()
 
 
 def _made(among: Sequence[Upgrade], report: Report) -> list[Upgrade]:
-    changes = report.plan.changes if report.plan else ()
-    steps = {(step.name, step.new) for each in (report.plan.upgrades if report.plan else ()) for step in each.leads}
-    steps |= {(change.name, change.new or "") for change in changes}
-    return [each for each in among if any((step.name, step.new) in steps for step in each.leads)]
+    made = report.plan.upgrades if report.plan else ()
+    steps = {(step.name, step.new) for each in made for step in (*each.leads, *each.followers)}
+    return [each for each in among if (each.leads[0].name, each.leads[0].new) in steps]
 
 
 def _toggled(
@@ -53,4 +51,6 @@ def _toggled(
             named = {each for each in offered if any(is_named(step.name.lower(), [word]) for step in each.leads)}
         now ^= named
         unmatched += [] if named else [word]
-    return [each for each in offered if each in now], unmatched
+    # What has just been ticked brings along the upgrades whose versions it needs.
+    needed = {release for each in now if each not in ticked or "none" in words for release in each.releases}
+    return [each for each in offered if each in now or any(s.release in needed for s in each.leads)], unmatched

@@ -25,7 +25,7 @@ from safefix.model.report import Report, Status
 from safefix.report.sanitize import plain, plain_lines
 
 if TYPE_CHECKING:
-    from safefix.commands.job import Choose
+    from safefix.commands.job import Choice
 
 __all__ = ["Output", "add_output_options", "can_ask", "confirm", "emit_failure", "make_console"]
 
@@ -54,22 +54,22 @@ class Output:
         self._shown: Report | None = None
         self._asks_on_stderr = self.format != "text" or (is_terminal(sys.stderr) and not is_terminal(sys.stdout))
 
-    def approve(self, report: Report, choose: "Choose | None" = None) -> bool:
+    def approve(self, report: Report, choice: "Choice | None" = None) -> bool:
         """Shows the plan, and asks whether to apply it."""
         offered = report.plan.upgrades if report.plan else ()
         chosen: Report | None = report
         with surviving_failure():
             while chosen and chosen.plan and not chosen.plan.is_empty:
                 self._show_plan(chosen)
-                answer = ask("Apply? [y/N/choose]" if choose else "Apply? [y/N]", stderr=self._asks_on_stderr)
-                if not choose or answer not in ("c", "choose"):
+                answer = ask("Apply? [y/N/choose]" if choice else "Apply? [y/N]", stderr=self._asks_on_stderr)
+                if not choice or answer not in ("c", "choose"):
                     return answer in YES
                 from safefix.cli.choosing import pick_upgrades
 
-                chosen = pick_upgrades(offered, chosen, choose, stderr=self._asks_on_stderr)
+                chosen = pick_upgrades(offered, chosen, choice, stderr=self._asks_on_stderr)
         return False
 
-    def announce(self, report: Report, choose: "Choose | None" = None) -> bool:
+    def announce(self, report: Report, choice: "Choice | None" = None) -> bool:
         """Approves without asking. Someone who reads along still sees the plan before it is applied."""
         if self.format == "text" and not self._asks_on_stderr:
             with surviving_failure():

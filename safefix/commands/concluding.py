@@ -1,15 +1,15 @@
 """The end of every flow that may change the project: estimate, judge, ask, apply."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from safefix.commands.explaining import with_reasons, with_upgrades
 from safefix.commands.install import install
 from safefix.commands.job import Job
-from safefix.commands.pricing import judge_and_price, price, price_elsewhere
+from safefix.commands.offer import Offer
+from safefix.commands.pricing import price, price_elsewhere
 from safefix.commands.records.saved_plan import save_plan
-from safefix.commands.replanning import blaming, part_of
 from safefix.commands.reporting import ReportBuilder
 from safefix.commands.suggesting import with_suggestion
 from safefix.commands.suite import check_testable
@@ -17,20 +17,17 @@ from safefix.commands.testing import install_tested
 from safefix.commands.tools import Part, Tools
 from safefix.model.audit import Audit
 from safefix.model.estimate import Estimate
-from safefix.model.plan import Obstacle, Plan, Reason
 from safefix.model.project import ROOT
 from safefix.model.proposal import Intent, Proposal, merge_plans
 from safefix.model.reach import Reach
-from safefix.model.report import Report, SuiteRuns
+from safefix.model.report import SuiteRuns
 from safefix.model.resolution import Resolution
-from safefix.model.upgrade import Upgrade
+from safefix.model.units import listed
 from safefix.model.verdict import Refusal, refuse
 from safefix.stages.judge.gates import judge
 from safefix.stages.judge.machine import Preflight
 from safefix.stages.preflight import check_links, stuck_folders
 from safefix.stages.propose.request import make_request
-
-_NOT_CHOSEN = Obstacle(Reason.NOT_SELECTED, "Its upgrade was not chosen.")
 
 
 def judge_and_conclude(job: Job, report: ReportBuilder, parts: Sequence[Part], *reaches: Reach) -> bool:
@@ -47,7 +44,7 @@ def conclude(
     job: Job, report: ReportBuilder, parts: Sequence[Part], cost: Estimate, refusals: Sequence[Refusal]
 ) -> bool:
     """Shows the plan, and applies it if nothing refuses it and the user agrees. Returns whether it was applied."""
-    offer = _Offer(job, report, _described(job, report, parts, is_refused=bool(refusals)), cost)
+    offer = Offer(job, report, _described(job, report, parts, is_refused=bool(refusals)), cost)
     proposals = [proposal for _, proposal in offer.parts]
     is_elsewhere = job.approve is None and not any(p.state.installed or p.target for p in proposals)
     report.add(
@@ -64,12 +61,12 @@ def conclude(
     if job.save_plan:
         save_plan(job.save_plan, proposals, settings)
         report.note(f"The plan is saved; `safefix apply {job.save_plan}` applies it.")
-    choose = offer.choose if intent is Intent.FIX and offer.plan.upgrades else None
-    if offer.plan.is_empty or job.approve is None or not job.approve(report.build(), choose) or offer.plan.is_empty:
+    choice = offer if intent is Intent.FIX and offer.plan.upgrades else None
+    if offer.plan.is_empty or job.approve is None or not job.approve(report.build(), choice) or offer.plan.is_empty:
         return False
     refuse(offer.refusals)
     if is_tested:
-        install_tested(job, report, offer.parts, offer.cost)
+        install_tested(job, report, offer)
     elif plans := install(job, report, offer.parts, offer.cost):
         report.add_applied(replace(merge_plans(plans), strategy=offer.plan.strategy))
     return True
@@ -86,30 +83,12 @@ def _described(job: Job, report: ReportBuilder, parts: Sequence[Part], *, is_ref
     if is_refused:
         return parts
     report.note(*(note for _, proposal in parts for note in _updater_notes(proposal)))
+    forced = (upgrade for _, proposal in parts for upgrade in proposal.plan.upgrades if upgrade.is_major_override)
+    if parents := sorted({name for upgrade in forced for name in upgrade.through}):
+        report.warn(f"A major override can break {listed(parents, 8)}. Tests notice only if they use that package.")
     parts, suggestion = with_suggestion(job, parts)
     report.add(suggestion=suggestion)
     return parts
-
-
-class _Offer:
-    """The plan at the question, which the user can narrow to some of its upgrades."""
-
-    def __init__(self, job: Job, report: ReportBuilder, parts: Sequence[Part], cost: Estimate) -> None:
-        self._job, self._report, self._whole = job, report, parts
-        self.parts, self.cost, self.refusals = parts, cost, list[Refusal]()
-
-    @property
-    def plan(self) -> Plan:
-        return merge_plans([proposal.plan for _, proposal in self.parts])
-
-    def choose(self, kept: Collection[Upgrade]) -> Report:
-        refused = [each for _, proposal in self._whole for each in proposal.plan.upgrades if each not in kept]
-        with self._job.progress("Planning"):
-            parts = part_of(self._whole, kept, refused)
-        self.parts = blaming(parts, self._whole, dict.fromkeys(refused, _NOT_CHOSEN))
-        self.cost, self.refusals = judge_and_price(self._job, self.parts)
-        self._report.add(plan=self.plan, estimate=self.cost)
-        return replace(self._report.build(), refusals=tuple(self.refusals))
 
 
 def lockfile_warnings(job: Job, tools: Tools, audit: Audit, resolution: Resolution) -> list[str]:

@@ -3,14 +3,21 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from safefix.model.invocation import Invocation
 from safefix.model.progress import Progress, no_progress
 from safefix.model.report import Report
 from safefix.model.upgrade import Upgrade
 
-Choose = Callable[[Collection[Upgrade]], Report]
-"""Narrows the plan to some of its upgrades, and returns the report for that. An approval is of the last choice."""
+
+class Choice(Protocol):
+    """Narrows a plan to some of its upgrades. An approval is of the last choice."""
+
+    def tick(self, kept: Collection[Upgrade]) -> Report: ...
+
+    def finish(self) -> Report:
+        """With the suggested command, which is too slow to find at each tick."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +25,7 @@ class Job:
     start: Path
     flags: Mapping[str, object] = field(default_factory=dict)
     """Settings, as `load_settings` takes them."""
-    approve: Callable[[Report, Choose | None], bool] | None = None
+    approve: Callable[[Report, Choice | None], bool] | None = None
     """Is shown the plan, and says whether to apply it. None makes the run a dry one."""
     invocation: Invocation = field(default_factory=Invocation)
     progress: Progress = no_progress

@@ -6,6 +6,7 @@ from dataclasses import replace
 from safefix.commands.explaining import with_upgrades
 from safefix.commands.tools import Part, Tools
 from safefix.model.bounds import Bounds
+from safefix.model.change import UpgradeKind
 from safefix.model.command import Command
 from safefix.model.plan import Obstacle, Reason
 from safefix.model.proposal import Intent, Proposal
@@ -17,8 +18,8 @@ from safefix.stages.propose.reasons import with_reasons_for_dropping
 from safefix.stages.propose.request import make_request
 from safefix.stages.propose.sound import sound_resolution
 
-# How often other versions are tried in place of risky ones, before their upgrades are dropped.
-_RETRIES = 2
+# `--avoid` first bans the risky versions, then holds back what leads to them, and at last keeps what has no risk.
+_ROUNDS_OF_BANS, _ROUNDS = 2, 5
 
 
 def shared_flags(commands: Sequence[Command]) -> tuple[str, ...]:
@@ -58,7 +59,7 @@ def blaming(parts: Sequence[Part], first: Sequence[Part], dropped: Mapping[Upgra
     ]
 
 
-def avoided_risks(upgrade: Upgrade, kinds: Collection[RiskKind]) -> list[Risk]:
+def risks_among(upgrade: Upgrade, kinds: Collection[RiskKind]) -> list[Risk]:
     return [risk for risk in upgrade.risks if risk.kind in kinds]
 
 
@@ -66,14 +67,21 @@ def avoiding_risks(tools: Tools, first: Proposal, *, draft: bool = False) -> Pro
     """Without the risks that `--avoid` names."""
     if not (kinds := first.state.settings.avoid):
         return first
-    proposal, bounds, dropped, retries = with_upgrades(tools, first), Bounds(), dict[Upgrade, Obstacle](), _RETRIES
-    while risky := {each: risks for each in proposal.plan.upgrades if (risks := avoided_risks(each, kinds))}:
+    proposal, bounds, dropped, rounds = with_upgrades(tools, first), Bounds(), dict[Upgrade, Obstacle](), 0
+    while risky := {each: risks for each in proposal.plan.upgrades if (risks := risks_among(each, kinds))}:
         dropped = {each: _obstacle(each, risks) for each, risks in risky.items()} | dropped
-        banned = bounds.banned.union(risk.release for risks in risky.values() for risk in risks)
-        kept = [each for each in proposal.plan.upgrades if each not in risky]
-        # Dropping one upgrade can give another a new risk. If that goes on, nothing is kept.
-        bounds = Bounds() if retries > 0 else Bounds.part(kept if retries > -_RETRIES else [])
-        proposal, retries = replan(tools, first, bounds := replace(bounds, banned=banned), draft=draft), retries - 1
+        if rounds < _ROUNDS_OF_BANS:
+            bounds = replace(bounds, banned=bounds.banned.union(r.release for own in risky.values() for r in own))
+        elif rounds < _ROUNDS:
+            # A major step gives way to the fixes in range, and those to the fixes below them.
+            majors = {(each.name, UpgradeKind.MAJOR) for upgrade in risky for each in upgrade.breaks}
+            smaller = (each for each in risky if each.kind is not UpgradeKind.MAJOR)
+            bounds = replace(bounds, withdrawn=bounds.withdrawn | majors).without(smaller)
+        else:
+            # Dropping one upgrade can give another a new risk. If that goes on, nothing is kept.
+            kept = [each for each in proposal.plan.upgrades if each not in risky and rounds <= _ROUNDS + 1]
+            bounds = replace(Bounds.part(kept), banned=bounds.banned)
+        proposal, rounds = replan(tools, first, bounds, draft=draft), rounds + 1
     return blaming([(tools, proposal)], [(tools, first)], dropped)[0][1] if dropped else proposal
 
 

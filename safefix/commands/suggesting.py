@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from safefix.commands.job import Job
@@ -18,12 +19,14 @@ from safefix.model.plan import Reason, Remaining
 from safefix.model.project import Installed
 from safefix.model.proposal import Intent, Proposal
 from safefix.model.report import Suggestion
+from safefix.model.settings import Settings
 from safefix.model.upgrade import Upgrade
 from safefix.model.verdict import RefusedError
 from safefix.stages.judge.gates import judge
 from safefix.stages.propose.request import install_scope
 
 _BEYOND_OPTIONS = (Reason.NOT_SELECTED, Reason.AVOIDED, Reason.PATCHED, Reason.EXTRANEOUS, Reason.NOT_INSTALLED)
+_UNBOUNDED = Bounds()
 
 
 class _Gain(NamedTuple):
@@ -35,31 +38,39 @@ class _Gain(NamedTuple):
     """What it leaves, and the other does not."""
 
 
-def with_suggestion(job: Job, parts: Sequence[Part]) -> tuple[list[Part], Suggestion | None]:
-    """Each advisory that is left then names the options that clear it, and none that do not."""
+def with_suggestion(
+    job: Job, parts: Sequence[Part], bounds: Bounds = _UNBOUNDED, skip: Sequence[str] = ()
+) -> tuple[list[Part], Suggestion | None]:
+    """Each advisory that is left then names the options that clear it, and none that do not.
+
+    `bounds` keep out what has failed the tests, and would again. The command leaves the packages to `skip`.
+    """
     first = parts[0][1]
+    skipped = tuple(dict.fromkeys((*first.state.settings.skip, *skip)))
+    gain_with = partial(_gain, job, bounds, skipped)
     given = Permissions.of(first.state.settings)
     with job.progress("Looking for ways to clear the rest"):
-        gains = [_gain(job, *part, Permissions.widest()) for part in parts]
+        gains = [gain_with(*part, Permissions.widest()) for part in parts]
         needed = given.with_those_of([each for gain in gains for each in gain.upgrades]).shortened()
         if any(gain.clears for gain in gains) and not needed.is_widest:
-            gains = [
-                _gain(job, *part, needed) if gain.clears else gain for part, gain in zip(parts, gains, strict=True)
-            ]
+            gains = [gain_with(*part, needed) if gain.clears else gain for part, gain in zip(parts, gains, strict=True)]
     advised = [
         (tools, _with_options(tools, own, gain, needed)) for (tools, own), gain in zip(parts, gains, strict=True)
     ]
-    if not (clears := tuple(finding for gain in gains for finding in gain.clears)):
+    # After a failure, the same command again would only come to the same end.
+    is_same = needed == given and bounds != _UNBOUNDED
+    if is_same or not (clears := tuple(finding for gain in gains for finding in gain.clears)):
         return advised, None
     own_tests = (tools.manager.kind.test_command(p.state.files, p.state.graph) for tools, p in parts)
     test = first.state.settings.test or " && ".join(filter(None, own_tests))
     absent = [(tools.manager, p.state) for tools, p in parts if not install_scope(tools.manager, p.state)]
     installs = ["" if state.installed else manager.commands.install_command(state.held) for manager, state in absent]
-    words = [*needed.beyond(given), *(["--test", test] if test and not absent else [])]
+    words = [*needed.beyond(given), *(word for name in skipped if skip for word in ("--skip", name))]
+    words += ["--test", test] if test and not absent else []
     replaced = [
         "--save-plan",
         "--test",
-        *(word for word in ("--allow-major", "--overrides", "--strategy") if word in words),
+        *(word for word in ("--allow-major", "--overrides", "--strategy", "--skip") if word in words),
     ]
     command = job.invocation.as_audit().changed(words, replaced, ["--dry-run", "--yes", "-y"])
     test, install = (test, " && ".join(installs)) if all(installs) else ("", "")
@@ -68,15 +79,22 @@ def with_suggestion(job: Job, parts: Sequence[Part]) -> tuple[list[Part], Sugges
     return advised, Suggestion(command, ranked, clears, costs, test, install if test else "")
 
 
-def _gain(job: Job, tools: Tools, proposal: Proposal, permissions: Permissions) -> _Gain:
-    left = [each.finding for each in proposal.plan.remaining if each.reason not in _BEYOND_OPTIONS]
+def _gain(
+    job: Job, bounds: Bounds, skip: tuple[str, ...], tools: Tools, proposal: Proposal, permissions: Permissions
+) -> _Gain:
+    left = [each.finding for each in proposal.plan.remaining]
+    is_hopeless = all(each.reason in _BEYOND_OPTIONS for each in proposal.plan.remaining)
     is_fix = proposal.intent is Intent.FIX
     is_fix_command = proposal.intent is Intent.COMMAND and proposal.commands[0].action is Action.FIX
-    if not left or not (is_fix_command or (is_fix and not Permissions.of(proposal.state.settings).is_widest)):
+    if is_hopeless or not (is_fix_command or (is_fix and not Permissions.of(proposal.state.settings).is_widest)):
         return _Gain()
-    start = _start(proposal, permissions, is_applied=job.approve is not None)
+    start = _start(
+        proposal,
+        permissions.granted_in(replace(proposal.state.settings, skip=skip)),
+        is_applied=job.approve is not None,
+    )
     with suppress(NetworkError, PlanError, RefusedError):
-        wide = avoiding_risks(tools, replan(tools, start, Bounds(), draft=True), draft=True)
+        wide = avoiding_risks(tools, replan(tools, start, bounds, draft=True), draft=True)
         before, after = ({r.finding.identity: r.finding for r in each.plan.remaining} for each in (proposal, wide))
         clears = [finding for finding in left if finding.identity not in after]
         costs = [finding for identity, finding in after.items() if identity not in before]
@@ -91,12 +109,12 @@ def _gain(job: Job, tools: Tools, proposal: Proposal, permissions: Permissions) 
     return _Gain()
 
 
-def _start(proposal: Proposal, permissions: Permissions, *, is_applied: bool) -> Proposal:
+def _start(proposal: Proposal, settings: Settings, *, is_applied: bool) -> Proposal:
     """The lockfile that the suggested command will find. The disk is left out, since it follows the lockfile."""
     state = proposal.state
     found = proposal.resolution if is_applied else state.unchanged
     scope = proposal.target.scope if proposal.target and is_applied else state.held if state.installed else None
-    installed, settings = Installed(scope) if scope else None, permissions.granted_in(state.settings)
+    installed = Installed(scope) if scope else None
     then = replace(state, files=found.files, graph=found.graph, installed=installed, settings=settings)
     audit = replace(proposal.audit, state=then, findings=proposal.audit.reaudit(found.graph, {}, scope))
     return replace(

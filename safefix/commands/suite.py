@@ -1,6 +1,7 @@
 """Runs the command that `--test` names."""
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Mapping, Sequence
@@ -24,6 +25,8 @@ _FIRST_RUN_SECONDS = 1800
 # An upgrade can make the tests hang, and each such run would otherwise take the whole limit.
 _SLOWDOWN, _GRACE_SECONDS = 4, 60
 _LAST_LINES, _LONGEST_LINE = 20, 300
+# Runners list what passed after what failed, which would push the error out of the last lines.
+_PASSED = re.compile(r"\s*(?:PASS |[✓✔√] |ok [0-9])")
 
 
 def why_untestable(manager: Manager, state: ProjectState) -> str | None:
@@ -100,5 +103,5 @@ class Suite:
 
 
 def _tail(output: str) -> str:
-    lines = [line.rstrip() for line in output[-100_000:].splitlines() if line.strip()]
+    lines = [line.rstrip() for line in output[-100_000:].splitlines() if line.strip() and not _PASSED.match(line)]
     return "\n".join(redact(line)[:_LONGEST_LINE] for line in lines[-_LAST_LINES:])

@@ -1,7 +1,7 @@
 """Limits on a second plan, which has to do without some upgrades of the first."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 
 from safefix.model.change import UpgradeKind, version_numbers
 from safefix.model.project import Release
@@ -29,7 +29,12 @@ class Bounds:
         leads = frozenset(step.release for upgrade in refused for step in upgrade.leads)
         wanted = frozenset(release for upgrade in kept for release in upgrade.releases) - leads
         permits = frozenset((each.name, each.kind) for upgrade in kept for each in upgrade.breaks)
-        return cls(wanted, permits, ceilings=frozenset(Release(each.name, "0") for each in leads), spared=wanted)
+        return cls(wanted, permits, spared=wanted).without(refused)
+
+    def without(self, refused: Iterable[Upgrade]) -> "Bounds":
+        """The packages that lead these move no further than the `spared` versions."""
+        held = (Release(step.name, "0") for upgrade in refused for step in upgrade.leads)
+        return replace(self, ceilings=self.ceilings.union(held))
 
     @property
     def barred_names(self) -> frozenset[str]:

@@ -70,3 +70,9 @@ def version_numbers(version: str | None) -> list[int]:
     """Enough to order two versions of any ecosystem, prereleases aside."""
     release = re.match(r"[0-9.!]*", version or "")
     return [int(number) for number in re.findall(r"[0-9]{1,16}", release[0] if release else "")]
+
+
+def line_of(version: str | None) -> tuple[int, ...]:
+    """The major, or before 1.0 the minor too."""
+    numbers = version_numbers(version)
+    return tuple(numbers[: 1 if numbers[:1] != [0] else 2])

@@ -64,6 +64,10 @@ class Upgrade:
         return tuple(dict.fromkeys(each.option for each in self.breaks if each.option))
 
     @property
+    def is_major_override(self) -> bool:
+        return any(each.kind is UpgradeKind.OVERRIDE and each.crosses_major for each in self.breaks)
+
+    @property
     def has_failed(self) -> bool:
         return self.test is not None and not self.test.has_passed
 

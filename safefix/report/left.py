@@ -1,8 +1,9 @@
 """What a plan leaves, with one row for each dependency that the reader can act on."""
 
+import re
 from dataclasses import dataclass
 
-from safefix.model.change import UpgradeKind
+from safefix.model.change import UpgradeKind, version_numbers
 from safefix.model.finding import Advisory, Finding, Severity, worst_first
 from safefix.model.plan import Reason, Remaining
 from safefix.model.report import Report
@@ -13,6 +14,7 @@ from safefix.report.digest import distinct_advisories
 
 # One decision can leave many packages.
 _DECIDED = (Reason.TESTS_FAILED, Reason.AVOIDED, Reason.NOT_SELECTED)
+_HELD_BY_A_RANGE = (Reason.NEEDS_MAJOR, Reason.PINNED, Reason.OVERRIDDEN)
 
 
 @dataclass(frozen=True)
@@ -55,14 +57,24 @@ def left_groups(report: Report) -> list[Group]:
     clearable = {finding.identity for finding in report.suggestion.clears} if report.suggestion else set()
     groups: dict[object, list[Finding]] = {}
     for finding in worst_first(left_findings(report)):
-        if (own := left.get(finding)) and own.reason in _DECIDED:
+        if (own := left.get(finding)) and own.reason in _DECIDED and finding.identity not in clearable:
             groups.setdefault(own.advice, []).append(finding)
+        elif own and own.reason in _HELD_BY_A_RANGE and own.source and finding.identity not in clearable:
+            groups.setdefault(own.source, []).append(finding)
         elif finding.identity not in clearable:
-            groups.setdefault((finding.package, own and own.reason is Reason.NO_FIX), []).append(finding)
-    return [
-        Group(tuple(own), _advice(own[0], left.get(own[0])), left[own[0]].source if left else None)
-        for own in groups.values()
-    ]
+            groups.setdefault((finding.package, own and own.reason), []).append(finding)
+
+    def group(findings: list[Finding]) -> Group:
+        """Of several versions that one range would have to admit, the highest clears all."""
+        is_range = findings[0] in left and left[findings[0]].reason in _HELD_BY_A_RANGE
+        told = max(findings, key=lambda each: _versions_in(left[each].advice)) if is_range else findings[0]
+        return Group(tuple(findings), _advice(told, left.get(told)), left[told].source if left else None)
+
+    return list(map(group, groups.values()))
+
+
+def _versions_in(advice: str) -> list[list[int]]:
+    return sorted(map(version_numbers, re.findall(r"[0-9]+(?:\.[0-9]+)+", advice)), reverse=True)
 
 
 def _advice(finding: Finding, left: Remaining | None) -> str:

@@ -103,7 +103,7 @@ def _changes(report: Report) -> Iterator[Block]:
     if plan.introduced:
         lines.append(f"- **Brings in** {text(wording.introduced(plan))}")
     if unknown := upgrade_wording.unknown_risks(plan.upgrades):
-        lines.append(f"- Unknown: {unknown}")
+        lines.append(f"- Unknown: {text(unknown)}")
     yield from _some(lines)
 
 
@@ -111,7 +111,7 @@ def _upgrade_cells(upgrade: Upgrade) -> Sequence[str]:
     others = upgrade_wording.other_packages(upgrade)
     remarks = [
         *(f"**Risk:** {text(risk)}" for risk in upgrade_wording.risks(upgrade, in_full=True)),
-        upgrade_wording.KINDS[upgrade.kind],
+        upgrade_wording.kind_of(upgrade),
         *_along(upgrade),
         text(upgrade_wording.through(upgrade)),
         f"with {counted(others, 'more package')}" if others else "",

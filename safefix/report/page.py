@@ -124,6 +124,11 @@ class Page:
                 head.append_text(cell).append(" " * (padding + 2 if width else 0))
         return heads
 
+    def items(self, label: str, items: Sequence[str], indent: int = 2) -> None:
+        """A list that breaks only between its items."""
+        words = [self.text(f"{item}," if index < len(items) else item) for index, item in enumerate(items, 1)]
+        self._flow(self.text(" " * indent, (f"{label} ", "dim")), words, indent + 2)
+
     def command(self, line: str) -> None:
         """On a line of its own and unbroken, so that it can be pasted."""
         self._print(self.text("  ", (line, "bold")))

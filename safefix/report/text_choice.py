@@ -18,9 +18,9 @@ def show_choice(
     offered: Sequence[Upgrade],
     ticked: Collection[Upgrade],
     report: Report,
-    lost: Sequence[Upgrade] = (),
+    wanted: Collection[Upgrade],
 ) -> None:
-    """The `lost` ones were ticked, and cannot be made without one that is not."""
+    """`ticked` are those that the plan for the `wanted` ones makes."""
     page, digits, rows = Page(console), len(str(len(offered))), []
     for number, upgrade in enumerate(offered, 1):
         row = upgrade_row(upgrade)
@@ -29,7 +29,11 @@ def show_choice(
     page.gap(always=True)
     page.rows(rows, indent=0)
     page.gap()
-    if lost:
+    if forced := [each.name for each in ticked if each not in wanted]:
+        page.say(
+            f"Still ticked, since the lockfile has it already and any install brings it: {listed(forced, 8)}.", hang=2
+        )
+    if lost := [each for each in wanted if each not in ticked]:
         page.say(
             f"Unticked too, for needing one that is not ticked: {listed([each.name for each in lost], 8)}.", hang=2
         )

@@ -42,8 +42,12 @@ def _next_row(upgrade: Upgrade) -> Row:
 
 def _show_overrides(page: Page, overrides: Sequence[Upgrade]) -> None:
     cleared = wording.advisories(finding for each in overrides for finding in each.clears)
-    targets = ", ".join(str(each.leads[0].release) for each in overrides)
-    page.say(f"{counted(len(overrides), 'override')} for {cleared}: ", targets, indent=2, hang=2)
+    targets = ", ".join(
+        dict.fromkeys(f"{each.name}@{each.version}" for upgrade in overrides for each in upgrade.breaks)
+    )
+    major = sum(each.is_major_override for each in overrides)
+    count = counted(len(overrides), "override") + (f" ({major} major)" if major else "")
+    page.say(f"{count} for {cleared}: ", targets, indent=2, hang=2)
 
 
 def _group_row(group: Group) -> Row:

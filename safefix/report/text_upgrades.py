@@ -12,6 +12,8 @@ from safefix.report.digest import shown_upgrades
 from safefix.report.page import Page, Part, Row
 
 _ROOM = 16
+# Where the upgrades that are never summed up exceed the room, those without a risk share lines after this many.
+_FEW = 4
 _SEVERITY_STYLES = {
     Severity.CRITICAL: "bold red",
     Severity.UNKNOWN: "magenta",
@@ -31,7 +33,11 @@ def worst_cell(upgrade: Upgrade) -> Part:
 def show_upgrades(page: Page, plan: Plan) -> None:
     shown, rest = shown_upgrades(plan, _ROOM)
     is_mixed = any(change.on_disk for change in plan.changes)
-    page.rows([upgrade_row(each, is_mixed=is_mixed) for each in shown])
+    plain = [each for each in shown if each.kind is UpgradeKind.IN_RANGE and not each.risks]
+    brief = [each for each in plain[_FEW:] if len(shown) > _ROOM and not upgrade_wording.other_direct_steps(each)]
+    page.rows([upgrade_row(each, is_mixed=is_mixed) for each in shown if each not in brief])
+    if brief:
+        page.items("also", [f"{each.name} {upgrade_wording.move(each.leads[0])}" for each in brief])
     if rest:
         page.say((f"and {upgrade_wording.folded(rest)}", "dim"), indent=2, hang=2)
 
@@ -51,10 +57,10 @@ def _remarks(upgrade: Upgrade) -> list[str]:
     """From the fullest to the shortest."""
     count, others = count_advisories(upgrade.clears), upgrade_wording.other_packages(upgrade)
     names = list(dict.fromkeys(finding.package for finding in upgrade.clears))
-    brief = wording.advisories(upgrade.clears) if count else ""
+    brief = wording.advisories(upgrade.clears) if count else "no advisory"
     cleared = upgrade.clears[0].advisory.id if count == 1 else brief
     inside = f" in {listed(names, 2)}" if names and upgrade.name not in names else ""
-    kind = upgrade_wording.KINDS[upgrade.kind]
+    kind = upgrade_wording.kind_of(upgrade)
     via = upgrade_wording.through(upgrade) if upgrade.kind is UpgradeKind.OVERRIDE or not others else ""
     along = f"with {counted(others, 'more package')}" if others else ""
     forms = (

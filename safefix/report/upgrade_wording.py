@@ -12,7 +12,7 @@ from safefix.model.upgrade import Step, Upgrade
 from safefix.report import wording
 from safefix.report.sanitize import clipped
 
-KINDS = {
+_KINDS = {
     UpgradeKind.IN_RANGE: "",
     UpgradeKind.PIN: "a pin",
     UpgradeKind.OVERRIDE: "an override",
@@ -26,6 +26,11 @@ _UNKNOWN = {
     RiskKind.LICENCE_CHANGED: "the licence",
 }
 _LONGEST_DEPRECATION = 100
+
+
+def kind_of(upgrade: Upgrade) -> str:
+    is_major = upgrade.kind is UpgradeKind.OVERRIDE and upgrade.is_major_override
+    return "a major override" if is_major else _KINDS[upgrade.kind]
 
 
 def move(step: Step) -> str:
@@ -64,8 +69,13 @@ def _risk(kind: RiskKind, detail: str, others: Sequence[Release]) -> str:
 
 def unknown_risks(upgrades: Sequence[Upgrade]) -> str:
     """What the registry does not say, as a phrase. Empty if it says all."""
-    counts = {kind: sum(kind in each.unknown_risks for each in upgrades if not each.has_failed) for kind in _UNKNOWN}
-    return ", ".join(f"{_UNKNOWN[kind]} in {counted(count, 'upgrade')}" for kind, count in counts.items() if count)
+    made = [each for each in upgrades if not each.has_failed]
+    names = {kind: [each.name for each in made if kind in each.unknown_risks] for kind in _UNKNOWN}
+    return "; ".join(
+        f"{_UNKNOWN[kind]} in " + (counted(len(own), "upgrade") if own[2:] else f"the upgrade of {' and '.join(own)}")
+        for kind, own in names.items()
+        if own
+    )
 
 
 def folded(upgrades: Sequence[Upgrade]) -> str:
@@ -75,7 +85,7 @@ def folded(upgrades: Sequence[Upgrade]) -> str:
 
 def what_it_takes(upgrade: Upgrade, most: int = 2) -> str:
     """For an override, with up to `most` of the parents that hold the package back."""
-    kind, names = KINDS[upgrade.kind] or "a step in range", list(upgrade.through)
+    kind, names = kind_of(upgrade) or "a step in range", list(upgrade.through)
     if upgrade.kind is not UpgradeKind.OVERRIDE or not names or not most:
         return kind
     return f"{kind} past {', '.join(names[:most])}" + (f" and {len(names) - most} more" if names[most:] else "")
@@ -86,7 +96,7 @@ def through(upgrade: Upgrade) -> str:
 
 
 def clears(upgrade: Upgrade) -> str:
-    return f"clears {count_advisories(upgrade.clears):,}"
+    return f"clears {count_advisories(upgrade.clears):,}" if upgrade.clears else "needed too"
 
 
 def suggestion_lead(suggestion: Suggestion) -> str:

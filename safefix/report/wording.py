@@ -151,7 +151,7 @@ def outcome(report: Report) -> str:
     if report.status is Status.INCOMPLETE and report.tests and report.tests.count:
         return "The fix could not be tested. Nothing was changed."
     if report.status is Status.ROLLED_BACK:
-        return "The change failed and was rolled back."
+        return f"The change {'was interrupted' if report.error == 'interrupted' else 'failed'} and was rolled back."
     if report.status in (Status.INCOMPLETE, Status.ERROR):
         return _failure(report)
     if report.command == "undo" and report.status is Status.APPLIED and report.plan is None:

@@ -32,4 +32,5 @@ if __name__ == "__main__":
         if releases.issuperset(fault.removesuffix("!").split("+")):
             print(*(f"line {number}" for number in range(100)), sep="\n", flush=True)
             time.sleep(100 if fault.endswith("!") else 0)
-            sys.exit(f"TypeError: {fault} is not a function")
+            print(f"TypeError: {fault} is not a function", *["PASS another.test.js"] * 30, sep="\n")
+            sys.exit(1)

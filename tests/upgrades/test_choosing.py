@@ -45,7 +45,7 @@ def test_what_is_ticked_is_applied_and_the_estimate_follows(app):
 
 
 @needs_terminal
-def test_an_upgrade_that_needs_an_unticked_one_goes_with_it(app):
+def test_an_upgrade_goes_with_those_that_it_needs(app):
     app.publish("base@1.0.0")
     app.publish("lib@1.0.0", "other@1.0.0", needs={"base": "^1.0.0"})
     app.install({"lib": "^1.0.0", "base": "^1.0.0", "other": "^1.0.0"})
@@ -56,6 +56,9 @@ def test_an_upgrade_that_needs_an_unticked_one_goes_with_it(app):
         app.advise(name, "<1.0.1")
     assert "Unticked too, for needing one that is not ticked: lib." in answering(app, ["c", "ba*", "", "y"], "audit")
     assert app.loaded() == {"base@1.0.0", "lib@1.0.0", "other@1.0.1"}
+    app.expect(0, "undo")
+    answering(app, ["c", "none", "lib", "", "y"], "audit")
+    assert app.loaded() == {"base@1.0.1", "lib@1.0.1", "other@1.0.0"}
 
 
 @needs_terminal
@@ -65,6 +68,27 @@ def test_a_choice_that_is_not_approved_changes_nothing(npm_app, answers):
     before = npm_app.fingerprint()
     assert answering(npm_app, answers, "audit").endswith("Nothing was changed.")
     assert npm_app.fingerprint() == before
+
+
+@needs_terminal
+def test_what_was_unticked_stays_out_when_the_tests_fail_and_in_the_next_command(npm_app):
+    app = npm_app
+    app.behind("bad", "good", "unwanted")
+    app.publish("good@2.0.0")
+    app.advise("good", "<2.0.0")
+    shown = answering(app, ["choose", "unwanted", "", "y"], "audit", *app.test("bad@1.0.1"))
+    assert app.loaded() == {"bad@1.0.0", "good@1.0.1", "unwanted@1.0.0"}
+    assert "safefix audit --allow-major good --skip unwanted --test" in shown.rpartition("Left:")[2]
+
+
+def test_skip_takes_an_alias(npm_app):
+    app = npm_app
+    app.publish("real@1.0.0")
+    app.install({"alias": "npm:real@^1.0.0"})
+    app.publish("real@1.0.1")
+    app.advise("real", "<1.0.1")
+    report = app.expect(1, "audit", "--skip", "alias")
+    assert (left(report), report["warnings"]) == ({"real": "not-selected"}, [])
 
 
 def test_skip_leaves_a_package_as_it_is_whichever_advisory_would_move_it(app):

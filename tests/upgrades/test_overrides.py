@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from tests.upgrades.reports import left, upgrades
 
 WRITTEN = {
@@ -51,7 +53,8 @@ def test_the_narrowest_override_is_written_and_the_manager_keeps_to_it(app):
 def test_only_any_crosses_a_major_and_then_to_the_lowest(app):
     held_by_parent(app, "vul@2.0.0", "vul@3.0.0", affected="<2.0.0")
     assert left(app.expect(1, "audit", "--yes", "--overrides", "compatible")) == {"vul": "held-by-parent"}
-    app.expect(0, "audit", "--yes", "--overrides", "any", "--allow-major", "*")
+    report = app.expect(0, "audit", "--yes", "--overrides", "any", "--allow-major", "*")
+    assert report["warnings"] == ["A major override can break parent. Tests notice only if they use that package."]
     assert app.loaded() == {"parent@1.0.0", "vul@2.0.0"}
 
 
@@ -61,6 +64,29 @@ def test_a_permitted_upgrade_comes_before_an_override(app):
     assert upgrades(app.expect(1, "audit", "--overrides", "any"), "kind") == [("vul", "override")]
     report = app.expect(1, "audit", "--overrides", "any", "--allow-major", "par*")
     assert upgrades(report, "kind") == [("parent", "major")]
+
+
+def test_a_pin_and_a_parent_that_hold_one_version_give_way_together(app):
+    app.publish("vul@1.0.0")
+    app.publish("parent@1.0.0", needs={"vul": "1.0.0"})
+    app.install({"parent": "^1.0.0", "vul": "1.0.0"})
+    app.publish("vul@1.0.1")
+    app.advise("vul", "<1.0.1")
+    assert app.expect(1, "audit")["suggestion"]["command"] == "safefix audit --bump-pins --overrides compatible"
+    app.expect(0, "audit", "--yes", "--bump-pins", "--overrides", "compatible")
+    app.install_frozen()
+    assert app.loaded() == {"parent@1.0.0", "vul@1.0.1"}
+
+
+def test_below_an_alias_an_override_works_or_is_not_written(app):
+    if app.manager == "uv":
+        pytest.skip("Python has no aliases")
+    app.publish("vul@1.0.0")
+    app.publish("parent@1.0.0", needs={"vul": "1.0.0"})
+    app.install({"alias": "npm:parent@^1.0.0"})
+    app.publish("vul@1.0.1")
+    app.advise("vul", "<1.0.1")
+    app.expect(1 if app.manager == "yarn" else 0, "audit", "--yes", "--overrides", "compatible")
 
 
 def test_an_override_below_an_override(app):

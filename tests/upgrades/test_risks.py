@@ -45,6 +45,30 @@ def test_a_risk_below_the_fix_counts_and_an_older_version_without_it_is_taken(ap
     assert app.loaded() == {"lib@1.0.1"}
 
 
+def test_avoiding_a_major_keeps_the_fixes_in_range_below_it(npm_app):
+    app = npm_app
+    app.publish("inner@1.0.0")
+    app.publish("lib@1.0.0", needs={"inner": "^1.0.0"})
+    app.install({"lib": "^1.0.0"})
+    app.publish("inner@1.0.1")
+    app.publish(*(f"lib@2.{minor}.0" for minor in range(9)), deprecated="Use another")
+    app.advise("lib", "<2.0.0")
+    app.advise("inner", "<1.0.1")
+    report = app.expect(1, "audit", "--allow-major", "lib", "--avoid", "deprecated")
+    assert (upgrades(report), left(report)) == ([("inner",)], {"lib": "avoided"})
+
+
+def test_an_older_copy_that_is_added_is_no_downgrade(npm_app):
+    app = npm_app
+    app.publish("list@3.0.0", "list@4.0.0", "lib@1.0.0")
+    app.publish("cache@5.0.0", needs={"list": "^3.0.0"})
+    app.publish("cache@6.0.0", needs={"list": "^4.0.0"})
+    app.install({"lib": "^1.0.0", "cache": "^6.0.0"})
+    app.publish("lib@1.0.1", needs={"cache": "^5.0.0"})
+    app.advise("lib", "<1.0.1")
+    assert upgrades(app.expect(1, "audit"), "risks") == [("lib", [])]
+
+
 def test_a_downgrade_can_be_avoided(npm_app):
     app = npm_app
     app.publish("tool@1.4.0", "tool@2.0.0")
@@ -67,7 +91,7 @@ def test_what_the_registry_does_not_say_is_unknown(npm_app, registry):
 
     registry.answer = without_times
     assert upgrades(npm_app.expect(1, "audit"), "risks", "unknown_risks") == [("lib", [], ["young", "licence-changed"])]
-    assert "Unknown     the age in 1 upgrade, the licence in 1 upgrade" in npm_app.text("audit")
+    assert "Unknown     the age in the upgrade of lib; the licence in the upgrade of lib" in npm_app.text("audit")
 
 
 def test_python_versions_have_risks_and_links_too(app):

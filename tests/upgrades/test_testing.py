@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -71,6 +72,52 @@ def test_an_override_that_fails_is_not_written(app):
     report = app.expect(1, "audit", "--yes", "--overrides", "compatible", *app.test("a@1.0.1"))
     assert (left(report), len(report["plan"]["edits"])) == ({"a": "tests-failed"}, 1)
     assert app.loaded() == {"parent@1.0.0", "a@1.0.0", "b@1.0.1"}
+
+
+def test_majors_are_tried_downwards_until_one_passes(npm_app):
+    app = npm_app
+    app.publish("lib@1.0.0", deprecated="Old")
+    app.install({"lib": "^1.0.0"})
+    for major in range(2, 6):
+        app.publish(f"lib@{major}.0.0", **({"deprecated": "Old"} if major < 5 else {}))
+        app.advise("lib", f"<{major}.0.0")
+    app.expect(1, "audit", "--yes", "--allow-major", "lib", *app.test("lib@3.0.0", "lib@4.0.0", "lib@5.0.0"))
+    assert app.loaded() == {"lib@2.0.0"}
+
+
+def test_copies_on_two_majors_are_tested_apart_and_an_earlier_patch_is_tried(npm_app):
+    app = npm_app
+    app.publish("vul@1.0.0", "vul@2.0.0")
+    app.publish("parent@1.0.0", needs={"vul": "^1.0.0"})
+    app.install({"parent": "^1.0.0", "vul": "^2.0.0"})
+    app.publish("vul@1.0.1", "vul@1.0.2", "vul@2.0.1")
+    app.advise("vul", "<1.0.1 || >=2.0.0 <2.0.1")
+    app.advise("vul", "<1.0.2")
+    (remaining,) = app.expect(1, "audit", "--yes", *app.test("vul@1.0.2"))["plan"]["remaining"]
+    assert "fails with vul 1.0.2." in remaining["advice"]
+    assert app.loaded() == {"parent@1.0.0", "vul@1.0.1", "vul@2.0.1"}
+
+
+def test_after_a_failure_another_way_is_suggested(npm_app):
+    app = npm_app
+    app.publish("vul@1.0.0")
+    app.publish("parent@1.0.0", needs={"vul": "1.0.0"})
+    app.install({"parent": "^1.0.0"})
+    app.publish("vul@1.0.1")
+    app.publish("parent@1.1.0", needs={"vul": "1.0.1"})
+    app.advise("vul", "<1.0.1")
+    command = app.expect(1, "audit", "--yes", *app.test("parent@1.1.0"))["suggestion"]["command"]
+    assert shlex.split(command) == ["safefix", "audit", "--overrides", "compatible", *app.test("parent@1.1.0")]
+    app.expect(0, *shlex.split(command)[1:], "--yes")
+    assert app.loaded() == {"parent@1.0.0", "vul@1.0.1"}
+
+
+def test_a_lockfile_that_is_ahead_of_the_disk_is_blamed_in_place_of_the_upgrades(npm_app):
+    app = npm_app
+    app.behind("ahead", "good")
+    app.sandbox.npm("update", "ahead", "--package-lock-only", "--no-audit", "--prefer-online")
+    assert "differs from it in ahead." in app.expect(5, "audit", "--yes", *app.test("ahead@1.0.1"))["error"]
+    assert "any install brings that" in app.expect(1, "audit", "--skip", "ahead")["warnings"][0]
 
 
 def test_with_nothing_installed_it_says_how_to_install(app):
@@ -154,7 +201,8 @@ def test_a_lower_version_with_a_risk_that_was_not_shown_is_not_taken(npm_app):
     app.publish("lib@1.0.1", scripts={"postinstall": "exit 0"})
     app.publish("lib@2.0.0")
     app.advise("lib", "<2.0.0")
-    app.expect(1, "audit", "--yes", "--allow-major", "lib", *app.test("lib@2.0.0"))
+    report = app.expect(1, "audit", "--yes", "--allow-major", "lib", *app.test("lib@2.0.0"))
+    assert report["notes"] == ["lib@1.0.1 was not tried: it has a risk that the plan did not show."]
     assert app.runs() == [{"lib@1.0.0"}, {"lib@2.0.0"}]
 
 

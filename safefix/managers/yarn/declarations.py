@@ -113,8 +113,14 @@ class YarnDeclared(Declared):
         return self._parents.get(resolution.place, [path[-1] if set(path) - {"**"} else ""])
 
     def overrides_for(self, parent: Package, edge: Edge, version: str, graph: Graph) -> list[Declaration]:
-        """The lockfile has one entry for a name and a range, so every package that asks for the same needs one."""
+        """The lockfile has one entry for a name and a range, so every package that asks for the same needs one.
+
+        A path names a parent as its dependents call it, which the search cannot follow for an alias.
+        """
         parents = {each.name for each in graph.packages.values() if any(own[:2] == edge[:2] for own in each.edges)}
+        edges = (own for each in graph.packages.values() for own in each.edges if own.target)
+        if any(own.name != (name := graph.packages[str(own.target)].name) and name in parents for own in edges):
+            return []
         return [override_of(("resolutions", f"**/{name}/{edge.name}"), edge.name, version) for name in sorted(parents)]
 
     def parents_under_paths(self, lockfile: YarnLockfile) -> dict[KeyPath, set[str]]:

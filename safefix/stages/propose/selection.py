@@ -8,6 +8,7 @@ from safefix.model.declaration import Declarations
 from safefix.model.finding import Finding
 from safefix.model.graph import Graph
 from safefix.model.project import is_named
+from safefix.model.project_state import ProjectState
 
 
 def selected(audit: Audit) -> list[Finding]:
@@ -31,7 +32,10 @@ def skipped_packages(audit: Audit) -> frozenset[str]:
 
 def _keys_named(graph: Graph, words: Sequence[str]) -> list[str]:
     packages = graph.packages.items() if words else ()
-    return [key for key, package in packages if not package.is_local and is_named(package.name, words)]
+    aliased = {e.target for _, p in packages if p.is_local for e in p.edges if is_named(e.name, words)}
+    return [
+        key for key, package in packages if not package.is_local and (key in aliased or is_named(package.name, words))
+    ]
 
 
 def unmatched_words(audited: Sequence[tuple[Declarations, Audit]]) -> Iterator[str]:
@@ -44,14 +48,22 @@ def unmatched_words(audited: Sequence[tuple[Declarations, Audit]]) -> Iterator[s
             hint = _hint(word, {finding.package for finding in findings})
             yield f"--only {word}: no advisory in scope has that name or is in that package.{hint}"
     for word in settings.skip:
-        if not any(is_named(name, [word]) for name in locked) and not any(f.is_named([word]) for f in findings):
+        named = any(_keys_named(audit.state.graph, [word]) for audit in audits)
+        if not named and not any(finding.is_named([word]) for finding in findings):
             yield f"--skip {word}: no package or advisory here has that name.{_hint(word, locked)}"
+        elif any(_is_behind(audit.state, word) for audit in audits):
+            yield f"--skip {word}: the lockfile has another version than is installed, and any install brings that."
     for word in settings.allow_major:
         if not any(is_named(name, [word]) for role, audit in audited for name in _declared_names(role, audit)):
             declared = {name for role, audit in audited for name in _declared_names(role, audit)}
             is_indirect = any(is_named(name, [word]) for name in locked)
             hint = " For an indirect one, use --overrides." if is_indirect else _hint(word, declared)
             yield f"--allow-major {word}: the project declares no dependency of that name.{hint}"
+
+
+def _is_behind(state: ProjectState, word: str) -> bool:
+    locked = {package.release for package in state.graph.packages.values()}
+    return any(release not in locked and is_named(release.name, [word]) for release in state.on_disk.values())
 
 
 def _declared_names(role: Declarations, audit: Audit) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from safefix.model.change import Change, UpgradeKind, version_numbers
+from safefix.model.change import Change, UpgradeKind, line_of, version_numbers
 from safefix.model.finding import Finding, worst_first
 from safefix.model.graph import Graph, Origin, Package
 from safefix.model.project import Release
@@ -22,6 +22,8 @@ class _Link(NamedTuple):
     is_peer: bool
 
 
+_Line = tuple[str, tuple[int, ...]]
+"""A package, and the major of its new version. Copies on different majors move apart."""
 _Links = Mapping[_Owner, set[_Link]]
 
 
@@ -30,7 +32,7 @@ def upgrades_of(proposal: Proposal) -> tuple[Upgrade, ...]:
     if not plan.changes:
         return ()
     difference = _Difference(proposal)
-    upgrades = [difference.upgrade(names) for names in difference.families()]
+    upgrades = [difference.upgrade(lines) for lines in difference.families()]
     upgrades = _with_changes(sorted(upgrades, key=lambda each: each.urgency), plan.changes, difference)
     unclaimed = [change for change in plan.changes if not any(change in each.changes for each in upgrades)]
     upgrades += _catching_up([change for change in unclaimed if change.clears and change.new])
@@ -73,8 +75,8 @@ class _Difference:
         self._versions: dict[str, list[Release]] = {}
         for release in (owner for owner in self._old if isinstance(owner, Release)):
             self._versions.setdefault(release.name, []).append(release)
-        self._steps = {owner: self._steps_of(owner) for owner in self._new}
-        self._leads: dict[str, dict[Step, list[_Owner]]] = {}
+        self._steps = self._all_steps()
+        self._leads: dict[_Line, dict[Step, list[_Owner]]] = {}
         self._edited = edited = {Release(each.name, each.version) for each in proposal.plan.breaks}
         provided = {link.target for steps in self._steps.values() for link in steps.values() if not link.is_peer}
         for owner, steps in self._steps.items():
@@ -83,16 +85,21 @@ class _Difference:
                 if link.is_peer and (link.target in provided or (step.old is None and link.target in self._old)):
                     continue
                 if owner in self._old or isinstance(owner, str) or (step.release in edited and not link.is_peer):
-                    self._leads.setdefault(step.name, {}).setdefault(step, []).append(owner)
+                    self._leads.setdefault(_line(step), {}).setdefault(step, []).append(owner)
         self._aliases = {(step.name, link.name) for steps in self._steps.values() for step, link in steps.items()}
 
-    def _steps_of(self, owner: _Owner) -> dict[Step, _Link]:
-        """A new version is compared with the nearest older one of its package."""
-        was = owner
-        if owner not in self._old and isinstance(owner, Release):
-            versions = sorted(self._versions.get(owner.name, ()), key=lambda each: version_numbers(each.version))
-            older = [each for each in versions if version_numbers(each.version) <= version_numbers(owner.version)]
-            was = next(reversed(older), None) or next(iter(versions), owner)
+    def _all_steps(self) -> dict[_Owner, dict[Step, _Link]]:
+        """From the top down, so that each new version is compared with the one that its dependent had."""
+        steps: dict[_Owner, dict[Step, _Link]] = {}
+        pending = [(owner, owner) for owner in self._new if owner in self._old or isinstance(owner, str)]
+        for owner, was in pending:
+            if owner not in steps:
+                steps[owner] = self._steps_of(owner, was)
+                replacing_first = sorted(steps[owner], key=lambda step: step.old is None)
+                pending += ((step.release, Release(step.name, step.old or step.new)) for step in replacing_first)
+        return steps | {owner: self._steps_of(owner, owner) for owner in self._new if owner not in steps}
+
+    def _steps_of(self, owner: _Owner, was: _Owner) -> dict[Step, _Link]:
         before, now = self._old.get(was, set()), self._new[owner]
         gone = {link[:2] for link in before} - {link[:2] for link in now}
         olds = {name: target.version for name, target in sorted(gone, reverse=True)}
@@ -103,20 +110,22 @@ class _Difference:
             if link[:2] not in unchanged or (was != owner and link.target not in self._old)
         }
 
-    def families(self) -> list[list[str]]:
-        """The names that lead each upgrade. What clears nothing goes with the move that it is there for."""
-        singles = {name: self.upgrade([name]) for name in sorted(self._leads)}
-        ranked = sorted(singles.values(), key=lambda each: each.urgency)
-        family_of = {name: [name] for name in singles}
+    def families(self) -> list[list[_Line]]:
+        """The lines that lead each upgrade. What clears nothing goes with the move that it is there for."""
+        ranked = sorted((self.upgrade([line]) for line in sorted(self._leads)), key=lambda each: each.urgency)
+        family_of: dict[Upgrade, tuple[Upgrade, ...]] = {upgrade: (upgrade,) for upgrade in ranked}
         for upgrade in reversed(ranked):
             partners = [other for other in ranked if other is not upgrade and self._are_peers(upgrade, other)]
             if not partners and not upgrade.clears:
                 partners = [other for other in ranked if other.clears and _go_together(upgrade, other)][:1]
             for other in partners:
-                joined = list(dict.fromkeys(family_of[other.name] + family_of[upgrade.name]))
+                joined = tuple(dict.fromkeys(family_of[other] + family_of[upgrade]))
                 family_of |= dict.fromkeys(joined, joined)
-        order = {upgrade.name: (not any(s.is_direct for s in upgrade.leads), upgrade.urgency) for upgrade in ranked}
-        return [sorted(names, key=order.__getitem__) for names in dict.fromkeys(map(tuple, family_of.values()))]
+        families = (
+            sorted(own, key=lambda u: (not u.leads[0].is_direct, u.urgency))
+            for own in dict.fromkeys(family_of.values())
+        )
+        return [[_line(upgrade.leads[0]) for upgrade in family] for family in families]
 
     def _are_peers(self, one: Upgrade, other: Upgrade) -> bool:
         """Whether a new version has the other as a peer, and either follows it or keeps one version with it."""
@@ -125,27 +134,39 @@ class _Difference:
             return False
         return not one.clears or not other.clears or _are_in_step(one, other)
 
-    def upgrade(self, names: Sequence[str]) -> Upgrade:
-        steps = [step for name in names for step in sorted(self._leads[name], key=self._telling_first)]
+    def upgrade(self, lines: Sequence[_Line]) -> Upgrade:
+        steps = [step for line in lines for step in sorted(self._leads[line], key=self._telling_first)]
         # One step for each pair of versions, which is direct if any dependent is a workspace.
         leads = tuple(step for step in steps if step.is_direct or step._replace(is_direct=True) not in steps)
         new = self.arriving(leads)
         followers = [step for release in new if release not in self._old for step in self._steps[release]]
-        aliases = {alias for name, alias in self._aliases if name in names}
-        breaks = tuple(each for each in self._proposal.plan.breaks if each.name in aliases and each.is_upgrade)
-        owners = (owner for step, own in self._leads[names[0]].items() if step.new == leads[0].new for owner in own)
+        aliases = {(alias, line) for name, line in lines for real, alias in self._aliases if real == name}
+        breaks = tuple(each for each in self._proposal.plan.breaks if (each.name, line_of(each.version)) in aliases)
+        owners = (owner for step, own in self._leads[lines[0]].items() if step[:3] == leads[0][:3] for owner in own)
+        clears = self._cleared(self._own_part(self.leaving(leads), [*leads, *followers]), new)
+        if breaks and not clears:
+            # It takes one path to a vulnerable package away, and other upgrades take the rest.
+            reached = {release.name for release in self.arriving(leads, whole=True)}
+            dropped = [each for each in self.leaving(leads, whole=True) if each.name not in reached]
+            clears = self._cleared(dropped, new)
         return Upgrade(
-            names[0],
+            leads[0].name,
             max((each.kind for each in breaks), key=list(UpgradeKind).index, default=UpgradeKind.IN_RANGE),
             leads,
-            followers=tuple(step for step in dict.fromkeys(followers) if step.name not in names),
-            clears=self._cleared(self._own_part(self.leaving(leads), [*leads, *followers]), new),
+            followers=tuple(step for step in dict.fromkeys(followers) if _line(step) not in lines),
+            clears=clears,
             breaks=breaks,
             through=tuple(sorted({owner.name for owner in owners if isinstance(owner, Release)})),
         )
 
-    def _telling_first(self, step: Step) -> tuple[bool, bool, bool, list[int]]:
-        return not step.is_direct, step.release not in self._edited, step.old is None, version_numbers(step.new)
+    def _telling_first(self, step: Step) -> tuple[object, ...]:
+        return (
+            not step.is_direct,
+            step.release not in self._edited,
+            step.old is None,
+            version_numbers(step.old),
+            step.new,
+        )
 
     def arriving(self, leads: Iterable[Step], *, whole: bool = False) -> list[Release]:
         return _below(self._new, (step.release for step in leads), lambda each: whole or each not in self._old)
@@ -166,6 +187,10 @@ class _Difference:
         carried_over = {each.finding.identity for each in left if each.finding.release in new}
         findings = self._proposal.audit.findings
         return worst_first(each for each in findings if each.release in gone and each.identity not in carried_over)
+
+
+def _line(step: Step) -> _Line:
+    return step.name, line_of(step.new)
 
 
 def _are_in_step(one: Upgrade, other: Upgrade) -> bool:

@@ -1,16 +1,19 @@
 """Forces fixes past their parents' ranges, with `override-dependencies`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from packaging.version import Version
 
+from safefix.ecosystems.declarations import loosened_ranges, outgrown_ranges, rewritten
 from safefix.ecosystems.python.project.pyproject import PYPROJECT
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.manifests import OVERRIDES, is_override
+from safefix.managers.uv.declarations.role import UvDeclarations
 from safefix.managers.uv.lockfile.parse import Entry, UvLockfile
 from safefix.managers.uv.resolve.search import UvSearch
 from safefix.model.change import UpgradeKind
-from safefix.model.project import Files
+from safefix.model.project import Files, Release
 from safefix.model.resolution import Request
 from safefix.system.formats.toml_file import with_item
 from safefix.system.text import Style, decode
@@ -24,12 +27,20 @@ def with_overrides(context: UvContext, files: Files, request: Request, search: C
         is_taken = any(is_override(each) for each in context.manifests(files).in_force(entry.name))
         if is_taken or not request.bounds.may_edit(entry.name, UpgradeKind.OVERRIDE):
             continue
-        fix = (plain := search(files)).best_fix(entry, across_majors=request.settings.overrides == "any")
+        role, now = UvDeclarations(context), replace(request, files=files, graph=context.read_graph(files))
+        # The project's own range may have to give way too, which it could not while the parent's stood.
+        loose = loosened_ranges(role, context.manifests(files).in_force(entry.name), now)
+        plain = search(rewritten(files, loose))
+        fix = plain.best_fix(entry, across_majors=request.settings.overrides == "any")
         # Where uv reaches the fix unaided, no parent's range is what holds it back.
         if fix is None or plain.can_move(entry, [fix]):
             continue
-        text = with_item(decode(files[PYPROJECT]), OVERRIDES, _requirement(context.lockfile(files), entry, fix.version))
-        forced = search({**files, PYPROJECT: Style.of(files[PYPROJECT]).with_newlines(text)})
+        chosen = ((each, Release(entry.name, str(fix.version))) for each in loose)
+        raised = rewritten(files, outgrown_ranges(role.versioning, loose, chosen))
+        text = with_item(
+            decode(raised[PYPROJECT]), OVERRIDES, _requirement(context.lockfile(files), entry, fix.version)
+        )
+        forced = search({**raised, PYPROJECT: Style.of(files[PYPROJECT]).with_newlines(text)})
         files = forced.result if forced.can_move(entry, [fix]) else files
     return files
 
