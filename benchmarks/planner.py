@@ -7,6 +7,7 @@ import shutil
 import statistics
 import tempfile
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 from benchmarks.corpus import SAFEFIX, advisories_in, check_out, environment, locked_versions, run
@@ -14,6 +15,7 @@ from benchmarks.corpus import SAFEFIX, advisories_in, check_out, environment, lo
 FIXERS = {
     "npm": ["npm", "audit", "fix", "--package-lock-only", "--ignore-scripts"],
     "safefix": [*SAFEFIX, "audit", "--yes"],
+    "safefix --no-suggest": [*SAFEFIX, "audit", "--yes", "--no-suggest"],
     "bun": ["bun", "audit", "fix", "--lockfile-only", "--ignore-scripts"],
 }
 CLEAN_INSTALL = ["npm", "ci", "--dry-run", "--ignore-scripts", "--no-audit", "--engine-strict=false"]
@@ -92,13 +94,14 @@ def main() -> None:
         results.append(each := compare(options.corpus / name, fixers, options.registry, options.rounds))
         ours, cells = each["safefix"], " | ".join(str(each.get(fixer, "did not run")) for fixer in fixers)
         print(f"| {name} ({ours.advisories}) | {cells} | {ours.peak_bytes / 1e6:.0f} MB | {ours.remark} |", flush=True)
-    for other in (fixer for fixer in fixers if fixer != "safefix"):
+    own = [fixer for fixer in fixers if fixer.startswith("safefix")]
+    for fixer, other in product(own, (each for each in fixers if each not in own)):
         # A fixer that changed nothing has failed, and its time says nothing.
-        pairs = [(each["safefix"], each[other]) for each in results if other in each and each[other].new_versions]
+        pairs = [(each[fixer], each[other]) for each in results if other in each and each[other].new_versions]
         speed = statistics.geometric_mean(theirs.seconds / ours.seconds for ours, theirs in pairs)
         share = statistics.geometric_mean(max(1, o.new_versions) / max(1, t.new_versions) for o, t in pairs)
         worse = sum(ours.left > theirs.left for ours, theirs in pairs)
-        print(f"\nAgainst {other}, on {len(pairs)} projects: {speed:.2f} times as fast, ", end="")
+        print(f"\n{fixer} against {other}, on {len(pairs)} projects: {speed:.2f} times as fast, ", end="")
         print(f"with {share:.2f} of its new versions, and more left in {worse}")
 
 

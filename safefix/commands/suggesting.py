@@ -86,7 +86,11 @@ def _gain(
     is_hopeless = all(each.reason in _BEYOND_OPTIONS for each in proposal.plan.remaining)
     is_fix = proposal.intent is Intent.FIX
     is_fix_command = proposal.intent is Intent.COMMAND and proposal.commands[0].action is Action.FIX
-    if is_hopeless or not (is_fix_command or (is_fix and not Permissions.of(proposal.state.settings).is_widest)):
+    if (
+        is_hopeless
+        or not proposal.state.settings.suggest
+        or not (is_fix_command or (is_fix and not Permissions.of(proposal.state.settings).is_widest))
+    ):
         return _Gain()
     start = _start(
         proposal,

@@ -48,6 +48,7 @@ class Settings:
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     avoid: tuple[RiskKind, ...] = ()
+    suggest: bool = True
     test: str | None = None
     test_timeout: int | None = None
     """In seconds."""

@@ -74,6 +74,7 @@ _TABLE = (
     Option(
         "avoid", values.risks, f"leave out upgrades with this risk: {', '.join(RiskKind)}", "RISK", Shape.GROWING_LIST
     ),
+    Option("suggest", values.switch, "find the command that clears more, which takes a second plan (default: on)"),
     Option(
         "test",
         values.text,

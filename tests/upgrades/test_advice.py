@@ -101,6 +101,8 @@ def test_left_has_one_row_for_a_dependency_and_offers_the_projects_tests(npm_app
         "To clear 5 more, keeping only what passes your tests:",
         '  safefix audit --bump-pins --allow-major axios --overrides compatible --test "npm test"',
     ]
+    quiet = app.expect(1, "audit", "--no-suggest")
+    assert (quiet["suggestion"], [each for each in quiet["plan"]["remaining"] if "Try" in each["advice"]]) == (None, [])
     assert "Breaking" not in app.text("audit", "--bump-pins")
     assert "Breaking    axios ^0.21.2 → ^0.33.0" in app.text("audit", "--allow-major", "axios")
     check_suggestion(app.sandbox, app.expect(1, "audit", "--dry-run"))
