@@ -101,13 +101,14 @@ class _Difference:
 
     def _steps_of(self, owner: _Owner, was: _Owner) -> dict[Step, _Link]:
         before, now = self._old.get(was, set()), self._new[owner]
-        gone = {link[:2] for link in before} - {link[:2] for link in now}
-        olds = {name: target.version for name, target in sorted(gone, reverse=True)}
         unchanged = {link[:2] for link in before}
+        # Another copy of the owner may keep the old version, so that none is gone.
+        gone = unchanged - {link[:2] for link in now}
+        olds = {name: target.version for own in (unchanged, gone) for name, target in sorted(own, reverse=True)}
         return {
             Step(link.target.name, olds.get(link.name), link.target.version, isinstance(owner, str)): link
             for link in sorted(now)
-            if link[:2] not in unchanged or (was != owner and link.target not in self._old)
+            if link[:2] not in unchanged
         }
 
     def families(self) -> list[list[_Line]]:
