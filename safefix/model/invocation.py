@@ -8,6 +8,8 @@ from dataclasses import dataclass
 # Reports must not differ by where they were written.
 _OUTPUT = ("--format", "--output")
 
+_PLAIN_IN_DOUBLE_QUOTES = re.compile(r"(?:[\w @/*.,:=+&|;()<>'-]|\\\w)+")
+
 
 @dataclass(frozen=True)
 class Invocation:
@@ -43,4 +45,4 @@ def quoted(words: Iterable[str]) -> str:
 
 def _quoted(word: str) -> str:
     """In double quotes where those are safe, since cmd.exe knows no others."""
-    return f'"{word}"' if shlex.quote(word) != word and re.fullmatch(r"[\w @/*.,:=-]+", word) else shlex.quote(word)
+    return f'"{word}"' if shlex.quote(word) != word and _PLAIN_IN_DOUBLE_QUOTES.fullmatch(word) else shlex.quote(word)
