@@ -13,7 +13,6 @@ from safefix.report import wording
 from safefix.report.sanitize import clipped
 
 _KINDS = {
-    UpgradeKind.IN_RANGE: "",
     UpgradeKind.PIN: "a pin",
     UpgradeKind.OVERRIDE: "an override",
     UpgradeKind.MAJOR: "a major step",
@@ -29,8 +28,10 @@ _LONGEST_DEPRECATION = 100
 
 
 def kind_of(upgrade: Upgrade) -> str:
-    is_major = upgrade.kind is UpgradeKind.OVERRIDE and upgrade.is_major_override
-    return "a major override" if is_major else _KINDS[upgrade.kind]
+    """Every kind that it takes, so that the rows account for each option of a command. Empty for one in range."""
+    kinds = {upgrade.kind, *(each.kind for each in upgrade.breaks)}
+    names = _KINDS | ({UpgradeKind.OVERRIDE: "a major override"} if upgrade.is_major_override else {})
+    return " and ".join(name for kind, name in names.items() if kind in kinds)
 
 
 def move(step: Step) -> str:

@@ -66,16 +66,25 @@ def test_a_permitted_upgrade_comes_before_an_override(app):
     assert upgrades(report, "kind") == [("parent", "major")]
 
 
-def test_a_pin_and_a_parent_that_hold_one_version_give_way_together(app):
+@pytest.mark.parametrize(
+    ("fix", "options", "takes"),
+    [
+        ("1.0.1", "--bump-pins --overrides compatible", "a pin and an override past parent"),
+        ("2.0.0", "--allow-major vul --overrides any", "a major override and a major step"),
+    ],
+)
+def test_a_pin_and_a_parent_that_hold_one_version_give_way_together(app, fix, options, takes):
     app.publish("vul@1.0.0")
     app.publish("parent@1.0.0", needs={"vul": "1.0.0"})
     app.install({"parent": "^1.0.0", "vul": "1.0.0"})
-    app.publish("vul@1.0.1")
-    app.advise("vul", "<1.0.1")
-    assert app.expect(1, "audit")["suggestion"]["command"] == "safefix audit --bump-pins --overrides compatible"
-    app.expect(0, "audit", "--yes", "--bump-pins", "--overrides", "compatible")
+    app.publish(f"vul@{fix}")
+    app.advise("vul", f"<{fix}")
+    lines = app.text("audit").splitlines()
+    assert f"  high  vul  1.0.0 → {fix}  clears 1, {takes}" in lines
+    assert f"  safefix audit {options}" in lines
+    app.expect(0, "audit", "--yes", *options.split())
     app.install_frozen()
-    assert app.loaded() == {"parent@1.0.0", "vul@1.0.1"}
+    assert app.loaded() == {"parent@1.0.0", f"vul@{fix}"}
 
 
 def test_below_an_alias_an_override_works_or_is_not_written(app):
