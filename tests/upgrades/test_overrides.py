@@ -79,6 +79,7 @@ def test_a_pin_and_a_parent_that_hold_one_version_give_way_together(app, fix, op
     app.install({"parent": "^1.0.0", "vul": "1.0.0"})
     app.publish(f"vul@{fix}")
     app.advise("vul", f"<{fix}")
+    assert app.expect(1, "audit")["suggestion"]["command"] == f"safefix audit {options}"
     lines = app.text("audit").splitlines()
     assert f"  high  vul  1.0.0 → {fix}  clears 1, {takes}" in lines
     assert f"  safefix audit {options}" in lines
