@@ -43,7 +43,9 @@ def decode(data: bytes) -> str:
 def _read(data: bytes) -> "CharsetMatch":
     from charset_normalizer import from_bytes
 
-    return from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)[0]
+    # Without a NUL it is no UTF-16, for which the library takes some short texts of punctuation.
+    encodings = [name for name in _ENCODINGS if b"\0" in data or not name.startswith("utf_16_")]
+    return from_bytes(data, cp_isolation=encodings, threshold=math.inf)[0]
 
 
 def line_at(text: str, offset: int) -> int:
