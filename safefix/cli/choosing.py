@@ -32,8 +32,8 @@ def pick_upgrades(offered: Sequence[Upgrade], report: Report, choice: "Choice", 
 
 def _made(among: Sequence[Upgrade], report: Report) -> list[Upgrade]:
     made = report.plan.upgrades if report.plan else ()
-    steps = {(step.name, step.new) for each in made for step in (*each.leads, *each.followers)}
-    return [each for each in among if (each.leads[0].name, each.leads[0].new) in steps]
+    steps = {(each.project, step.release) for each in made for step in (*each.leads, *each.followers)}
+    return [each for each in among if (each.project, each.leads[0].release) in steps]
 
 
 def _toggled(
@@ -52,5 +52,5 @@ def _toggled(
         now ^= named
         unmatched += [] if named else [word]
     # What has just been ticked brings along the upgrades whose versions it needs.
-    needed = {release for each in now if each not in ticked or "none" in words for release in each.releases}
-    return [each for each in offered if each in now or any(s.release in needed for s in each.leads)], unmatched
+    needed = {(u.project, release) for u in now if u not in ticked or "none" in words for release in u.releases}
+    return [u for u in offered if u in now or any((u.project, s.release) in needed for s in u.leads)], unmatched

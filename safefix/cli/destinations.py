@@ -84,9 +84,10 @@ def repository_prefix(root: Path | None) -> str:
     """The project's folder from the top of its git repository, as `web/`; empty at the top or outside of one."""
     if root is None:
         return ""
+    from safefix.system.checkout import repository_top
+
     folder = root.resolve()
-    top = next((parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), folder)
-    return "".join(f"{part}/" for part in folder.relative_to(top).parts)
+    return "".join(f"{part}/" for part in folder.relative_to(repository_top(folder) or folder).parts)
 
 
 def _read(value: str) -> Destination:

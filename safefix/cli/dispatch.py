@@ -6,11 +6,12 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 from safefix import __version__
 from safefix.model.errors import Exit, InputError, SafefixError
-from safefix.system.files import describe_error
+from safefix.system.files import describe_unexpected
 from safefix.system.interrupts import interruptible
 
 
@@ -25,7 +26,7 @@ def dispatch(words: Sequence[str], commands: Mapping[str, str], *, ends_process:
             stream.reconfigure(errors="replace")
     try:
         with interruptible(ends_process=ends_process):
-            arguments = _parser(words, commands).parse_args(words)
+            arguments = _parse(words, commands)
             arguments.words = tuple(words)
             code = int(arguments.run(arguments))
         if sys.stdout:
@@ -40,14 +41,21 @@ def dispatch(words: Sequence[str], commands: Mapping[str, str], *, ends_process:
 
         drop_failed_output()
         return Exit.NOT_PLANNED
-    except OSError as error:
-        return _fail(words, describe_error(error), Exit.NOT_PLANNED)
-    except MemoryError:
-        return _fail(words, "ran out of memory", Exit.NOT_PLANNED)
     except Exception as error:
-        if os.environ.get("SAFEFIX_DEBUG"):
+        if (message := describe_unexpected(error)) is None:
             raise
-        return _fail(words, f"internal error: {error!r}; set SAFEFIX_DEBUG=1 for details", Exit.NOT_PLANNED)
+        return _fail(words, message, Exit.NOT_PLANNED)
+
+
+def _parse(words: Sequence[str], commands: Mapping[str, str]) -> argparse.Namespace:
+    parser = _parser(words, commands)
+    arguments, rest = parser.parse_known_args(words)
+    # In Python 3.11, argparse misses a folder that comes after both another argument and an option.
+    if words[0] in ("why", "ignore") and len(rest) == 1 and not rest[0].startswith("-"):
+        arguments.folder = Path(rest.pop())
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    return arguments
 
 
 def _parser(words: Sequence[str], commands: Mapping[str, str]) -> argparse.ArgumentParser:

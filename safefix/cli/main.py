@@ -8,6 +8,7 @@ COMMANDS = {
     "audit": "find advisories, show what fixing them costs, and fix them",
     "run": "put a package manager's command through the same gates",
     "why": "explain why a package is there, and why an advisory is left",
+    "ignore": "record that an advisory is accepted, with the reason",
     "apply": "apply a plan that was saved with --save-plan",
     "undo": "revert the last fix, or recover from an interrupted one",
     "verify": "find damaged or missing installed packages",

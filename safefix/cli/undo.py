@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from safefix.commands.undo import undo
+    from safefix.commands.recursive import undo_folder
 
     output = Output(arguments)
-    return output.emit(undo(make_job(arguments, output, is_its_own_consent=True)))
+    return output.emit(undo_folder(make_job(arguments, output, is_its_own_consent=True)))

@@ -1,14 +1,17 @@
 """`safefix audit`: survey, audit, propose, estimate, judge, apply, verify."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, product
 
 from safefix.commands.auditing import audit_each, how_to_fix_alone
-from safefix.commands.concluding import conclude, lockfile_warnings
+from safefix.commands.concluding import conclude, lockfile_warnings, make_offer
 from safefix.commands.documented import unplanned_alternatives
 from safefix.commands.job import Job
+from safefix.commands.offer import Offer
 from safefix.commands.opening import open_project
 from safefix.commands.partial import with_part_that_fits
+from safefix.commands.passing_over import naming_the_rest
 from safefix.commands.pricing import price
 from safefix.commands.reporting import ReportBuilder, reporting
 from safefix.commands.strategies import RankedPlans, empty_plan, rank_plans
@@ -20,30 +23,40 @@ from safefix.model.errors import PlanError
 from safefix.model.estimate import Estimate
 from safefix.model.report import Report
 from safefix.model.verdict import Refusal, refuse
+from safefix.stages.inventory import Inventory
 from safefix.stages.judge.gates import judge
-from safefix.stages.propose.selection import unmatched_words
+from safefix.stages.propose.selection import skipped_in_vain, unmatched_words
 from safefix.system.scratch import scratch_folder
 
 
 def fix(job: Job) -> Report:
-    with reporting("audit") as report, open_project(job, report) as (root, _):
-        managers = root.managers()
-        audits = audit_each(job, root, managers, report)
+    with reporting("audit") as report, offering_fix(job, report) as offer:
+        conclude(job, report, offer)
+    return report.finish()
+
+
+@contextmanager
+def offering_fix(job: Job, report: ReportBuilder, inventory: Inventory | None = None) -> Iterator[Offer | None]:
+    """All that comes before the question. The project stays open while the block lasts."""
+    with open_project(job, report) as (root, _):
+        with naming_the_rest(job, root, report, inventory):
+            managers = root.managers()
+            audits = audit_each(job, root, managers, report)
         audited = list(zip(managers, audits, strict=True))
         report.add(alternatives=tuple(row for each in audited for row in unplanned_alternatives(*each)))
-        findings = [finding for audit in audits for finding in audit.findings]
-        report.warn(*unmatched_words([(manager.declarations, audit) for manager, audit in audited]))
-        if findings or job.save_plan:
+        report.unmatched |= unmatched_words([(manager.declarations, audit) for manager, audit in audited])
+        report.warn(*skipped_in_vain(audits))
+        if any(audit.findings for audit in audits) or job.save_plan:
             refuse(judge(*(audit.state for audit in audits if audit.findings)))
             report.warn(
                 *(line for m, audit in audited if audit.findings for line in check_testable(job, m, audit.state))
             )
             with planning_tools(job, managers, [audit.state for audit in audits]) as toolsets:
-                _plan_and_conclude(job, report, toolsets, audits)
+                yield _plan(job, report, toolsets, audits)
         else:
             report.warn(*(line for each in audited for line in _warnings_of_clean_lockfile(job, *each)))
             report.add(plan=empty_plan(root.settings), estimate=Estimate())
-    return report.finish()
+            yield None
 
 
 def _warnings_of_clean_lockfile(job: Job, manager: Manager, audit: Audit) -> list[str]:
@@ -53,7 +66,7 @@ def _warnings_of_clean_lockfile(job: Job, manager: Manager, audit: Audit) -> lis
         return lockfile_warnings(job, Tools(manager, scratch), audit, audit.state.unchanged)
 
 
-def _plan_and_conclude(job: Job, report: ReportBuilder, toolsets: Sequence[Tools], audits: Sequence[Audit]) -> None:
+def _plan(job: Job, report: ReportBuilder, toolsets: Sequence[Tools], audits: Sequence[Audit]) -> Offer:
     rankings = []
     for tools, audit in zip(toolsets, audits, strict=True):
         try:
@@ -70,7 +83,7 @@ def _plan_and_conclude(job: Job, report: ReportBuilder, toolsets: Sequence[Tools
     report.note(*(note for ranking in rankings for note in ranking.notes))
     if limits and not refusals:
         limits = with_part_that_fits(job, toolsets, audits, limits)
-    conclude(job, report, parts, cost, [*refusals, *limits])
+    return make_offer(job, report, parts, cost, [*refusals, *limits])
 
 
 def _best_that_fits(

@@ -11,7 +11,8 @@ from safefix.model.errors import AuditError, InputError
 from safefix.model.project import workspace_label
 from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleSet
-from safefix.stages.audit.findings import audit, ignore_warnings
+from safefix.settings.layers import PROJECT_FILES
+from safefix.stages.audit.findings import audit, ignore_warnings, unmatched_cves
 from safefix.stages.audit.sources import open_index
 from safefix.stages.survey import ProjectRoot, survey
 
@@ -49,6 +50,10 @@ def audit_each(job: Job, root: ProjectRoot, managers: Sequence[Manager], report:
             if len(managers) == 1:
                 raise
             failures.append(type(error)(f"{manager.project.lockfile} was not audited: {error}"))
+    if audits and job.baseline:
+        from safefix.commands.baseline import compare
+
+        audits = compare(job, report, [(m, a) for a in audits for m in managers if m.project is a.state.project])
     if audits:
         report_audits(report, audits, is_whole=not failures)
     if failures:
@@ -71,8 +76,14 @@ def report_audits(report: ReportBuilder, audits: Sequence[Audit], *, is_whole: b
     # With findings, the layout is a refusal.
     trees = (each.state.installed for each in audits if not each.findings)
     report.warn(*(tree.unsupported for tree in trees if tree and tree.unsupported))
+    report.warn(*(line for each in audits for line in unmatched_cves(each)))
     if is_whole:
-        report.warn(*ignore_warnings(audits[0].state.settings.ignores, audits, date.today()))
+        for ignore in audits[0].state.settings.ignores:
+            warnings = ignore_warnings([ignore], audits, date.today())
+            if ignore.source and ignore.source.file in PROJECT_FILES:
+                report.warn(*warnings)
+            else:
+                report.unmatched |= {warning: warning for warning in warnings}
     report.note(*(note for each in audits for note in (*each.notes, *_kept_workspaces(each.state))))
 
 

@@ -31,45 +31,58 @@ from safefix.stages.propose.request import make_request
 
 
 def judge_and_conclude(job: Job, report: ReportBuilder, parts: Sequence[Part], *reaches: Reach) -> bool:
+    """Returns whether the plan was applied."""
+    return conclude(job, report, judge_and_offer(job, report, parts, *reaches))
+
+
+def judge_and_offer(job: Job, report: ReportBuilder, parts: Sequence[Part], *reaches: Reach) -> Offer:
     """`reaches` are those of the commands that the proposals stand for."""
     refusals = judge(*reaches, invocation=job.invocation)
     if parts[0][1].intent not in (Intent.UNDO, Intent.REPAIR) and parts[0][1].state.settings.avoid:
         parts = [(tools, with_upgrades(tools, proposal)) for tools, proposal in parts]
     refusals += judge(*(proposal for _, proposal in parts), invocation=job.invocation)
     cost, limits = price(job, parts, may_download=not refusals)
-    return conclude(job, report, parts, cost, [*refusals, *limits])
+    return make_offer(job, report, parts, cost, [*refusals, *limits])
 
 
-def conclude(
+def make_offer(
     job: Job, report: ReportBuilder, parts: Sequence[Part], cost: Estimate, refusals: Sequence[Refusal]
-) -> bool:
-    """Shows the plan, and applies it if nothing refuses it and the user agrees. Returns whether it was applied."""
+) -> Offer:
+    """Gives the report all that comes before the question, and ends the run if something refuses the plan."""
     offer = Offer(job, report, _described(job, report, parts, is_refused=bool(refusals)), cost)
     proposals = [proposal for _, proposal in offer.parts]
     is_elsewhere = job.approve is None and not any(p.state.installed or p.target for p in proposals)
-    report.add(
-        plan=offer.plan, estimate=price_elsewhere(job, parts) if is_elsewhere and not offer.plan.is_empty else cost
-    )
+    report.add(plan=offer.plan, estimate=price_elsewhere(job, parts) if is_elsewhere and offer.has_changes else cost)
     refuse(refusals)
     refuse(judge(*(_preflight(*part) for part in parts)))
-    settings, intent = proposals[0].state.settings, proposals[0].intent
-    if is_tested := bool(settings.test) and intent not in (Intent.UNDO, Intent.REPAIR) and not offer.plan.is_empty:
+    if offer.is_tested:
         report.warn(
             *(line for t, p in parts if not p.plan.is_empty for line in check_testable(job, t.manager, p.state))
         )
-        report.add(tests=SuiteRuns(settings.test or ""))
+        report.add(tests=SuiteRuns(offer.settings.test or ""))
     if job.save_plan:
-        save_plan(job.save_plan, proposals, settings)
+        save_plan(job.save_plan, proposals, offer.settings)
         report.note(f"The plan is saved; `safefix apply {job.save_plan}` applies it.")
-    choice = offer if intent is Intent.FIX and offer.plan.upgrades else None
-    if offer.plan.is_empty or job.approve is None or not job.approve(report.build(), choice) or offer.plan.is_empty:
+    return offer
+
+
+def conclude(job: Job, report: ReportBuilder, offer: Offer | None) -> bool:
+    """Shows the plan, and applies it if the user agrees. Returns whether it was applied."""
+    if offer is None or job.approve is None or not offer.has_changes:
         return False
+    choice = offer if offer.intent is Intent.FIX and offer.plan.upgrades else None
+    if job.approve(report.build(), choice) and offer.has_changes:
+        carry_out(job, report, offer)
+    return offer.is_applied
+
+
+def carry_out(job: Job, report: ReportBuilder, offer: Offer) -> None:
     refuse(offer.refusals)
-    if is_tested:
+    if offer.is_tested:
         install_tested(job, report, offer)
     elif plans := install(job, report, offer.parts, offer.cost):
         report.add_applied(replace(merge_plans(plans), strategy=offer.plan.strategy))
-    return True
+    offer.is_applied = True
 
 
 def _described(job: Job, report: ReportBuilder, parts: Sequence[Part], *, is_refused: bool) -> list[Part]:

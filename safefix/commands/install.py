@@ -41,7 +41,7 @@ def install(
     footprints = [footprint for step in steps for footprint in step.footprints()]
     check_writable(root, [*changed, *(each.home for each in footprints if each.linked or each.listed)])
     if first.intent not in (Intent.UNDO, Intent.REPAIR):
-        changed[UNDO_RECORD] = dump_undo_record([proposal for _, proposal in active])
+        changed[UNDO_RECORD] = dump_undo_record([proposal for _, proposal in active], job.run_id)
     files = [*changed, *filter(None, (step.proposal.state.project.lockfile for step in steps))]
     readers = [step.tools.manager.reader for step in steps]
     watched = [root, *(path for reader in readers for path in (reader.tree, reader.cache, temp_root()))]

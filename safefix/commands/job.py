@@ -3,10 +3,15 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from safefix.managers.roles import Manager
+from safefix.model.audit import Audit
+from safefix.model.finding import Finding
+from safefix.model.graph import Graph
 from safefix.model.invocation import Invocation
 from safefix.model.progress import Progress, no_progress
+from safefix.model.project import ROOT, Scope
 from safefix.model.report import Report
 from safefix.model.upgrade import Upgrade
 
@@ -18,6 +23,28 @@ class Choice(Protocol):
 
     def finish(self) -> Report:
         """With the suggested command, which is too slow to find at each tick."""
+
+
+class EarlierInstall(NamedTuple):
+    graph: Graph
+    scope: Scope
+    keys: frozenset[str]
+    """Of what that scope installs."""
+
+
+class Earlier(NamedTuple):
+    """One lockfile as a baseline has it."""
+
+    findings: tuple[Finding, ...] = ()
+    install: EarlierInstall | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class Baseline(Protocol):
+    label: str
+
+    def earlier(self, folder: str, manager: Manager, audit: Audit) -> Earlier:
+        """`folder` is the project's in a recursive run."""
 
 
 @dataclass(frozen=True)
@@ -34,3 +61,8 @@ class Job:
     """Whether a recovery may install. It comes before the question, and an install can run a project's code."""
     ends_the_run: bool = True
     """False for a job within another, after which signals must work again."""
+    baseline: Baseline | None = None
+    project: str = ROOT
+    """In a recursive run, this project's folder."""
+    run_id: str = ""
+    """Marks the undo records of a recursive run."""

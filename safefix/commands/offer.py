@@ -12,7 +12,7 @@ from safefix.commands.tools import Part
 from safefix.model.bounds import Bounds
 from safefix.model.estimate import Estimate
 from safefix.model.plan import Obstacle, Plan, Reason
-from safefix.model.proposal import merge_plans
+from safefix.model.proposal import Intent, merge_plans
 from safefix.model.report import Report
 from safefix.model.upgrade import Upgrade
 from safefix.model.verdict import Refusal
@@ -25,6 +25,16 @@ class Offer:
         self._job, self._report, self._whole = job, report, parts
         self.parts, self.cost, self.refusals = parts, cost, list[Refusal]()
         self.unticked: list[Upgrade] = []
+        self.settings, self.intent = parts[0][1].state.settings, parts[0][1].intent
+        self.is_applied = False
+
+    @property
+    def has_changes(self) -> bool:
+        return not self.plan.is_empty
+
+    @property
+    def is_tested(self) -> bool:
+        return bool(self.settings.test) and self.intent not in (Intent.UNDO, Intent.REPAIR) and self.has_changes
 
     @property
     def plan(self) -> Plan:

@@ -30,7 +30,7 @@ def price_elsewhere(job: Job, parts: Sequence[Part]) -> Estimate:
 
     def of(tools: Tools, proposal: Proposal) -> Estimate:
         steps = targets_elsewhere(tools.manager.reader.select, proposal)
-        return hypothetical_estimate(tools.installer, *steps, proposal.state.settings)
+        return hypothetical_estimate(tools.installer, *steps, proposal.state)
 
     with job.progress("Measuring"):
         return merge_estimates(of(*part) for part in parts)

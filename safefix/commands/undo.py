@@ -1,14 +1,16 @@
 """`safefix undo`: recover from an interrupted fix, or else revert the last one."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from safefix.commands.auditing import survey_project
-from safefix.commands.concluding import judge_and_conclude
+from safefix.commands.concluding import conclude, judge_and_offer
 from safefix.commands.job import Job
+from safefix.commands.offer import Offer
 from safefix.commands.opening import open_project
 from safefix.commands.records.fields import is_planned_edit
-from safefix.commands.records.undo_record import UndoStep, load_undo_record
+from safefix.commands.records.undo_record import UndoStep, load_undo_record, run_of_undo_record
 from safefix.commands.reporting import ReportBuilder, reporting
 from safefix.commands.tools import Tools
 from safefix.managers.discovery import open_managers
@@ -34,19 +36,33 @@ from safefix.system.state import UNDO_RECORD
 
 
 def undo(job: Job) -> Report:
-    with reporting("undo") as report, open_project(job, report) as (root, was_recovered):
+    with reporting("undo") as report, offering_undo(job, report) as offer:
+        conclude(job, report, offer)
+    return report.finish()
+
+
+@contextmanager
+def offering_undo(job: Job, report: ReportBuilder) -> Iterator[Offer | None]:
+    """All that comes before the question. With a `run_id`, only that run's fix is reverted."""
+    with open_project(job, report) as (root, was_recovered), scratch_folder() as scratch:
+        offer, is_due = None, not job.run_id or run_of_undo_record(root.path) == job.run_id
         if was_recovered:
             report.add_applied(None)
         elif unfinished_phase(root.path) is Phase.CHANGING:
             report.end(Status.PLANNED, Exit.CLEAN)
-        elif steps := load_undo_record(root.path):
-            _revert(job, root, report, steps)
+        elif is_due and (steps := load_undo_record(root.path)):
+            offer = _offer(job, root, report, steps, scratch)
         else:
             report.note("There is no fix to undo.")
-    return report.finish()
+        yield offer
+        if offer and offer.is_applied:
+            with suppress(OSError):
+                (root.path / UNDO_RECORD).unlink()
 
 
-def _revert(job: Job, root: ProjectRoot, report: ReportBuilder, steps: Sequence[UndoStep]) -> None:
+def _offer(
+    job: Job, root: ProjectRoot, report: ReportBuilder, steps: Sequence[UndoStep], scratch: Path
+) -> Offer | None:
     reversals = []
     for step in steps:
         (manager,) = open_managers(root.projects, step.manager)
@@ -54,11 +70,8 @@ def _revert(job: Job, root: ProjectRoot, report: ReportBuilder, steps: Sequence[
             reversals.append((manager, proposal))
     if not reversals:
         report.note("The last fix changed no file, so there is no older lockfile to go back to.")
-        return
-    with scratch_folder() as scratch:
-        if judge_and_conclude(job, report, [(Tools(manager, scratch), proposal) for manager, proposal in reversals]):
-            with suppress(OSError):
-                (root.path / UNDO_RECORD).unlink()
+        return None
+    return judge_and_offer(job, report, [(Tools(manager, scratch), proposal) for manager, proposal in reversals])
 
 
 def _reversal(manager: Manager, state: ProjectState, step: UndoStep) -> Proposal | None:

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from safefix.managers.kind import Kind, kinds
 from safefix.model.command import Command
+from safefix.model.comparison import Weights
 from safefix.model.declaration import Declarations
 from safefix.model.estimate import Cost
 from safefix.model.finding import AdvisorySource, Finding
@@ -17,7 +18,7 @@ from safefix.model.report import Inspection
 from safefix.model.resolution import Request, Resolution
 from safefix.model.risk import ReleaseFacts
 from safefix.model.rule import Source
-from safefix.model.settings import Settings
+from safefix.model.settings import Ignore, Settings
 from safefix.system.transaction import Footprint, Transaction
 
 
@@ -65,6 +66,9 @@ class Reader(Protocol):
     def patched(self) -> Mapping[str, Source]:
         """By package name, the patch that a new version would lose."""
 
+    def ignores(self, files: Files) -> Iterable[Ignore]:
+        """The advisories that the manager's own settings tell its audit to leave out."""
+
 
 class Commands(Protocol):
     """Reads and writes the manager's command lines. It runs none."""
@@ -105,6 +109,9 @@ class Planner(Protocol):
 class Installer(Protocol):
     def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
         """Downloads at most `budget` bytes of archives in this run, over all calls. Leaves out the snapshot."""
+
+    def weigh(self, graph: Graph, keys: Collection[str], budget: int) -> Weights:
+        """What each of these packages costs, whatever this machine has cached or installed."""
 
     def unavailable(self, packages: Collection[Package]) -> Mapping[Release, str]:
         """Those whose archives the registry refuses or lacks, each with its answer. Downloads none."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from safefix.model.finding import Finding
+from safefix.model.project import ROOT
 from safefix.model.rule import Source
 
 
@@ -28,6 +29,7 @@ class Change:
     on_disk: bool = True
     """False where only the lockfile changes."""
     clears: tuple[Finding, ...] = ()
+    project: str = ROOT
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from safefix.model.errors import Exit
 from safefix.model.finding import Finding
-from safefix.model.report import Overview
+from safefix.model.report import NotAudited, Overview
 from safefix.model.rule import RuleSet, Source
 
 DEFAULT_SECONDS = 20.0
@@ -17,6 +17,7 @@ class Topic(StrEnum):
     AUDIT = "audit"
     ADVISORIES = "advisories"
     OUT_OF_SCOPE = "out-of-scope"
+    NOT_AUDITED = "not-audited"
     IGNORES = "ignores"
     OVERRIDES = "overrides"
     LOCKFILE = "lockfile"
@@ -73,6 +74,7 @@ class Diagnosis:
     rules: RuleSet = field(default_factory=RuleSet)
     findings: tuple[Finding, ...] = ()
     """In scope. Unless `audited` is true, there may be more."""
+    not_audited: tuple[NotAudited, ...] = ()
 
     @property
     def audited(self) -> bool:

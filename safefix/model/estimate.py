@@ -81,6 +81,8 @@ class Estimate:
     """Nothing is installed here: the figures are for a machine that has the scope installed, and gate nothing."""
     builds: tuple[str, ...] = ()
     """Names of the packages that cannot be installed without running their build code."""
+    archives: frozenset[tuple[str, int]] = frozenset()
+    """The name and size of each download, by which those that two projects share count once."""
 
     @property
     def project(self) -> Usage | None:
@@ -113,6 +115,7 @@ def merge_usages(usages: Iterable[Usage]) -> tuple[Usage, ...]:
         if first is not usage:
             merged[usage.filesystem.mount] = replace(
                 first,
+                min_free_bytes=max(first.min_free_bytes, usage.min_free_bytes),
                 roles=tuple(dict.fromkeys(first.roles + usage.roles)),
                 net_bytes=first.net_bytes + usage.net_bytes,
                 peak_bytes=first.peak_bytes + usage.peak_bytes,
@@ -126,11 +129,14 @@ def merge_estimates(estimates: Iterable[Estimate]) -> Estimate:
     """One budget for several managers. Where some really install, the hypothetical ones do not count."""
     everything = list(estimates)
     parts = [part for part in everything if not part.hypothetical] or everything
+    archives = frozenset().union(*(part.archives for part in parts))
+    repeated = sum(size for part in parts for _, size in part.archives) - sum(size for _, size in archives)
     return Estimate(
-        download_bytes=sum(part.download_bytes for part in parts),
+        download_bytes=sum(part.download_bytes for part in parts) - repeated,
+        archives=archives,
         net_bytes=sum(part.net_bytes for part in parts),
         exact=all(part.exact for part in parts),
-        unknown=tuple(line for part in parts for line in part.unknown),
+        unknown=tuple(dict.fromkeys(line for part in parts for line in part.unknown)),
         usages=merge_usages(usage for part in parts for usage in part.usages),
         script_downloads=tuple(script for part in parts for script in part.script_downloads),
         hypothetical=any(part.hypothetical for part in parts),
@@ -161,3 +167,5 @@ class Cost:
     script_downloads: tuple[ScriptDownload, ...] = ()
     builds: tuple[str, ...] = ()
     """Names of the packages that cannot be installed without running their build code."""
+    archives: frozenset[tuple[str, int]] = frozenset()
+    """The name and size of each download."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol, runtime_checkable
 
-from safefix.model.project import Release, is_named
+from safefix.model.project import ROOT, Release, is_named
 from safefix.model.rule import Source
 
 
@@ -36,6 +36,11 @@ class Advisory:
     """The vulnerable versions, in the ecosystem's range syntax."""
     score: float | None = None
     aliases: tuple[str, ...] = ()
+
+    @property
+    def has_fix(self) -> bool:
+        """Whether it names a version that ends it."""
+        return "<" in self.affected.replace("<=", "")
 
     def is_called(self, name: str) -> bool:
         return name.casefold() in (own.casefold() for own in (self.id, *self.aliases))
@@ -88,11 +93,20 @@ class Finding:
     """Folders of the workspaces that need it."""
     locked_at: Source | None = None
     """Its line in the lockfile."""
+    is_new: bool | None = None
+    """None without a baseline."""
+    project: str = ROOT
+    """In a report of several projects, the folder of its own."""
 
     @property
     def identity(self) -> tuple[str, str]:
-        """What counts as one advisory in totals."""
+        """What counts as one advisory in a project."""
         return self.package, self.advisory.id
+
+    @property
+    def counted_as(self) -> tuple[str, str, str]:
+        """What counts as one in a report's totals."""
+        return self.project, *self.identity
 
     @property
     def release(self) -> Release:
@@ -104,7 +118,7 @@ class Finding:
 
 
 def count_advisories(findings: Iterable[Finding]) -> int:
-    return len({finding.identity for finding in findings})
+    return len({finding.counted_as for finding in findings})
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

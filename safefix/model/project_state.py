@@ -8,7 +8,7 @@ from safefix.model.project import ROOT, Files, Installed, Project, Release, Scop
 from safefix.model.report import Overview
 from safefix.model.resolution import Resolution
 from safefix.model.rule import RuleSet
-from safefix.model.settings import Settings
+from safefix.model.settings import Ignore, Settings
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class ProjectState:
     settings: Settings
     allowed: frozenset[str] = frozenset()
     """The folders that `--allow` names."""
+    managers_ignores: tuple[Ignore, ...] = ()
 
     @property
     def excluded(self) -> frozenset[str]:

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from safefix.model.comparison import Comparison
 from safefix.model.errors import Exit
 from safefix.model.estimate import Estimate
 from safefix.model.finding import Finding
 from safefix.model.plan import Plan
+from safefix.model.project import ROOT
 from safefix.model.rule import RuleSet, Source
 from safefix.model.settings import Ignore
 from safefix.model.upgrade import Upgrade
@@ -37,6 +39,18 @@ class Overview:
     in_scope: tuple[str, ...]
     left_out: tuple[str, ...]
     omit: tuple[str, ...] = ()
+    project: str = ROOT
+
+
+@dataclass(frozen=True, order=True)
+class NotAudited:
+    """A lockfile or a requirements file that a run has passed over."""
+
+    file: str
+    reason: str
+    """A clause, without its full stop."""
+    is_project: bool = False
+    """Whether it stands for a Node or Python project that safefix cannot read."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +130,32 @@ class Report:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     error: str | None = None
+    not_audited: tuple[NotAudited, ...] = ()
+    comparison: Comparison | None = None
+    members: tuple["Report", ...] = ()
+    """In a recursive run, each project's own report. The other fields are then their sum."""
+    project: str = ROOT
+    """A member's folder."""
+
+    @property
+    def has_several_projects(self) -> bool:
+        return any(member.project != ROOT for member in self.members)
+
+    @property
+    def alone(self) -> "Report":
+        """For a run on one project, recursive or not: the report that has its plan and its suggestion."""
+        return self.members[0] if self.members else self
+
+    @property
+    def has_changes(self) -> bool:
+        return self.plan is not None and not self.plan.is_empty
+
+    @property
+    def is_on_offer(self) -> bool:
+        """Whether its plan stands, being neither refused nor failed."""
+        if any(member.has_changes for member in self.members):
+            return any(member.is_on_offer and member.has_changes for member in self.members)
+        return self.status in (Status.CLEAN, Status.PLANNED, Status.APPLIED)
 
     @property
     def all_warnings(self) -> tuple[str, ...]:

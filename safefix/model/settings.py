@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from safefix.model.finding import Finding, Severity
@@ -21,6 +22,18 @@ class Ignore:
     expires: date | None = None
     """The last day on which it holds."""
     source: Source | None = None
+    package: str = ""
+    """A pattern that the package's name must match."""
+    until_fixed: bool = False
+    is_managers: bool = False
+    """Whether it is from a package manager's own list, where the id can be a pattern."""
+
+    def names(self, finding: Finding) -> bool:
+        advisory = finding.advisory
+        if (self.package and not is_named(finding.package, [self.package])) or (self.until_fixed and advisory.has_fix):
+            return False
+        matches = (fnmatchcase(each, self.id) for each in (advisory.id, *advisory.aliases))
+        return advisory.is_called(self.id) or (self.is_managers and any(matches))
 
     def has_expired(self, today: date) -> bool:
         return self.expires is not None and self.expires < today

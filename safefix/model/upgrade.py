@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from safefix.model.change import Break, Change, UpgradeKind
 from safefix.model.finding import Finding, count_advisories
-from safefix.model.project import Release
+from safefix.model.project import ROOT, Release
 from safefix.model.risk import Risk, RiskKind
 
 
@@ -53,6 +53,7 @@ class Upgrade:
     link: str = field(default="", compare=False)
     """To the comparison of the two versions, or to the release notes."""
     test: SuiteOutcome | None = field(default=None, compare=False)
+    project: str = ROOT
 
     @property
     def releases(self) -> frozenset[Release]:

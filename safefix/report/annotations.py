@@ -32,17 +32,19 @@ class Annotation:
 
 def annotations(report: Report, prefix: str) -> list[Annotation]:
     """One for each finding that stands when the run ends, worst first."""
+    advice, left = advice_by_finding(report), [item.finding for item in report.plan.remaining] if report.plan else []
+    # A package that is only on disk has no line of its own.
+    tops = {each.project: locate(Source(each.lockfile, 1), prefix) for each in reversed(report.projects)}
+    return [
+        Annotation(f, locate(f.locked_at, prefix) or tops.get(f.project) or Location(".", 1), advice.get(f, ""))
+        for f in worst_first(dict.fromkeys(left) if report.status is Status.APPLIED else report.findings)
+    ]
+
+
+def advice_by_finding(report: Report) -> dict[Finding, str]:
     plan = offered_plan(report)
     advice = {finding: _fix(change) for change in plan.changes for finding in change.clears} if plan else {}
-    left = {item.finding: item.full_advice for item in report.plan.remaining} if report.plan else {}
-    advice |= left
-    # A package that is only on disk has no line of its own.
-    lockfile = next((project.lockfile for project in report.projects), "")
-    fallback = locate(Source(lockfile, 1), prefix) or Location(".", 1)
-    return [
-        Annotation(finding, locate(finding.locked_at, prefix) or fallback, advice.get(finding, ""))
-        for finding in worst_first(left if report.status is Status.APPLIED else report.findings)
-    ]
+    return advice | ({item.finding: item.full_advice for item in report.plan.remaining} if report.plan else {})
 
 
 def locate(source: Source | None, prefix: str) -> Location | None:

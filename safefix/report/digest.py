@@ -7,7 +7,7 @@ from safefix.model.change import Break, Change, Edit, UpgradeKind, version_numbe
 from safefix.model.estimate import Estimate
 from safefix.model.finding import Advisory, Finding, worst_first
 from safefix.model.plan import Plan
-from safefix.model.report import Alternative, Report, Status
+from safefix.model.report import Alternative, Report
 from safefix.model.rule import RuleKind
 from safefix.model.upgrade import Upgrade
 
@@ -119,7 +119,7 @@ def shown_estimate(report: Report) -> Estimate | None:
 
 def offered_plan(report: Report) -> Plan | None:
     """The plan, unless it was refused or failed."""
-    return report.plan if report.status in (Status.CLEAN, Status.PLANNED, Status.APPLIED) else None
+    return report.plan if report.is_on_offer else None
 
 
 def distinct_advisories(findings: Iterable[Finding]) -> tuple[Advisory, ...]:

@@ -11,7 +11,17 @@ from safefix.report import json, wording
 if TYPE_CHECKING:
     from rich.console import Console
 
-_SHARED_FIELDS = ("schema", "command", "exit_code", "audited", "projects", "rules", "conflicts", "findings")
+_SHARED_FIELDS = (
+    "schema",
+    "command",
+    "exit_code",
+    "audited",
+    "projects",
+    "rules",
+    "conflicts",
+    "findings",
+    "not_audited",
+)
 _STATUSES = {Exit.CLEAN: "clean", Exit.ADVISORIES: "warning", Exit.BAD_INPUT: "error", Exit.NOT_PLANNED: "incomplete"}
 _STYLES = {
     Health.OK: "green",
@@ -31,6 +41,7 @@ def render(diagnosis: Diagnosis) -> str:
         rules=diagnosis.rules,
         audited=diagnosis.audited,
         findings=diagnosis.findings,
+        not_audited=diagnosis.not_audited,
     )
     shared = json.report_document(report)
     failures = [check.message for check in diagnosis.checks if check.status in (Health.UNKNOWN, Health.ERROR)]

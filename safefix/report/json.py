@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from safefix.model.change import Change
+from safefix.model.comparison import Comparison, Growth, Weighed
 from safefix.model.estimate import Estimate, ScriptDownload, Usage
 from safefix.model.finding import Finding
 from safefix.model.plan import Plan, Remaining
@@ -15,6 +17,19 @@ from safefix.model.verdict import Refusal
 from safefix.report.sanitize import redact, web_address
 
 SCHEMA_VERSION = 1
+
+_MEMBERS_KEYS = (
+    "status",
+    "exit_code",
+    "error",
+    "audited",
+    "rules",
+    "alternatives",
+    "suggestion",
+    "tests",
+    "estimate",
+    "refusals",
+)
 
 Document = dict[str, Any]
 
@@ -67,6 +82,48 @@ def report_document(report: Report) -> Document:
         "damage": [{"path": item.path, "name": item.name, "problem": item.problem} for item in report.damage],
         "notes": list(report.notes),
         "warnings": list(report.all_warnings),
+        "not_audited": [{"file": row.file, "reason": row.reason} for row in report.not_audited],
+        "baseline": _comparison(report.comparison) if report.comparison else None,
+        "results": [_result(member) for member in report.members],
+    }
+
+
+def _result(member: Report) -> Document:
+    """What has no sum, or must be told apart. The long lists are in the whole, where each row names its project."""
+    document = report_document(replace(member, findings=(), out_of_scope=(), ignored=(), plan=None, comparison=None))
+    return {"project": member.project, **{key: document[key] for key in _MEMBERS_KEYS}}
+
+
+def _comparison(comparison: Comparison) -> Document:
+    return {
+        "name": comparison.baseline,
+        "cleared": [finding_document(finding) for finding in comparison.cleared],
+        "cost": _growth(comparison.growth) if comparison.growth else None,
+    }
+
+
+def _growth(growth: Growth) -> Document:
+    return {
+        "download_bytes": growth.download_bytes,
+        "disk_bytes": growth.disk_bytes,
+        "exact": growth.exact,
+        "unknown": list(growth.unknown),
+        "added": [_weighed(each) for each in growth.added],
+        "removed": [_weighed(each) for each in growth.removed],
+        "new_install_scripts": [_weighed(each) for each in growth.new_scripts],
+        "script_downloads": [_script_download(script) for script in growth.script_downloads],
+        "excluded": [{**vars(need), "source": _optional_source(need.source)} for need in growth.excluded_needs],
+    }
+
+
+def _weighed(item: Weighed) -> Document:
+    return {
+        "package": item.release.name,
+        "version": item.release.version,
+        "download_bytes": item.download_bytes,
+        "disk_bytes": item.disk_bytes,
+        "through": item.through,
+        "project": item.project,
     }
 
 
@@ -103,6 +160,8 @@ def finding_document(finding: Finding) -> Document:
         "dependency_path": list(finding.trail),
         "workspaces": list(finding.workspaces),
         "locked_at": _optional_source(finding.locked_at),
+        "new": finding.is_new,
+        "project": finding.project,
     }
 
 
@@ -119,6 +178,7 @@ def _overview(project: Overview) -> Document:
         "in_scope": list(project.in_scope),
         "left_out": list(project.left_out),
         "omit": list(project.omit),
+        "project": project.project,
     }
 
 
@@ -188,6 +248,7 @@ def _upgrade(upgrade: Upgrade) -> Document:
         "link": web_address(upgrade.link),
         "test": None if test is None else "passed" if test.has_passed else "failed",
         "test_output": test.output if test else "",
+        "project": upgrade.project,
     }
 
 
@@ -215,6 +276,7 @@ def _change(change: Change) -> Document:
         "to": change.new,
         "on_disk": change.on_disk,
         "clears": list(dict.fromkeys(finding.advisory.id for finding in change.clears)),
+        "project": change.project,
     }
 
 

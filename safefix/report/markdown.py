@@ -1,11 +1,11 @@
 """A summary for a pull request or a CI job's page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from safefix.model.finding import Advisory
 from safefix.model.report import Report
-from safefix.model.rule import RuleKind, Source
-from safefix.model.units import counted
+from safefix.model.rule import RuleKind
+from safefix.model.units import counted, listed
 from safefix.model.upgrade import Upgrade
 from safefix.report import upgrade_wording, wording
 from safefix.report.digest import (
@@ -20,7 +20,21 @@ from safefix.report.digest import (
     weighed_commands,
 )
 from safefix.report.left import Group, left_findings, left_groups, next_upgrades
-from safefix.report.markup import block, code, link, prose, table, text
+from safefix.report.markdown_comparison import comparison_blocks
+from safefix.report.markup import (
+    MOST_ROWS,
+    Block,
+    advisory_links,
+    block,
+    bullets,
+    code,
+    link,
+    place,
+    prose,
+    table,
+    text,
+)
+from safefix.report.outcome import outcome, result
 from safefix.report.sanitize import plain_lines
 from safefix.report.shareable import shareable
 
@@ -29,34 +43,93 @@ MARKER = "<!-- safefix report -->"
 
 # Small enough for a pull request's comment, and so far below a step summary's 1 MiB.
 _MOST_BYTES = 60_000
-_MOST_ROWS = 50
-_MOST_ADVISORIES = 30
-
-Block = Sequence[str]
+_LEAST_BYTES = 1500
+_CUT = "The report is cut short here; `--format json` has all of it."
 
 
 def render(report: Report) -> str:
+    """Under a baseline, all that the change did not bring is folded away."""
     report = shareable(report)
-    sections = (_head, _refusals, _remarks, _damage, _changes, _failed, _cost, _left, _rules, _set_aside)
-    blocks = (own for section in sections for own in section(report) if own)
-    # A fenced block is kept whole or not at all.
-    lines = [line for own in blocks for line in (*(["\n".join(own)] if own[0].startswith("```") else own), "")]
-    kept, size = [MARKER], 0
+    lead = [*_head(report), *comparison_blocks(report), *_refusals(report)]
+    if report.comparison is None:
+        return "\n".join([MARKER, *_fitted([*lead, *_body(report)], _MOST_BYTES)])
+    lines = _fitted([*lead, *_warnings(report), *_not_audited(report)], _MOST_BYTES * 3 // 4)
+    rest = replace(report, warnings=(), rules=replace(report.rules, warnings=()), not_audited=())
+    body = _fitted([_overviews(report), *_body(rest, _MOST_BYTES - _size(lines))], _MOST_BYTES - _size(lines))
+    summary = f"All {wording.advisories(report.findings)}, and their fix" if report.findings[1:] else "Details"
+    return "\n".join([MARKER, *lines, "<details>", f"<summary>{summary}</summary>", "", *body, "</details>", ""])
+
+
+def _fitted(blocks: Iterable[Block], room: int) -> list[str]:
+    """A fenced block is kept whole or not at all."""
+    lines = (line for own in blocks if own for line in (*(["\n".join(own)] if own[0].startswith("```") else own), ""))
+    kept: list[str] = []
     for line in lines:
-        size += len(line.encode()) + 1
-        if size > _MOST_BYTES:
-            kept += ["", "The report is cut short here; `--format json` has all of it.", ""]
-            break
+        room -= len(line.encode()) + 1
+        if room < 0:
+            return [*kept, "", _CUT, ""]
         kept.append(line)
-    return "\n".join(kept)
+    return kept
+
+
+def _size(lines: Iterable[str]) -> int:
+    return sum(len(line.encode()) + 1 for line in lines)
+
+
+def _body(report: Report, room: int = _MOST_BYTES) -> Iterator[Block]:
+    yield from _remarks(report)
+    if report.has_several_projects:
+        yield from (*_cost(report), *_not_audited(report), *_members(report, room * 3 // 4))
+    else:
+        yield from (*_project(report.alone), *_not_audited(report))
+
+
+def _project(report: Report) -> Iterator[Block]:
+    return (
+        own for section in (_damage, _changes, _failed, _cost, _left, _rules, _set_aside) for own in section(report)
+    )
+
+
+def _members(report: Report, room: int) -> Iterator[Block]:
+    """Each gets its share of the room, and a long one what the short ones leave."""
+    sections = {
+        member.project: [[f"## {code(f'{member.project}/')}"], _overviews(member), *_project(member)]
+        for member in report.members
+        if member.findings or member.has_changes or member.ignored or member.out_of_scope
+    }
+    fitted = {}
+    for left, folder in enumerate(sorted(sections, key=lambda each: sum(map(_size, sections[each])))):
+        fitted[folder] = _fitted(sections[folder], max(room // (len(sections) - left), _LEAST_BYTES))
+        room -= _size(fitted[folder])
+    return (["\n".join(fitted[folder]).rstrip()] for folder in sections)
 
 
 def _head(report: Report) -> Iterator[Block]:
     yield ["## safefix"]
-    yield [f"**{wording.outcome(report)}**"]
-    yield [f"- {code(project.name)} · {text(wording.overview(project))}" for project in report.projects]
-    if report.error:
-        yield [f"**Error:** {prose(' '.join(plain_lines(report.error)))}"]
+    yield [
+        f"**{outcome(report)}**" + (f" Compared with {code(report.comparison.baseline)}." if report.comparison else "")
+    ]
+    if report.comparison is None:
+        yield _overviews(report)
+    for lead, own in wording.errors(report):
+        yield [f"**Error:** {prose(lead + ' '.join(plain_lines(own.error or '')))}"]
+
+
+def _overviews(report: Report) -> Block:
+    if not report.has_several_projects:
+        return [f"- {code(project.name)} · {text(wording.overview(project))}" for project in report.projects]
+    rows = ((code(f"{member.project}/"), wording.managers(member), result(member)) for member in report.members)
+    return table(("Project", "Manager", "Result"), rows)
+
+
+def _not_audited(report: Report) -> Iterator[Block]:
+    groups = wording.by_reason(report.not_audited).items()
+    lines = [f"- {listed([code(file) for file in files], MOST_ROWS)}: {prose(reason)}" for reason, files in groups]
+    return bullets(lines, "Not audited")
+
+
+def _warnings(report: Report) -> Iterator[Block]:
+    return _remarks(replace(report, notes=()))
 
 
 def _refusals(report: Report) -> Iterator[Block]:
@@ -72,11 +145,11 @@ def _refusals(report: Report) -> Iterator[Block]:
 
 def _remarks(report: Report) -> Iterator[Block]:
     warnings = [f"- **Warning:** {prose(warning)}" for warning in report.all_warnings]
-    yield from _some(warnings + [f"- **Note:** {prose(note)}" for note in report.notes], "Remarks")
+    yield from bullets(warnings + [f"- **Note:** {prose(note)}" for note in report.notes], "Remarks")
 
 
 def _damage(report: Report) -> Iterator[Block]:
-    yield from _some([f"- {code(item.path)}: {prose(item.problem)}" for item in report.damage], "Damage")
+    yield from bullets([f"- {code(item.path)}: {prose(item.problem)}" for item in report.damage], "Damage")
 
 
 def _changes(report: Report) -> Iterator[Block]:
@@ -84,13 +157,13 @@ def _changes(report: Report) -> Iterator[Block]:
     if plan is None or plan.is_empty:
         return
     yield [f"### {text(wording.plan_heading(report, plan))}"]
-    shown, folded = shown_upgrades(plan, _MOST_ROWS)
+    shown, folded = shown_upgrades(plan, MOST_ROWS)
     if shown:
         yield table(("Severity", "Package", "Change", "Clears", "Remarks"), map(_upgrade_cells, shown))
     if folded:
         yield [f"And {upgrade_wording.folded(folded)}."]
     rows = change_rows(plan)
-    count = min(_MOST_ROWS, shown_rows(rows))
+    count = min(MOST_ROWS, shown_rows(rows))
     if rows:
         yield table(("Severity", "Package", "Change", "Clears"), map(_change_cells, rows[:count]))
     if rest := rows[count:]:
@@ -99,12 +172,12 @@ def _changes(report: Report) -> Iterator[Block]:
     for edit in plan.edits:
         label = "**Breaking:** edits" if is_breaking(edit, plan) else "Edits"
         lines.append(f"- {label} {code(str(edit.source))}: {text(wording.edit(edit))}")
-    lines += [f"- **Breaking:** {prose(item.description)}{_place(item.source)}" for item in other_breaks(plan)]
+    lines += [f"- **Breaking:** {prose(item.description)}{place(item.source)}" for item in other_breaks(plan)]
     if plan.introduced:
         lines.append(f"- **Brings in** {text(wording.introduced(plan))}")
     if unknown := upgrade_wording.unknown_risks(plan.upgrades):
         lines.append(f"- Unknown: {text(unknown)}")
-    yield from _some(lines)
+    yield from bullets(lines)
 
 
 def _upgrade_cells(upgrade: Upgrade) -> Sequence[str]:
@@ -116,7 +189,7 @@ def _upgrade_cells(upgrade: Upgrade) -> Sequence[str]:
         text(upgrade_wording.through(upgrade)),
         f"with {counted(others, 'more package')}" if others else "",
     ]
-    return *_lead_cells(upgrade), _links(distinct_advisories(upgrade.clears)), "; ".join(filter(None, remarks))
+    return *_lead_cells(upgrade), advisory_links(distinct_advisories(upgrade.clears)), "; ".join(filter(None, remarks))
 
 
 def _lead_cells(upgrade: Upgrade) -> Sequence[str]:
@@ -132,7 +205,7 @@ def _along(upgrade: Upgrade) -> list[str]:
 def _change_cells(row: ChangeRow) -> Sequence[str]:
     copies = f" ({row.copies} copies)" if row.copies > 1 else ""
     severity = row.advisories[0].severity if row.advisories else ""
-    return severity, code(row.name), text(row.move) + copies, _links(row.advisories)
+    return severity, code(row.name), text(row.move) + copies, advisory_links(row.advisories)
 
 
 def _failed(report: Report) -> Iterator[Block]:
@@ -149,7 +222,7 @@ def _cost(report: Report) -> Iterator[Block]:
     yield [f"**{wording.cost(estimate)}**" + (f". {wording.HYPOTHETICAL}" if estimate.hypothetical else "")]
     # Where a script's download goes differs from one machine to the next.
     scripts = [f"- {prose(wording.script_download(item, with_place=False))}" for item in estimate.script_downloads]
-    yield from _some(scripts + [f"- Unknown: {prose(line)}" for line in estimate.unknown])
+    yield from bullets(scripts + [f"- Unknown: {prose(line)}" for line in estimate.unknown])
 
 
 def _left(report: Report) -> Iterator[Block]:
@@ -159,8 +232,8 @@ def _left(report: Report) -> Iterator[Block]:
     if report.suggestion:
         yield table(("Severity", "Package", "Change", "Clears", "Takes"), map(_next_cells, next_upgrades(report)))
     if groups := left_groups(report):
-        yield table(("Severity", "Package", "Advisories", "Details"), map(_left_cells, groups[:_MOST_ROWS]))
-    if rest := groups[_MOST_ROWS:]:
+        yield table(("Severity", "Package", "Advisories", "Details"), map(_left_cells, groups[:MOST_ROWS]))
+    if rest := groups[MOST_ROWS:]:
         yield [f"And {text(wording.other_findings([finding for group in rest for finding in group.findings]))}."]
     if report.suggestion:
         yield [prose(upgrade_wording.suggestion_lead(report.suggestion))]
@@ -169,43 +242,31 @@ def _left(report: Report) -> Iterator[Block]:
 
 def _next_cells(upgrade: Upgrade) -> Sequence[str]:
     takes = "; ".join([text(upgrade_wording.what_it_takes(upgrade, 4)), *_along(upgrade)])
-    return *_lead_cells(upgrade), _links(distinct_advisories(upgrade.clears)), takes
+    return *_lead_cells(upgrade), advisory_links(distinct_advisories(upgrade.clears)), takes
 
 
 def _left_cells(group: Group) -> Sequence[str]:
-    return group.severity, text(group.subject), _links(group.advisories), prose(group.advice) + _place(group.source)
+    return (
+        group.severity,
+        text(group.subject),
+        advisory_links(group.advisories),
+        prose(group.advice) + place(group.source),
+    )
 
 
 def _rules(report: Report) -> Iterator[Block]:
     lines = [
-        f"- {text(item.kind.capitalize())}: {code(item.command)} {prose(item.outcome)}".rstrip() + _place(item.source)
+        f"- {text(item.kind.capitalize())}: {code(item.command)} {prose(item.outcome)}".rstrip() + place(item.source)
         for item in weighed_commands(report)
     ]
     for rule in report.rules.rules:
         if rule.kind is not RuleKind.COMMAND:
-            lines.append(f"- Constraint: {text(wording.constraint(rule))}{_place(*rule.sources[:1])}")
+            lines.append(f"- Constraint: {text(wording.constraint(rule))}{place(*rule.sources[:1])}")
     lines += [f"- Conflict: {prose(conflict.why)}" for conflict in report.rules.conflicts]
-    yield from _some(lines, "Commands and constraints")
+    yield from bullets(lines, "Commands and constraints")
 
 
 def _set_aside(report: Report) -> Iterator[Block]:
     lines = [f"- Outside the scope: {text(wording.out_of_scope(report))}"] if report.out_of_scope else []
     lines += dict.fromkeys(f"- Ignored: {text(wording.ignored(item))}" for item in report.ignored)
-    yield from _some(lines, "Not counted")
-
-
-def _some(items: Sequence[str], heading: str = "") -> Iterator[Block]:
-    if items and heading:
-        yield [f"### {heading}"]
-    rest = len(items) - _MOST_ROWS
-    yield [*items[:_MOST_ROWS], f"- and {rest:,} more"] if rest > 0 else items
-
-
-def _links(advisories: Sequence[Advisory]) -> str:
-    links = ", ".join(link(advisory.id, advisory.url) for advisory in advisories[:_MOST_ADVISORIES])
-    rest = len(advisories) - _MOST_ADVISORIES
-    return f"{links} and {rest:,} more" if rest > 0 else links
-
-
-def _place(source: Source | None = None) -> str:
-    return f" ({code(str(source))})" if source else ""
+    yield from bullets(lines, "Not counted")

@@ -1,10 +1,15 @@
 """Pieces of Markdown in which untrusted text stays text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from safefix.model.finding import Advisory
+from safefix.model.rule import Source
 from safefix.report.sanitize import clipped, plain, plain_lines, web_address
 
+Block = Sequence[str]
+
+MOST_ROWS = 50
 _LONGEST = 2000
 _SPECIAL = re.compile(r"[\\`*\[\]<>&~$#]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_MARKER = re.compile(r"^(\d*)([-+=|]|(?<=\d)[.)](?= |$))")
@@ -50,3 +55,20 @@ def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
     """Its lines, from cells that are Markdown already."""
     lines = (heads, ["---"] * len(heads), *rows)
     return ["| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |" for cells in lines]
+
+
+def bullets(items: Sequence[str], heading: str = "") -> Iterator[Block]:
+    if items and heading:
+        yield [f"### {heading}"]
+    rest = len(items) - MOST_ROWS
+    yield [*items[:MOST_ROWS], f"- and {rest:,} more"] if rest > 0 else items
+
+
+def advisory_links(advisories: Sequence[Advisory], most: int = 30) -> str:
+    links = ", ".join(link(advisory.id, advisory.url) for advisory in advisories[:most])
+    rest = len(advisories) - most
+    return f"{links} and {rest:,} more" if rest > 0 else links
+
+
+def place(source: Source | None = None) -> str:
+    return f" ({code(str(source))})" if source else ""

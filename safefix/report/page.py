@@ -16,7 +16,20 @@ Part = str | tuple[str, str]
 _WIDEST = 110
 _LABEL_WIDTH = 12
 _NARROW = 50
-_ASCII = {"→": "->", "·": "|", "›": ">", "█": "#", "▒": "+", "░": ".", "…": "...", "“": '"', "”": '"', "—": "--"}
+_RULE_WIDTH = 80
+_ASCII = {
+    "→": "->",
+    "·": "|",
+    "›": ">",
+    "█": "#",
+    "▒": "+",
+    "░": ".",
+    "…": "...",
+    "“": '"',
+    "”": '"',
+    "—": "--",
+    "─": "-",
+}
 _WORD = re.compile(
     r"""(?:
         `[^`]+` | (?<!\S)'[a-z][^']*'                             # a quoted command
@@ -128,6 +141,11 @@ class Page:
         """A list that breaks only between its items."""
         words = [self.text(f"{item}," if index < len(items) else item) for index, item in enumerate(items, 1)]
         self._flow(self.text(" " * indent, (f"{label} ", "dim")), words, indent + 2)
+
+    def rule(self, title: str) -> None:
+        """A heading, on a line across the page."""
+        line = self.text(("── ", "dim"), (title, "bold"), " ")
+        self._print(line.append_text(self.text(("─" * (min(self.width, _RULE_WIDTH) - line.cell_len), "dim"))))
 
     def command(self, line: str) -> None:
         """On a line of its own and unbroken, so that it can be pasted."""

@@ -50,6 +50,7 @@ def _invocation(report: Report, left_off: int) -> Document:
     remarks = [("error", report.error or "")]
     remarks += [("warning", f"Refused ({refusal.code}): {refusal.message}") for refusal in report.refusals]
     remarks += [("warning", warning) for warning in report.all_warnings]
+    remarks += [("note", f"{row.file} was not audited: {row.reason}.") for row in report.not_audited]
     if left_off:
         remarks.append(("warning", f"The {left_off:,} least severe results are left off."))
     failed = report.status in (Status.INCOMPLETE, Status.ERROR, Status.ROLLED_BACK)
@@ -108,6 +109,7 @@ def _result(annotation: Annotation) -> Document:
         "message": _message(text),
         "locations": [{"physicalLocation": place}],
         "partialFingerprints": {"safefixFinding/v1": sha256(identity.encode()).hexdigest()[:32]},
+        **({} if finding.is_new is None else {"baselineState": "new" if finding.is_new else "unchanged"}),
     }
 
 

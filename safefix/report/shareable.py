@@ -3,6 +3,7 @@
 import re
 import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 from safefix.model.report import Report
 from safefix.model.verdict import Refusal, RefusalCode
@@ -15,11 +16,12 @@ _WITHOUT_FIGURES = {
 _SCRATCH = re.compile(r"<temp>[\\/][\w.-]+")
 
 
-def shareable(report: Report) -> Report:
+def shareable(report: Report, top: Path | None = None) -> Report:
+    """`top` is the folder of a recursive run, for one of its members."""
     usages = report.estimate.usages if report.estimate else ()
     folders = {usage.filesystem.mount: "<mount>" for usage in usages} | {tempfile.gettempdir(): "<temp>"}
-    if report.root:
-        folders[str(report.root)] = "."
+    if top := top or report.root:
+        folders[str(top)] = "."
 
     def general(text: str) -> str:
         for refusal in report.refusals:
@@ -42,6 +44,10 @@ def shareable(report: Report) -> Report:
     return replace(
         report,
         plan=plan,
+        members=tuple(shareable(member, top) for member in report.members),
+        not_audited=tuple(replace(row, reason=general(row.reason)) for row in report.not_audited),
+        comparison=report.comparison
+        and replace(report.comparison, commands=tuple(map(general, report.comparison.commands))),
         suggestion=report.suggestion and replace(report.suggestion, command=general(report.suggestion.command)),
         refusals=tuple(dict.fromkeys(map(general_refusal, report.refusals))),
         alternatives=tuple(replace(item, outcome=general(item.outcome)) for item in report.alternatives),

@@ -1,6 +1,7 @@
 """The report for people, on a terminal or as plain text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from io import StringIO
 from itertools import zip_longest
 
@@ -8,12 +9,15 @@ from rich.console import Console
 
 from safefix.model.errors import Exit
 from safefix.model.report import Report, Status
+from safefix.model.units import listed
 from safefix.model.verdict import Refusal
 from safefix.report import wording
-from safefix.report.digest import weighed_commands
+from safefix.report.digest import shown_estimate, weighed_commands
+from safefix.report.outcome import outcome, result
 from safefix.report.page import Page
 from safefix.report.rules import show_constraints
 from safefix.report.sanitize import clipped, plain, plain_lines
+from safefix.report.text_comparison import show_comparison
 from safefix.report.text_cost import show_cost
 from safefix.report.text_left import show_left
 from safefix.report.text_packages import MOST_ROWS, show_changes, show_damage, show_rest
@@ -35,7 +39,7 @@ def show(report: Report, console: Console) -> None:
     _body(page, report)
     page.gap()
     _ending(page, report)
-    if report.status is Status.PLANNED and report.plan and not report.plan.is_empty:
+    if report.status is not Status.APPLIED and report.is_on_offer and report.has_changes:
         page.say(("To apply this plan, run the command with --yes and without --dry-run.", "dim"))
     elif report.command == "verify" and report.damage and not report.plan and not report.error:
         page.say("To repair, run ", ("safefix verify --repair", "bold"))
@@ -49,11 +53,18 @@ def show_plan(report: Report, console: Console) -> None:
 def show_outcome(report: Report, shown: Report, console: Console) -> None:
     """What has happened since `shown` was approved or declined."""
     page = Page(console)
-    if report.plan and any(upgrade.has_failed for upgrade in report.plan.upgrades):
+    for own in report.members if report.has_several_projects else [report.alone]:
         # The plan that was shown is not the one that stands.
-        for section in (_failed, show_changes, show_left):
+        if own.plan and any(upgrade.has_failed for upgrade in own.plan.upgrades):
             page.gap(always=True)
-            section(page, report)
+            if report.has_several_projects:
+                page.rule(f"{own.project}/")
+            for section in (_failed, show_changes, show_left):
+                section(page, own)
+                page.gap()
+    if report.has_several_projects and report.members != shown.members:
+        page.gap(always=True)
+        _results(page, report)
         page.gap()
     _remarks(
         page,
@@ -64,15 +75,55 @@ def show_outcome(report: Report, shown: Report, console: Console) -> None:
 
 
 def _body(page: Page, report: Report) -> None:
-    for project in report.projects:
-        page.say((project.name, "bold"), f" · {wording.overview(project)}", hang=2)
-    for section in (_rules, show_damage, show_changes, _failed, show_left, _set_aside, show_cost):
+    if report.has_several_projects:
+        show_comparison(page, report)
+        _members(page, report)
+    else:
+        _project(page, report.alone)
+    for section in (show_cost, _not_audited):
         page.gap()
         section(page, report)
     page.gap()
     if report.tests and not report.tests.count:
         page.field("Tests", wording.testing(report.tests.command))
     _remarks(page, report.notes, report.all_warnings)
+
+
+def _project(page: Page, report: Report) -> None:
+    for project in report.projects:
+        page.say((project.name, "bold"), f" · {wording.overview(project)}", hang=2)
+    for section in (show_comparison, _rules, show_damage, show_changes, _failed, show_left, _set_aside):
+        page.gap()
+        section(page, report)
+
+
+def _members(page: Page, report: Report) -> None:
+    """A project with nothing to tell has only its row in the table."""
+    for member in report.members:
+        if member.findings or member.has_changes or member.ignored or member.out_of_scope:
+            page.rule(f"{member.project}/")
+            _project(page, replace(member, comparison=None))
+            if estimate := shown_estimate(member):
+                page.gap()
+                page.say(wording.cost(estimate), hang=2)
+            page.gap()
+    page.rule("All projects")
+    _results(page, report)
+
+
+def _results(page: Page, report: Report) -> None:
+    styles = {Exit.CLEAN: "green", Exit.ADVISORIES: "yellow"}
+    page.table(
+        [
+            [f"{member.project}/", wording.managers(member), (result(member), styles.get(member.exit_code, "red"))]
+            for member in report.members
+        ]
+    )
+
+
+def _not_audited(page: Page, report: Report) -> None:
+    for index, (reason, files) in enumerate(wording.by_reason(report.not_audited).items()):
+        page.field(("" if index else "Not audited", "yellow"), f"{listed(files, MOST_ROWS)}: ", (reason, "dim"))
 
 
 def _failed(page: Page, report: Report) -> None:
@@ -125,13 +176,13 @@ def _ending(page: Page, report: Report) -> None:
         page.gap()
         _refusal(page, refusal)
     page.gap()
-    first, *more = plain_lines(report.error or "") or [""]
-    if first:
-        page.say(("Error: ", "bold red"), first, hang=2)
-    for line in more:
-        page.quote(line) if report.tests and report.tests.count else page.say(line, indent=2, hang=2)
+    for lead, own in wording.errors(report):
+        first, *more = plain_lines(own.error or "") or [""]
+        page.say(("Error: ", "bold red"), lead + first, hang=2)
+        for line in more:
+            page.quote(line) if own.tests and own.tests.count else page.say(line, indent=2, hang=2)
     color = {Exit.CLEAN: "green", Exit.ADVISORIES: "yellow"}.get(report.exit_code, "red")
-    page.say((wording.outcome(report), f"bold {color}"))
+    page.say((outcome(report), f"bold {color}"))
 
 
 def _refusal(page: Page, refusal: Refusal) -> None:

@@ -25,7 +25,8 @@ def show_choice(
     for number, upgrade in enumerate(offered, 1):
         row = upgrade_row(upgrade)
         label = page.text(f"[{'x' if upgrade in ticked else ' '}] {number:>{digits}} ", row.cells[0]).plain
-        rows.append(row._replace(cells=[(label, "" if upgrade in ticked else "dim"), *row.cells[1:]]))
+        name = f"{upgrade.project}/: {upgrade.name}" if report.has_several_projects else upgrade.name
+        rows.append(row._replace(cells=[(label, "" if upgrade in ticked else "dim"), name, *row.cells[2:]]))
     page.gap(always=True)
     page.rows(rows, indent=0)
     page.gap()

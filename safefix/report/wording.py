@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from safefix.model.change import Edit
-from safefix.model.errors import Exit
 from safefix.model.estimate import Estimate, ScriptDownload
 from safefix.model.finding import Advisory, Finding, count_advisories, worst_first
-from safefix.model.plan import Plan, Reason
+from safefix.model.plan import Plan
 from safefix.model.project import ROOT, workspace_label
-from safefix.model.report import Ignored, Overview, Report, Status
+from safefix.model.report import Ignored, NotAudited, Overview, Report
 from safefix.model.rule import Rule, RuleKind
 from safefix.model.units import counted, format_size, listed
 from safefix.report.digest import ChangeRow, offered_plan
@@ -23,7 +22,7 @@ def advisories(findings: Iterable[Finding]) -> str:
 
 
 def severities(findings: Iterable[Finding]) -> str:
-    worst = {finding.identity: finding.advisory.severity for finding in worst_first(findings)}
+    worst = {finding.counted_as: finding.advisory.severity for finding in worst_first(findings)}
     return ", ".join(f"{number:,} {severity}" for severity, number in Counter(worst.values()).items())
 
 
@@ -72,7 +71,7 @@ def plan_heading(report: Report, plan: Plan) -> str:
     if plan.strategy in ("undo", "repair") or not plan.fixed:
         verb = {"undo": "restore", "repair": "repair"}.get(plan.strategy, "change")
         return f"Would {verb} {packages}" if is_refused else f"{verb.capitalize()}s {packages}"
-    share = f"{_fixed(plan):,} of {advisories(report.findings + plan.fixed)}"
+    share = f"{count_fixed(plan):,} of {advisories(report.findings + plan.fixed)}"
     made = sum(not upgrade.has_failed for upgrade in plan.upgrades)
     how = f"with {counted(made, 'upgrade')} ({packages})" if made else f"by changing {packages}"
     return f"{'Would fix' if is_refused else 'Fixes'} {share} {how}"
@@ -141,79 +140,32 @@ def out_of_scope(report: Report) -> str:
 
 def ignored(item: Ignored) -> str:
     until = f" until {item.ignore.expires}" if item.ignore.expires else ""
-    return f"{item.finding.advisory.id} in {item.finding.package}{until}: {item.ignore.reason}"
+    until += " until it has a fix" if item.ignore.until_fixed else ""
+    source = f" ({item.ignore.source})" if item.ignore.source else ""
+    return f"{item.finding.advisory.id} in {item.finding.package}{until}: {item.ignore.reason}{source}"
 
 
-def outcome(report: Report) -> str:
-    """The run in a sentence or two."""
-    if report.status is Status.REFUSED:
-        return "Refused. Nothing was changed."
-    if report.status is Status.INCOMPLETE and report.tests and report.tests.count:
-        return "The fix could not be tested. Nothing was changed."
-    if report.status is Status.ROLLED_BACK:
-        return f"The change {'was interrupted' if report.error == 'interrupted' else 'failed'} and was rolled back."
-    if report.status in (Status.INCOMPLETE, Status.ERROR):
-        return _failure(report)
-    if report.command == "undo" and report.status is Status.APPLIED and report.plan is None:
-        return "Recovered."
-    if report.command == "undo":
-        return {Status.APPLIED: "Undone.", Status.PLANNED: "Nothing was changed."}.get(
-            report.status, "Nothing to undo."
-        )
-    if report.command == "verify":
-        return _verification(report)
-    return _applied(report) if report.status is Status.APPLIED else _unapplied(report)
+def managers(member: Report) -> str:
+    return ", ".join(each.manager for each in member.projects)
 
 
-def _fixed(plan: Plan) -> int:
+def errors(report: Report) -> list[tuple[str, Report]]:
+    """The reports that have one, each after the words that name its projects. Equal errors come once."""
+    failed: dict[str, list[Report]] = {}
+    for member in report.members if report.has_several_projects else ():
+        if member.error:
+            failed.setdefault(member.error, []).append(member)
+    told = [(f"{listed([f'{each.project}/' for each in own], 8)}: ", own[0]) for own in failed.values()]
+    return told + [("", report)] * bool(report.error and not told)
+
+
+def by_reason(rows: Iterable[NotAudited]) -> dict[str, list[str]]:
+    files: dict[str, list[str]] = {}
+    for row in rows:
+        files.setdefault(row.reason, []).append(row.file)
+    return files
+
+
+def count_fixed(plan: Plan) -> int:
     """An advisory that another copy of the package still has is not fixed."""
-    return len({finding.identity for finding in plan.fixed} - {left.finding.identity for left in plan.remaining})
-
-
-def _failure(report: Report) -> str:
-    if report.exit_code is Exit.HALF_CHANGED:
-        return "The project is left half changed."
-    if report.command in ("undo", "verify") or report.status is Status.ERROR:
-        return "The run did not finish."
-    if report.audited:
-        return "No fix could be planned. Nothing was changed."
-    if report.findings:
-        found = f"{advisories(report.findings)} ({severities(report.findings)})"
-        return f"{found} found, and there may be more: the audit did not finish. Nothing was changed."
-    return "The audit did not finish, so the advisories are unknown. Nothing was changed."
-
-
-def _verification(report: Report) -> str:
-    problems = counted(len(report.damage), "problem")
-    if report.status is Status.APPLIED:
-        return f"Repaired {problems}." if report.damage else "Repaired."
-    return f"Found {problems}. Nothing was changed." if report.damage else "No damage found."
-
-
-def _applied(report: Report) -> str:
-    if not report.audited or not report.plan:
-        return "Applied. The advisories were not checked."
-    fixed = _fixed(report.plan)
-    left = [item.finding for item in report.plan.remaining]
-    done = f"Fixed {counted(fixed, 'advisory', 'advisories')}." if fixed else "Applied."
-    done += f" The tests pass ({counted(report.tests.count, 'run')})." if report.tests else ""
-    return (
-        f"{done} {advisories(left)} left ({severities(left)})." if left else f"{done} No advisories are left in scope."
-    )
-
-
-def _unapplied(report: Report) -> str:
-    has_changes = report.plan is not None and not report.plan.is_empty
-    if not report.audited:
-        return "The advisories were not checked. Nothing was changed."
-    if not report.findings:
-        none = "No advisories in scope, apart from ignored ones." if report.ignored else "No advisories in scope."
-        return f"{none} Nothing was changed." if has_changes else none
-    found = f"{advisories(report.findings)} ({severities(report.findings)})"
-    if report.plan and not has_changes and any(upgrade.has_failed for upgrade in report.plan.upgrades):
-        return f"{found}. No upgrade passed the tests, and nothing was changed."
-    if report.plan and not has_changes and any(each.reason is Reason.NOT_SELECTED for each in report.plan.remaining):
-        has_changes = True
-    if report.exit_code is Exit.CLEAN:
-        found += ", which the settings let pass"
-    return f"{found}. Nothing was changed." if has_changes or not report.plan else f"{found}. This run can fix none."
+    return len({finding.counted_as for finding in plan.fixed} - {left.finding.counted_as for left in plan.remaining})

@@ -28,7 +28,7 @@ def _workspaces(projects: Sequence[Project]) -> list[Workspace]:
 
 def _rule_set(projects: Sequence[Project], settings: Settings, items: list[Item]) -> RuleSet:
     directives = sorted((item for item in items if isinstance(item, Rule)), key=lambda rule: rule.sources)
-    exact, warnings = written.expanded([*settings.rules, *directives], _workspaces(projects))
+    exact, warnings = written.expanded([*settings.rules, *directives], _workspaces(projects), projects[0].root)
     claims = sorted((item for item in items if isinstance(item, Claim)), key=_telling_first)
     stated = [Rule(c.kind, c.value, (c.source,), frozenset(filter(None, [c.tool])), c.doubt) for c in claims]
     commands = [rule for rule in (*exact, *stated) if rule.kind is RuleKind.COMMAND and not rule.doubt]

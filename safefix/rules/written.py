@@ -7,16 +7,18 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from wcmatch import glob
+
 from safefix.model.errors import InputError
 from safefix.model.project import Workspace
 from safefix.model.rule import Rule, RuleKind
 from safefix.model.settings import RecordedSource
 from safefix.rules.commands import Flag, ManagerCall, parse_command, parse_flag
-from safefix.system.globs import select_workspaces
+from safefix.system.globs import GLOB_FLAGS, normalise, select_workspaces
 from safefix.system.text import decode, read_bytes
 
 
-def expanded(rules: Iterable[Rule], workspaces: Sequence[Workspace]) -> tuple[list[Rule], list[str]]:
+def expanded(rules: Iterable[Rule], workspaces: Sequence[Workspace], root: Path) -> tuple[list[Rule], list[str]]:
     """With workspaces as folders and flags in their long form, and a warning for each name that matches nothing."""
     found, warnings = [], []
     for rule in rules:
@@ -24,8 +26,17 @@ def expanded(rules: Iterable[Rule], workspaces: Sequence[Workspace]) -> tuple[li
         found += [replace(rule, value=value) for value in values]
         place = f" ({rule.sources[0]})" if rule.sources else ""
         missing = [rule.value] if not values else _missing_selections(rule, workspaces)
-        warnings += [f"{rule.label}{place}: no workspace matches {name}" for name in missing]
+        if missing and not (rule.kind is RuleKind.EXCLUDE and _names_a_project(root, rule.value)):
+            warnings += [f"{rule.label}{place}: no workspace matches {name}" for name in missing]
     return found, warnings
+
+
+def _names_a_project(root: Path, word: str) -> bool:
+    """An `exclude` can also keep a lockfile, or the projects in a folder, out of a recursive run."""
+    patterns = [f"{normalise(word)}{below}" for below in ("", "/*", "/*/*")]
+    return any(
+        re.search(r"[.-]lock\b", Path(each).name) for each in glob.iglob(patterns, flags=GLOB_FLAGS, root_dir=root)
+    )
 
 
 def _select(workspaces: Sequence[Workspace], name: str) -> list[str]:

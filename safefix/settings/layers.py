@@ -18,7 +18,7 @@ from safefix.system.hermes_home import active_profile, default_profile
 
 FORMAT_VERSION = 1
 SETTINGS_FILE = "safefix.toml"
-_PROJECT_FILES = {"package.json": ("safefix",), "pyproject.toml": ("tool", "safefix"), SETTINGS_FILE: ()}
+PROJECT_FILES = {"package.json": ("safefix",), "pyproject.toml": ("tool", "safefix"), SETTINGS_FILE: ()}
 _MISSPELT = 0.8
 
 
@@ -62,7 +62,7 @@ def _files(root: Path) -> Iterator[_LayerFile]:
         (Layer.USER, user_config_path("safefix", appauthor=False, roaming=True) / SETTINGS_FILE, ()),
         (Layer.HERMES_ROOT, default.config, ("safefix",)),
         *([(Layer.HERMES_PROFILE, active.config, ("safefix",))] if active != default else []),
-        *((Layer.PROJECT, root / name, under) for name, under in _PROJECT_FILES.items()),
+        *((Layer.PROJECT, root / name, under) for name, under in PROJECT_FILES.items()),
     ]
     for layer, path, under in files:
         label = path.name if layer is Layer.PROJECT else _without_home(path)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from safefix.managers.roles import Installer
 from safefix.model.change import FileChange
-from safefix.model.estimate import Demand, Estimate, Usage, merge_estimates, merge_usages
+from safefix.model.estimate import Cost, Demand, Estimate, Usage, merge_estimates, merge_usages
 from safefix.model.plan import Target
+from safefix.model.project_state import ProjectState
 from safefix.model.proposal import Proposal
 from safefix.model.settings import Settings
 from safefix.model.units import KB, MB
@@ -42,18 +43,25 @@ def _estimate(installer: Installer, proposal: Proposal, budget: int) -> Estimate
     cost = installer.cost(target, state.installed, budget)
     snapshots = (_snapshot_demand(state.project.root, each) for each in installer.footprints(target, state.installed))
     usages = usages_of([*demands, *cost.demands, *snapshots], state.settings)
+    return replace(_of(cost, state), usages=usages, builds=cost.builds)
+
+
+def _of(cost: Cost, state: ProjectState) -> Estimate:
+    """Each manager has a cache of its own, so only projects of one manager share a download."""
+    archives = frozenset((f"{state.project.manager} {name}", size) for name, size in cost.archives)
     return Estimate(
-        cost.download_bytes, cost.net_bytes, cost.exact, cost.unknown, usages, cost.script_downloads, builds=cost.builds
+        cost.download_bytes, cost.net_bytes, cost.exact, cost.unknown, (), cost.script_downloads, archives=archives
     )
 
 
-def hypothetical_estimate(installer: Installer, forward: Target, backward: Target, settings: Settings) -> Estimate:
+def hypothetical_estimate(installer: Installer, forward: Target, backward: Target, state: ProjectState) -> Estimate:
     """For a machine that has the scope installed. What the old packages occupy is what reinstalling them would add."""
     cost, undoing = (installer.cost(target, None, 0) for target in (forward, backward))
-    usages = usages_of([demand for demand in cost.demands if demand.role == "project"], settings)
+    usages = usages_of([demand for demand in cost.demands if demand.role == "project"], state.settings)
     net = cost.net_bytes - undoing.net_bytes
-    exact = cost.exact and undoing.exact
-    return Estimate(cost.download_bytes, net, exact, cost.unknown, usages, cost.script_downloads, hypothetical=True)
+    return replace(
+        _of(cost, state), net_bytes=net, exact=cost.exact and undoing.exact, usages=usages, hypothetical=True
+    )
 
 
 def planning_usages(temp: Path, caches: Iterable[Path], input_bytes: int, settings: Settings) -> tuple[Usage, ...]:

@@ -42,7 +42,8 @@ class ProjectRoot:
 def survey(root: ProjectRoot, manager: Manager, rules: RuleSet) -> ProjectState:
     files = manager.reader.read_files()
     graph = manager.reader.read_graph(files)
-    return state_of(root, manager, rules, files, graph, manager.reader.read_installed(graph))
+    state = state_of(root, manager, rules, files, graph, manager.reader.read_installed(graph))
+    return replace(state, managers_ignores=tuple(manager.reader.ignores(files)))
 
 
 def state_of(

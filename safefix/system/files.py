@@ -20,6 +20,15 @@ def describe_error(error: OSError) -> str:
     return f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
 
 
+def describe_unexpected(error: Exception) -> str | None:
+    """None where the user has asked for the traceback."""
+    if isinstance(error, OSError):
+        return describe_error(error)
+    if isinstance(error, MemoryError):
+        return "ran out of memory"
+    return None if os.environ.get("SAFEFIX_DEBUG") else f"internal error: {error!r}; set SAFEFIX_DEBUG=1 for details"
+
+
 def partial_name(path: Path) -> Path:
     return path.with_name(f".{path.name}.safefix-part")
 

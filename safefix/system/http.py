@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import IO, Any
 from urllib.parse import urljoin
+from weakref import WeakSet
 
 import requests
 import urllib3
@@ -23,6 +24,7 @@ _MAX_RETRY_AFTER_SECONDS = 30
 _GIVEN_UP_SECONDS = 10
 _CONNECT_SECONDS = 20
 _RETRIED_STATUSES = {408, 429, 500, 502, 503, 504}
+_sessions: "WeakSet[requests.Session]" = WeakSet()
 
 
 class _TooLargeError(NetworkError):
@@ -45,6 +47,12 @@ class Reply:
     """Empty where it went to a file."""
 
 
+def close_idle_connections() -> None:
+    """Each project has its own client, and a hundred of them would use up the file descriptors. All stay usable."""
+    for session in list(_sessions):
+        session.close()
+
+
 class Client:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -56,6 +64,7 @@ class Client:
         self._session.mount("http://", HTTPAdapter(pool_maxsize=32))
         self._session.mount("https://", _TlsAdapter(connection))
         self._unreachable: dict[str, tuple[float, NetworkError]] = {}
+        _sessions.add(self._session)
 
     def request(
         self,

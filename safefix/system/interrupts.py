@@ -9,7 +9,7 @@ from functools import partial
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 _is_ending = threading.Event()
-_was_dropped = threading.Event()
+_has_arrived = threading.Event()
 _ignoring_blocks: list[None] = []
 
 
@@ -19,9 +19,8 @@ class _Interrupt(KeyboardInterrupt):
 
 def _interrupt(owner: int, *_: object) -> None:
     # A forked child has this handler too, and Ctrl-C reaches it. Its parent will end it.
-    if _ignoring_blocks:
-        _was_dropped.set()
-    elif os.getpid() == owner and not _is_ending.is_set():
+    _has_arrived.set()
+    if not _ignoring_blocks and os.getpid() == owner and not _is_ending.is_set():
         # A second signal must not cut short the rollback that the first one starts.
         _is_ending.set()
         raise _Interrupt
@@ -34,7 +33,7 @@ def interruptible(*, ends_process: bool = False) -> Iterator[None]:
         yield
         return
     _is_ending.clear()
-    _was_dropped.clear()
+    _has_arrived.clear()
     # `nohup` has asked for hang-ups to be ignored.
     heeded = [number for number in _SIGNALS if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN]
     previous = {number: signal.signal(number, partial(_interrupt, os.getpid())) for number in heeded}
@@ -57,7 +56,7 @@ def ignored() -> Iterator[None]:
 
 def raise_if_dropped() -> None:
     """For a run that goes on after a rollback, during which the user may have asked it to stop."""
-    if _was_dropped.is_set():
+    if _has_arrived.is_set():
         _is_ending.set()
         raise _Interrupt
 
@@ -81,3 +80,9 @@ def postponed() -> Iterator[None]:
 def ignore_from_now() -> None:
     """For the end of a run: all that is left is to tidy up and to say what happened."""
     _is_ending.set()
+
+
+def resume() -> None:
+    """For a run that goes on to another project. A signal that came during the last one stops it here."""
+    raise_if_dropped()
+    _is_ending.clear()

@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
+from typing import IO, NamedTuple
 
 from safefix.model.errors import PlanError, TimeLimitError
 from safefix.model.units import MB
@@ -30,6 +31,13 @@ class Finished:
     stderr: str
 
 
+class Redirect(NamedTuple):
+    """Open files for a program's input and output, where those are bytes and not messages."""
+
+    stdin: IO[bytes] | None
+    stdout: IO[bytes]
+
+
 def find_program(name: str, search_path: str | None) -> str | None:
     """Unlike `shutil.which`, it never looks in the current folder, which may be an untrusted clone."""
     suffixes = os.environ.get("PATHEXT", ".EXE;.CMD").lower().split(";") if sys.platform == "win32" else [""]
@@ -38,7 +46,14 @@ def find_program(name: str, search_path: str | None) -> str | None:
     return next((file for file in files if os.path.isfile(file) and os.access(file, os.X_OK)), None)
 
 
-def run(argv: Sequence[str] | str, *, cwd: Path, env: Mapping[str, str] | None = None, timeout: float) -> Finished:
+def run(
+    argv: Sequence[str] | str,
+    *,
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    timeout: float,
+    files: Redirect | None = None,
+) -> Finished:
     """Output is kept in memory, since the disk may be what runs out.
 
     A string is a command that the user has typed. The system's shell runs it, and `stdout` gets all that it prints.
@@ -49,7 +64,7 @@ def run(argv: Sequence[str] | str, *, cwd: Path, env: Mapping[str, str] | None =
         # A Ctrl-C in here would leave the child running, or be lost in one of Python's hooks around a fork.
         with interrupts.postponed():
             try:
-                child, end_family = _start(argv, cwd, env)
+                child, end_family = _start(argv, cwd, env, files)
             except OSError as error:
                 raise PlanError(f"could not start {name}: {error.strerror}") from error
             readers = [
@@ -99,14 +114,15 @@ def _drain(pipe: BufferedReader, kept: bytearray) -> None:
 
 
 def _start(
-    argv: Sequence[str] | str, cwd: Path, env: Mapping[str, str] | None
+    argv: Sequence[str] | str, cwd: Path, env: Mapping[str, str] | None, files: Redirect | None
 ) -> tuple["subprocess.Popen[bytes]", Callable[[], None]]:
+    stdin, stdout = (files and files.stdin) or subprocess.DEVNULL, files.stdout if files else subprocess.PIPE
     if sys.platform == "win32":
         from safefix.system.windows_job import start_in_job
 
         # Without this, the child would look for `node` and `git` in its current folder first.
         own = {} if isinstance(argv, str) else {"NoDefaultCurrentDirectoryInExePath": "1"}
-        return start_in_job(argv, cwd, {**(os.environ if env is None else env), **own})
+        return start_in_job(argv, cwd, {**(os.environ if env is None else env), **own}, stdin, stdout)
     pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
     tether = subprocess.Popen(
         ["/bin/sh", "-c", _TETHER], stdin=pipe, stdout=nothing, stderr=nothing, start_new_session=True
@@ -118,8 +134,8 @@ def _start(
             ["/bin/sh", "-c", argv] if isinstance(argv, str) else [*_interpreter(argv[0]), *argv],
             cwd=cwd,
             env=env,
-            stdin=nothing,
-            stdout=pipe,
+            stdin=stdin,
+            stdout=stdout,
             stderr=subprocess.STDOUT if isinstance(argv, str) else pipe,
             start_new_session=True,
             # The child tells the tether itself, since safefix may be killed right after starting it.

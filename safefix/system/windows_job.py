@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 if sys.platform == "win32":
     import psutil
@@ -32,7 +33,11 @@ if sys.platform == "win32":
         return '"' + re.sub(r"(\\+)$", r"\1\1", word) + '"'
 
     def start_in_job(
-        argv: Sequence[str] | str, cwd: Path, env: Mapping[str, str] | None
+        argv: Sequence[str] | str,
+        cwd: Path,
+        env: Mapping[str, str] | None,
+        stdin: IO[bytes] | int,
+        stdout: IO[bytes] | int,
     ) -> tuple["subprocess.Popen[bytes]", Callable[[], None]]:
         is_batch = argv[0].lower().endswith((".cmd", ".bat"))
         command = _shell_command(argv) if isinstance(argv, str) else _batch_command(argv) if is_batch else argv
@@ -49,8 +54,8 @@ if sys.platform == "win32":
             command,
             cwd=cwd,
             env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdin=stdin,
+            stdout=stdout,
             stderr=subprocess.STDOUT if isinstance(argv, str) else subprocess.PIPE,
             creationflags=_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP,
         )

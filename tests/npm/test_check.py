@@ -95,7 +95,7 @@ def test_a_move_with_which_the_manager_loses_a_dependency_is_left_out(world, tmp
 
 @pytest.mark.skipif(os.name == "nt", reason="the stand-in for npm is a script")
 def test_a_loss_that_comes_with_any_move_is_blamed_on_none(world, tmp_path):
-    names = [f"vul{number}" for number in range(5)]
+    names = [f"vul{number}" for number in range(4)]
     for name in ("needed", "fresh", *names):
         world.publish(f"{name}@1.0.0")
     world.lock(dict.fromkeys(["needed", *names], "^1.0.0"))

@@ -9,6 +9,7 @@ from safefix.model.check import Check, Health, Topic
 from safefix.model.finding import Finding
 from safefix.model.project import workspace_label
 from safefix.model.project_state import ProjectState
+from safefix.model.report import NotAudited
 from safefix.model.rule import RuleKind
 from safefix.model.settings import Settings
 from safefix.model.units import counted, listed
@@ -39,7 +40,8 @@ def audit_checks(state: ProjectState, audit: Audit) -> Iterator[Check]:
         remedy = f"{safefix_command('audit --include-uninstalled', project.root)} fixes those in the lockfile alone."
         yield Check(Topic.OUT_OF_SCOPE, Health.NOTE, message, remedy)
     if audit.ignored:
-        message = f"Ignored by the settings: {_summary([each.finding for each in audit.ignored])}."
+        files = listed(list(dict.fromkeys(each.ignore.source.file for each in audit.ignored if each.ignore.source)))
+        message = f"Ignored by the settings ({files}): {_summary([each.finding for each in audit.ignored])}."
         yield Check(Topic.IGNORES, Health.NOTE, message)
 
 
@@ -61,6 +63,12 @@ def _advisories(state: ProjectState, subject: str, label: str, findings: Sequenc
     )
     status = Health.WARNING if counts else Health.NOTE
     return Check(Topic.ADVISORIES, status, f"In {label}: {_summary(findings)}.", remedy, subject)
+
+
+def not_audited_checks(rows: Sequence[NotAudited]) -> Iterator[Check]:
+    """The files that share a reason share a row."""
+    for reason, files in wording.by_reason(rows).items():
+        yield Check(Topic.NOT_AUDITED, Health.NOTE, f"Not audited: {listed(files, 12)}: {reason}.", subject=files[0])
 
 
 def updater_checks(state: ProjectState) -> Iterator[Check]:

@@ -8,19 +8,23 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from safefix.commands.doctor.advisories import audit_checks, ignore_checks, updater_checks
+from safefix.commands.doctor.advisories import audit_checks, ignore_checks, not_audited_checks, updater_checks
 from safefix.commands.doctor.commands import command_checks, rule_checks
 from safefix.commands.doctor.disk import excluded_checks, interruption_check, lockfile_checks, space_checks
 from safefix.commands.doctor.overrides import override_checks
+from safefix.commands.doctor.remedies import safefix_command
+from safefix.commands.members import holds_only_projects
 from safefix.managers.roles import Manager
 from safefix.model.audit import Audit
 from safefix.model.check import Check, Diagnosis, Health, Topic
 from safefix.model.errors import InputError, SafefixError
 from safefix.model.project_state import ProjectState
+from safefix.model.report import NotAudited
 from safefix.model.rule import RuleSet
 from safefix.rules.reader import configured_rules
 from safefix.stages.audit.findings import audit
 from safefix.stages.audit.sources import open_index
+from safefix.stages.inventory import passed_over, take_inventory
 from safefix.stages.survey import ProjectRoot, rules_for, survey
 from safefix.system.deadline import finishes_within
 from safefix.system.parallel import in_parallel
@@ -58,6 +62,7 @@ def diagnose(start: Path | None, flags: Mapping[str, object], seconds: float, ho
         tuple(state.overview for state in list(examination.states.values())),
         examination.rules,
         tuple(finding for name in sorted(audits) for finding in audits[name].findings),
+        examination.not_audited,
     )
 
 
@@ -100,6 +105,8 @@ class _Examination:
         self.managers = [""]
         """Those whose audits are due, once they are known."""
         self.has_several_lockfiles = False
+        self.not_audited: tuple[NotAudited, ...] = ()
+        self._root: ProjectRoot | None = None
         self._rules_are_read = threading.Event()
 
     def run(self, start: Path | None, flags: Mapping[str, object], host_checks: HostChecks) -> None:
@@ -108,10 +115,28 @@ class _Examination:
         if start is not None:
             with self._failing_as(Topic.AUDIT):
                 self._examine(start, flags)
+            with self._failing_as(Topic.UNFINISHED), self._step(Task("Looking for other lockfiles")):
+                self._name_the_rest(start)
+
+    def _name_the_rest(self, start: Path) -> None:
+        if self._root is None and not holds_only_projects(start):
+            return
+        top, projects = (self._root.path, self._root.projects) if self._root else (start.resolve(), ())
+        # A lockfile that could not be read has a row of its own.
+        tried = {
+            p.lockfile or ""
+            for p in projects
+            if p.manager not in self.states and (p.manager in self.managers or not self.states)
+        }
+        read = tried.union(*(state.files for state in self.states.values()))
+        self.not_audited = passed_over(
+            take_inventory(top), projects, read, safefix_command("audit --recursive", top).strip("`")
+        )
+        self.checks += not_audited_checks(self.not_audited)
 
     def _examine(self, start: Path, flags: Mapping[str, object]) -> None:
         with self._step(Task("Reading the project's manifests and settings")):
-            project_root = ProjectRoot.find(start, flags)
+            project_root = self._root = ProjectRoot.find(start, flags)
             self.checks.append(interruption_check(project_root.path))
             self.rules, managers = (
                 configured_rules(project_root.projects, project_root.settings),

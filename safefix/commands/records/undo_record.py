@@ -1,10 +1,12 @@
 """What `safefix undo` needs: the old files, and no packages. docs/safety.md gives the format."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from safefix.commands.records import fields
+from safefix.model.errors import InputError
 from safefix.model.project import Scope
 from safefix.model.proposal import Proposal
 from safefix.system.files import digest
@@ -29,7 +31,7 @@ class UndoStep:
     """The files that it made."""
 
 
-def dump_undo_record(proposals: Sequence[Proposal]) -> bytes:
+def dump_undo_record(proposals: Sequence[Proposal], run_id: str) -> bytes:
     steps = []
     for proposal in proposals:
         state = proposal.state
@@ -49,7 +51,14 @@ def dump_undo_record(proposals: Sequence[Proposal]) -> bytes:
                 "flags": proposal.resolution.flags,
             }
         )
-    return dump_record("undo", FORMAT, {"steps": steps})
+    return dump_record("undo", FORMAT, {"steps": steps, **({"run": run_id} if run_id else {})})
+
+
+def run_of_undo_record(root: Path) -> str | None:
+    """The recursive run that wrote it, if one did."""
+    with suppress(InputError):
+        return load_record(root / UNDO_RECORD, "undo", FORMAT).get("run")
+    return None
 
 
 def load_undo_record(root: Path) -> list[UndoStep]:

@@ -15,6 +15,7 @@ from safefix.model.errors import InputError
 from safefix.model.graph import Edge, EdgeKind, Graph, Package
 from safefix.model.project import ROOT, Files, Installed, Scope
 from safefix.model.rule import Source
+from safefix.model.settings import Ignore
 from safefix.system.formats import cite
 
 _BRING_IN_STEP = "Run 'npm install --package-lock-only' to bring it in step"
@@ -86,6 +87,10 @@ class NpmReader:
             for folder in sorted(set(folders))
             if (self.project.root / folder / MODULES).is_dir()
         ]
+
+    def ignores(self, files: Files) -> Iterable[Ignore]:
+        """npm has no such list."""
+        return ()
 
     def patched(self) -> Mapping[str, Source]:
         root, name = self.project.root, self._context.lockfile_name

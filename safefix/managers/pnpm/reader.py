@@ -3,20 +3,22 @@
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from safefix.ecosystems.node.project.manifest import installed_range
+from safefix.ecosystems.node.project.manifest import installed_range, table
 from safefix.ecosystems.node.project.patches import find_patches
 from safefix.ecosystems.node.project.unmet import unmet_edges
 from safefix.ecosystems.node.tree.paths import MODULES
+from safefix.managers.ignore_lists import listed_ignores
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.lockfile.blocks import snapshot_lines
 from safefix.managers.pnpm.lockfile.lock_mismatches import mismatches, workspace_mismatches
 from safefix.managers.pnpm.lockfile.parse import REWRITE
-from safefix.managers.pnpm.names import LOCKFILE
+from safefix.managers.pnpm.names import LOCKFILE, WORKSPACE_FILE
 from safefix.managers.pnpm.tree import disk
 from safefix.model.errors import InputError
 from safefix.model.graph import Edge, Graph, Package
 from safefix.model.project import Files, Installed, Scope
 from safefix.model.rule import Source
+from safefix.model.settings import Ignore
 from safefix.model.units import listed
 from safefix.system.text import decode
 
@@ -86,6 +88,16 @@ class PnpmReader:
         )
         names = sorted({each.name for each in bundlers if present is None or each in present})
         return [f"Packages bundled in {listed(names)} are not in pnpm's lockfile, and are not audited"] if names else []
+
+    def ignores(self, files: Files) -> Iterable[Ignore]:
+        declared = self._context.declared(files)
+        # `audit.ignore` is the later name of `auditConfig.ignoreGhsas`, and wins over it.
+        ghsas = ("audit", "ignore") if "ignore" in table(declared.settings, "audit") else ("auditConfig", "ignoreGhsas")
+        for place in (ghsas, ("auditConfig", "ignoreCves")):
+            if place[0] in declared.workspace and WORKSPACE_FILE in files:
+                yield from listed_ignores(WORKSPACE_FILE, files[WORKSPACE_FILE], place)
+            elif place[0] in declared.settings:
+                yield from listed_ignores("package.json", files["package.json"], ("pnpm", *place))
 
     def patched(self) -> Mapping[str, Source]:
         by_tool = find_patches(self.project.root, self.project.folders)

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from safefix.ecosystems.python.project.declarations import parse_requirement
+from safefix.ecosystems.python.project.pyproject import PYPROJECT, table
+from safefix.managers.ignore_lists import listed_ignores
 from safefix.managers.uv.commands.parse import parse_command
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.lockfile.graph import as_uv
@@ -16,6 +18,8 @@ from safefix.managers.uv.workspace import LOCKFILE
 from safefix.model.graph import Edge, Graph, Package
 from safefix.model.project import ROOT, Files, Installed, Scope, normal_name, without_suffix
 from safefix.model.rule import Source
+from safefix.model.settings import Ignore
+from safefix.system.text import read_bytes
 
 _SEEDS = ("pip", "setuptools", "wheel")
 """What a new environment may come with."""
@@ -97,6 +101,14 @@ class UvReader:
         graph = self._context.read_graph(files)
         lines = entry_lines(files[LOCKFILE], graph.lockfile)
         return {key: Source(LOCKFILE, lines.get(graph.entries[key], 1) if key in graph.entries else 1) for key in keys}
+
+    def ignores(self, files: Files) -> Iterable[Ignore]:
+        config = self._context.config
+        for layer in (each for each in config.layers if table(each.values, "audit")):
+            name, under = config.label(layer.file), ("tool", "uv") if layer.file.name == PYPROJECT else ()
+            for key in ("ignore", "ignore-until-fixed") if layer.file.suffix == ".toml" else ():
+                listed = listed_ignores(name, read_bytes(layer.file, name), (*under, "audit", key))
+                yield from (replace(each, until_fixed=key != "ignore") for each in listed)
 
     def patched(self) -> Mapping[str, Source]:
         """uv has no patches."""

@@ -8,6 +8,7 @@ from safefix.ecosystems.node.project.patches import find_patches
 from safefix.ecosystems.node.project.unmet import unmet_edges
 from safefix.ecosystems.node.specs import LOCAL_SPECS, parse_spec
 from safefix.ecosystems.node.tree.paths import MODULES
+from safefix.managers.ignore_lists import listed_ignores
 from safefix.managers.yarn.context import YarnContext
 from safefix.managers.yarn.kind import LOCKFILE
 from safefix.managers.yarn.tree import copies_of, own_checkouts, read_yarn_tree
@@ -15,7 +16,9 @@ from safefix.model.errors import InputError
 from safefix.model.graph import Edge, Graph, Package
 from safefix.model.project import ROOT, Files, Installed, Scope
 from safefix.model.rule import Source
+from safefix.model.settings import Ignore
 from safefix.model.units import listed
+from safefix.system.text import read_bytes
 
 
 class YarnReader:
@@ -78,6 +81,13 @@ class YarnReader:
         if skipped := sorted(self.project.folders - graph.starts.keys()):
             notes.append(f"Like Yarn, safefix skips a workspace with no name or version: {listed(skipped)}")
         return notes
+
+    def ignores(self, files: Files) -> Iterable[Ignore]:
+        """Yarn 1 has no such list, but a project can keep those of later versions beside it."""
+        if (file := self.project.root / ".yarnrc.yml").is_file():
+            data = read_bytes(file, file.name)
+            yield from listed_ignores(file.name, data, ("npmAuditIgnoreAdvisories",))
+            yield from listed_ignores(file.name, data, ("npmAuditExcludePackages",), of_packages=True)
 
     def patched(self) -> Mapping[str, Source]:
         return {patch.name: patch.source for patch in find_patches(self.project.root, self.project.folders)}

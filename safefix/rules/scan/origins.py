@@ -18,6 +18,12 @@ _RECORDS = """log logs chats transcripts conversations sessions archive archived
     history changelog changelogs changelog.d .changeset release_notes releases news reports postmortems incidents
     retros retrospectives journal devlog meetings minutes versioned_docs .specstory .history issue_template"""
 _SILENT_FOLDERS = frozenset(" ".join((_OTHERS_CODE, _GENERATED, _TESTS, _LESSONS, _RECORDS)).split())
+_NO_PROJECTS = frozenset(f"{_OTHERS_CODE} {_GENERATED}".split())
+_FIXTURES = re.compile(r"(?:^|_)(?:fixtures?|testdata|test_data|mocks|snapshots)(?:_|$)")
+# A suite of tests can be a project of its own, and what lies deeper is its input.
+_TEST_INPUT = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|spec)/(?!(?:e2e|end_to_end|integration|playwright|cypress|smoke|requirements)$)"
+)
 _SILENT_FILE = re.compile(
     r"^(?:test_.*|conftest|tests?)\.(?:py|rs|sh|[jt]s)$|[._](?:test|spec|cy|stories|min|bundle|chunk|generated)\.\w+$"
     r"|\.(?:log|out|bak|orig|old|rej|patch|diff|snap|bats|disabled)$|~$|[._](?=[a-f]*\d)[0-9a-f]{4,}\.m?js$"
@@ -58,6 +64,13 @@ def is_silent_folder(name: str) -> bool:
     """Whether a folder holds others' code, generated files, tests, lessons or records of the past."""
     plain = name.lower().replace("-", "_")
     return plain in _SILENT_FOLDERS or plain.endswith(("_dist", ".dist_info", ".egg_info", "_logs", "_sessions"))
+
+
+def holds_no_project(folder: str) -> bool:
+    """Whether a lockfile in or below it would be of vendored code, of a build's output, or a test's fixture."""
+    plain = folder.lower().replace("-", "_")
+    name = plain.rpartition("/")[2]
+    return name in _NO_PROJECTS or bool(_FIXTURES.search(name) or _TEST_INPUT.search(plain))
 
 
 def is_silent_file(name: str) -> bool:

@@ -5,18 +5,14 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from safefix.model.project import ROOT
 from safefix.model.units import MB, format_size
 from safefix.rules.scan.origins import is_for_end_users, is_silent_file, is_silent_folder
 from safefix.rules.tools import LOCKFILE_NAME
-from safefix.system.gitignore import Pattern, is_ignored, is_tracked, parse_ignore
-from safefix.system.text import MAX_FILE_BYTES
+from safefix.system.checkout import Checkout
 
 _STRAY_NULS = 2
 
@@ -36,42 +32,27 @@ _CODE = (".js", ".mjs", ".cjs")
 _HEAD = 4096
 
 
-@dataclass(frozen=True)
-class Folder:
-    prefix: str
-    """Its relative POSIX path with a slash, or nothing for the root."""
-    patterns: tuple[Pattern, ...]
-    is_ignored: bool = False
-    """If so, only the files that git tracks count."""
-
-
 class Tree:
     def __init__(self, root: Path, workspaces: frozenset[str], manifests: frozenset[str]) -> None:
         """A folder with one of the manifests is another project, unless it is a workspace."""
         self._other_project = _OTHER_PROJECT | manifests
-        self._root = os.path.realpath(root)
+        self._root, self._checkout = os.path.realpath(root), Checkout(root)
         self._ways_in = {folder.rsplit("/", up)[0] for folder in workspaces for up in range(folder.count("/") + 1)}
-        self._folders: dict[str, Folder] = {}
-        self.skipped: list[str] = []
+
+    @property
+    def skipped(self) -> list[str]:
         """A sentence for each folder that could not be listed."""
+        return [f"{folder} was not read: {why}" for folder, why in self._checkout.unread]
 
     def walk(self) -> Iterator[str]:
         """The relative POSIX path of each file whose name and place let it state a rule."""
-        pending = [Folder("", self._patterns("", ".git/info/exclude"))]
-        while pending:
-            folder = pending.pop()
-            prefix, entries = folder.prefix, self._entries(folder.prefix)
-            if prefix and prefix[:-1] not in self._ways_in and not self._other_project.isdisjoint(entries):
-                continue
-            if ".gitignore" in entries:
-                folder = Folder(prefix, self._patterns(prefix, ".gitignore") + folder.patterns, folder.is_ignored)
-            self._folders[prefix] = folder
-            for name, entry in entries.items():
-                if entry.is_dir(follow_symlinks=False):
-                    pending += self._subfolder(folder, name)
-                # A link's target is read under its own name, if it lies in the project at all.
-                elif _is_wanted(name) and entry.is_file(follow_symlinks=False):
-                    yield prefix + name
+        for prefix, entries in self._checkout.walk(
+            lambda path: path in self._ways_in or not is_silent_folder(path.rpartition("/")[2]),
+            lambda path, entries: path not in self._ways_in and not self._other_project.isdisjoint(entries),
+        ):
+            # A link's target is read under its own name, if it lies in the project at all.
+            files = (name for name, entry in entries.items() if entry.is_file(follow_symlinks=False))
+            yield from (prefix + name for name in files if _is_wanted(name))
 
     def read(self, path: str, is_worth_decoding: Callable[[str, bytes], bool]) -> bytes:
         """In UTF-8, and empty for a binary or a minified file. Raises OSError for a file that has to be skipped."""
@@ -90,39 +71,7 @@ class Tree:
 
     def is_ignored(self, path: str) -> bool:
         """For a file that the walk has reached. Asked only of the few that say something, since matching is slow."""
-        folder = self._folders[path[: path.rfind("/") + 1]]
-        is_matched = folder.is_ignored or is_ignored(folder.patterns, path, is_folder=False)
-        return is_matched and not is_tracked(self._index, path, is_folder=False)
-
-    def _subfolder(self, parent: Folder, name: str) -> Iterator[Folder]:
-        path = parent.prefix + name
-        if path in self._ways_in or not is_silent_folder(name):
-            is_matched = parent.is_ignored or is_ignored(parent.patterns, path, is_folder=True)
-            if not is_matched or is_tracked(self._index, path, is_folder=True):
-                yield Folder(f"{path}/", parent.patterns, is_matched)
-
-    @cached_property
-    def _index(self) -> bytes:
-        return self._bytes_of(".git/index")
-
-    def _patterns(self, prefix: str, name: str) -> tuple[Pattern, ...]:
-        return parse_ignore(prefix, as_utf8(self._bytes_of(prefix + name)).decode(errors="replace"))
-
-    def _bytes_of(self, path: str) -> bytes:
-        """Empty if it cannot be read, which git passes over too."""
-        whole = os.path.join(self._root, path)
-        if not (os.path.isfile(whole) and os.access(whole, os.R_OK)):
-            return b""
-        with open(whole, "rb") as file:
-            return file.read(MAX_FILE_BYTES)
-
-    def _entries(self, prefix: str) -> dict[str, os.DirEntry[str]]:
-        try:
-            with os.scandir(os.path.join(self._root, prefix)) as entries:
-                return {entry.name: entry for entry in entries}
-        except OSError as error:
-            self.skipped.append(f"{prefix or ROOT} was not read: {error.strerror}")
-            return {}
+        return self._checkout.is_ignored(path)
 
 
 def _is_wanted(name: str) -> bool:

@@ -13,6 +13,7 @@ from safefix.model.project import Installed, Release, Scope
 from safefix.model.project_state import ProjectState
 from safefix.model.report import Ignored
 from safefix.model.settings import Ignore
+from safefix.model.units import listed
 from safefix.stages.audit.sources import AdvisoryIndex
 
 
@@ -65,7 +66,7 @@ def _audit(
     others = {release: keys for release, keys in outside.items() if release not in inside}
     everyone = Scope(frozenset(graph.starts))
     findings = _findings(graph, scope, inside, advisories)
-    ignores = [ignore for ignore in state.settings.ignores if not ignore.has_expired(today)]
+    ignores = [ignore for ignore in (*state.settings.ignores, *state.managers_ignores) if not ignore.has_expired(today)]
     ignored = {f: ignore for f in findings for ignore in reversed(ignores) if _covers(ignore, f, graph, scope)}
     return Audit(
         state,
@@ -114,7 +115,7 @@ def _needers(graph: Graph, scope: Scope, folders: list[str]) -> dict[str, int]:
 
 
 def _covers(ignore: Ignore, finding: Finding, graph: Graph, scope: Scope) -> bool:
-    if not finding.advisory.is_called(ignore.id):
+    if not ignore.names(finding):
         return False
     if not ignore.path:
         return True
@@ -146,3 +147,18 @@ def ignore_warnings(ignores: Iterable[Ignore], audits: Iterable[Audit], today: d
         elif ignore not in used and not any(advisory.is_called(ignore.id) for advisory in elsewhere):
             warnings.append(f"The ignore of {ignore.id}{place} is unused: it matches no advisory here.")
     return warnings
+
+
+def unmatched_cves(found: Audit) -> list[str]:
+    """A manager's list can have stale entries without harm. A CVE number is different: it may be missed."""
+    used = {each.ignore for each in found.ignored}
+    unused = [each for each in found.state.managers_ignores if each not in used and each.id.startswith("CVE-")]
+    has_no_cve = (
+        not any(name.startswith("CVE-") for name in (f.advisory.id, *f.advisory.aliases)) for f in found.findings
+    )
+    if not unused or not found.findings or not all(has_no_cve):
+        return []
+    return [
+        f"{unused[0].source} ignores {listed([each.id for each in unused], 2)}, but these advisories come without "
+        "CVE numbers. List the GHSA ids in their place."
+    ]

@@ -38,8 +38,18 @@ def _keys_named(graph: Graph, words: Sequence[str]) -> list[str]:
     ]
 
 
-def unmatched_words(audited: Sequence[tuple[Declarations, Audit]]) -> Iterator[str]:
-    """A warning for each name or pattern that has no effect."""
+def unmatched_words(audited: Sequence[tuple[Declarations, Audit]]) -> dict[str, str]:
+    """By option and word, a warning for each name or pattern that matches nothing."""
+    return {warning.partition(": ")[0]: warning for warning in _unmatched(audited)}
+
+
+def skipped_in_vain(audits: Sequence[Audit]) -> Iterator[str]:
+    for word in audits[0].state.settings.skip:
+        if any(_is_behind(audit.state, word) for audit in audits):
+            yield f"--skip {word}: the lockfile has another version than is installed, and any install brings that."
+
+
+def _unmatched(audited: Sequence[tuple[Declarations, Audit]]) -> Iterator[str]:
     audits = [audit for _, audit in audited]
     settings, findings = audits[0].state.settings, [finding for audit in audits for finding in audit.findings]
     locked = {package.name for audit in audits for package in audit.state.graph.packages.values()}
@@ -51,8 +61,6 @@ def unmatched_words(audited: Sequence[tuple[Declarations, Audit]]) -> Iterator[s
         named = any(_keys_named(audit.state.graph, [word]) for audit in audits)
         if not named and not any(finding.is_named([word]) for finding in findings):
             yield f"--skip {word}: no package or advisory here has that name.{_hint(word, locked)}"
-        elif any(_is_behind(audit.state, word) for audit in audits):
-            yield f"--skip {word}: the lockfile has another version than is installed, and any install brings that."
     for word in settings.allow_major:
         if not any(is_named(name, [word]) for role, audit in audited for name in _declared_names(role, audit)):
             declared = {name for role, audit in audited for name in _declared_names(role, audit)}

@@ -24,7 +24,8 @@ class Format(Protocol):
 
 def format_of(file: str) -> Format:
     """By the file's suffix. Imported late, since most runs need only JSON."""
-    return cast(Format, import_module(f"{__name__}.{file.rpartition('.')[2]}_file"))
+    suffix = file.rpartition(".")[2]
+    return cast(Format, import_module(f"{__name__}.{'yaml' if suffix == 'yml' else suffix}_file"))
 
 
 def cite(files: Files, file: str, place: KeyPath) -> Source:

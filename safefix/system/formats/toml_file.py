@@ -84,6 +84,34 @@ def with_item(text: str, path: KeyPath, item: str) -> str:
     return str(document.as_string())
 
 
+def with_table(text: str, path: KeyPath, index: int | None, fields: Mapping[str, Any]) -> str:
+    """The text with a table added to a list of tables, or with these fields in the one at `index`."""
+    import tomlkit
+    from tomlkit import items
+
+    holder = document = parse_layout(text)
+    *parents, key = path
+    for parent in parents:
+        holder = holder[parent]
+    tables = holder.get(key)
+    if index is not None:
+        table = tables[index] if isinstance(tables, list) else tables
+        for name in table.keys() - fields.keys():
+            del table[name]
+        table.update({name: value for name, value in fields.items() if table.get(name) != value})
+        return str(document.as_string())
+    if isinstance(tables, items.AoT) or (tables is None and not isinstance(holder, items.InlineTable)):
+        # At the end of the file, where it cannot come between another table and its comment.
+        lines = [f"[[{'.'.join(map(str, path))}]]\n", tomlkit.dumps(fields)]
+        return "".join([text, "\n" * (bool(text.strip()) + (text[-1:] not in ("", "\n"))), *lines])
+    (added := tomlkit.inline_table()).update(fields)
+    if isinstance(tables, list):
+        tables.append(added)
+    else:
+        holder[key] = [*([tables.unwrap()] if tables else []), dict(fields)]
+    return str(document.as_string())
+
+
 def parse_layout(text: str) -> Any:
     """A document that can be edited, and keeps its comments and layout."""
     import tomlkit

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from safefix.ecosystems.node.machine import NodeMachine
-from safefix.ecosystems.node.registry.archive_store import archive_id
+from safefix.ecosystems.node.registry.archive_store import ArchiveStore, archive_id
+from safefix.ecosystems.node.registry.client import Registry
 from safefix.ecosystems.node.registry.script_downloads import script_costs
 from safefix.ecosystems.node.registry.sizes import Sizer, why_unsized
+from safefix.model.comparison import Weights
 from safefix.model.estimate import Cost, Demand, ScriptDownload, Size
 from safefix.model.graph import Package
+from safefix.system.disk import filesystem_of
 
 
 class Prices:
@@ -24,7 +27,19 @@ class Prices:
         unsized = (why_unsized(package) for package in self._packages if not self.size_of(package))
         unknown = tuple(dict.fromkeys([*unsized, *scripts.unknown]))
         exact = is_exact and not unknown and not scripts.known
-        return Cost(sum(self.downloads), net_bytes, (*demands, *scripts.demands), exact, unknown, scripts.known)
+        sizes = ((str(package.release), self.size_of(package)) for package in self._packages)
+        archives = frozenset((name, size.download_bytes) for name, size in sizes if size)
+        demands = (*demands, *scripts.demands)
+        return Cost(sum(self.downloads), net_bytes, demands, exact, unknown, scripts.known, archives=archives)
+
+
+def weigh(
+    registry: Registry, machine: NodeMachine, root: Path, scratch: Path, packages: Collection[Package], budget: int
+) -> Weights:
+    """With no cache, so that the figures are the same wherever they are measured."""
+    store = ArchiveStore(registry, root, scratch, lambda _: None)
+    prices = Prices(Sizer(store, filesystem_of(root)), packages, budget)
+    return Weights({package.key: prices.size_of(package) for package in packages}, script_costs(packages, machine)[0])
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from safefix.ecosystems.node.registry.archive_store import ArchiveStore, archive
 from safefix.ecosystems.node.registry.sizes import Sizer
 from safefix.ecosystems.node.tree.folders import TreeListing, list_tree
 from safefix.ecosystems.node.tree.paths import MODULES, split_slot
+from safefix.ecosystems.node.tree.pricing import weigh
 from safefix.managers.npm.commands.parse import scope_flags
 from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.install.cache import ContentCache
@@ -28,6 +29,7 @@ from safefix.managers.npm.lockfile.parse import legacy_entries
 from safefix.managers.npm.resolve.scratch import network_flags
 from safefix.managers.npm.tree import HIDDEN_LOCKFILE, hidden_entries, local_folders
 from safefix.managers.program import INSTALL_SECONDS
+from safefix.model.comparison import Weights
 from safefix.model.errors import ApplyError
 from safefix.model.estimate import Cost
 from safefix.model.graph import Graph, Origin, Package
@@ -51,6 +53,10 @@ class NpmInstaller:
 
     def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
         return cost_of(self._context, self._sizer, target, self._scripts.due(target), budget, self._scratch)
+
+    def weigh(self, graph: Graph, keys: Collection[str], budget: int) -> Weights:
+        context, packages = self._context, [graph.packages[key] for key in keys]
+        return weigh(context.registry, context.machine, self._root, self._scratch, packages, budget)
 
     def wrong_engine(self, target: Target) -> str | None:
         context = self._context

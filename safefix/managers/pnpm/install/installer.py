@@ -8,6 +8,7 @@ from pathlib import Path
 from safefix.ecosystems.node.project.manifest import strings
 from safefix.ecosystems.node.registry.archive_store import archive_id
 from safefix.ecosystems.node.tree.paths import MODULES
+from safefix.ecosystems.node.tree.pricing import weigh
 from safefix.managers.pnpm.commands.parse import scope_flags
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.install import install_repairs
@@ -24,6 +25,7 @@ from safefix.managers.pnpm.resolve.scratch import CHECKSUM, without_checksum
 from safefix.managers.pnpm.settings.layouts import refuse_layout
 from safefix.managers.pnpm.tree import disk, links
 from safefix.managers.program import INSTALL_SECONDS
+from safefix.model.comparison import Weights
 from safefix.model.errors import ApplyError, PlanError
 from safefix.model.estimate import Cost
 from safefix.model.graph import Graph, Origin, Package
@@ -70,6 +72,10 @@ class PnpmInstaller:
                 f"{MODULES_RECORD}: this tree was installed with {differing[0]}, so pnpm would delete it and "
                 "install it anew. Do that yourself, with the filter that you use, and then run safefix again"
             )
+
+    def weigh(self, graph: Graph, keys: Collection[str], budget: int) -> Weights:
+        context, packages = self._context, [graph.packages[key] for key in keys]
+        return weigh(context.registry, context.machine, self._root, self._scratch, packages, budget)
 
     def wrong_engine(self, target: Target) -> str | None:
         context = self._context

@@ -23,7 +23,7 @@ def cost_of(
 ) -> Cost:
     config, environment = context.config, context.environment
     disk, cache_disk = filesystem_of(config.environment), filesystem_of(config.cache)
-    sizes = [(each, size) for each in sources if (size := _size(each, disk))]
+    sizes = [(each, size) for each in sources if (size := size_of(each, disk))]
     is_linked = disk.mount == cache_disk.mount and disk.has_hard_links and config.value("link-mode") != "copy"
     fresh = 0 if environment else _EMPTY_ENVIRONMENT_BYTES
     written = sum(size.disk_bytes for _, size in sizes) + fresh
@@ -46,6 +46,7 @@ def cost_of(
         exact=not unknown and all(size.exact for _, size in sizes),
         unknown=unknown,
         builds=tuple(each.entry.name for each in sources if each.runs_code),
+        archives=frozenset((str(each.entry.release), each.download_bytes or 0) for each in sources),
     )
 
 
@@ -56,7 +57,7 @@ def _why_unknown(source: WheelSource) -> str:
     return f"{name}: the index does not tell its size" if source.download_bytes is None else ""
 
 
-def _size(source: WheelSource, disk: Filesystem) -> Size | None:
+def size_of(source: WheelSource, disk: Filesystem) -> Size | None:
     download, block = source.download_bytes or 0, disk.block_bytes
     if source.files is None:
         files = _USUAL_EXPANSION * download // _USUAL_FILE_BYTES + 8
@@ -86,7 +87,7 @@ def _linked(size: Size, disk: Filesystem) -> Size:
 def _unpacking(folder: Path, role: str, sources: list[WheelSource]) -> Demand:
     """uv unpacks as it downloads, and keeps no archive."""
     disk = filesystem_of(folder)
-    sizes = [size for each in sources if (size := _size(each, disk))]
+    sizes = [size for each in sources if (size := size_of(each, disk))]
     records = _CACHE_ENTRY_BLOCKS * disk.block_bytes * len(sizes)
     peak, upper = (
         sum(size.disk_bytes for size in sizes) + records,

@@ -10,12 +10,13 @@ from safefix.ecosystems.python.versions import allows, parse_range
 from safefix.managers.program import INSTALL_SECONDS
 from safefix.managers.uv.commands.parse import by_member, selection_flags
 from safefix.managers.uv.context import OWN_PYTHON, UvContext
-from safefix.managers.uv.install.cost import cost_of
+from safefix.managers.uv.install.cost import cost_of, size_of
 from safefix.managers.uv.install.damage import UvInspector
 from safefix.managers.uv.install.footprint import footprint_of
 from safefix.managers.uv.install.wheel_sources import WheelSource, WheelSourceFinder
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.tree.outsiders import broken_ranges
+from safefix.model.comparison import Weights
 from safefix.model.errors import ApplyError, InputError
 from safefix.model.estimate import Cost
 from safefix.model.graph import Graph, Package
@@ -23,7 +24,7 @@ from safefix.model.plan import Target
 from safefix.model.project import Files, Installed, Release, Scope
 from safefix.model.report import Inspection
 from safefix.model.units import listed
-from safefix.system.disk import stored_path
+from safefix.system.disk import filesystem_of, stored_path
 from safefix.system.files import remove
 from safefix.system.transaction import Footprint, Transaction
 
@@ -41,6 +42,10 @@ class UvInstaller:
         sources = self._finder.sources(target, installed, budget)
         replaced = self._replaced(target) if installed else []
         return cost_of(self._context, sources.values(), replaced, self._scratch)
+
+    def weigh(self, graph: Graph, keys: Collection[str], budget: int) -> Weights:
+        sources, disk = self._finder.uncached(graph, keys, budget), filesystem_of(self._context.root)
+        return Weights({key: size_of(source, disk) for key, source in sources.items()})
 
     def wrong_engine(self, target: Target) -> str | None:
         self._context.program.require()

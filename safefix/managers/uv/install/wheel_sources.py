@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 from safefix.ecosystems.python.project.pyproject import at, strings
 from safefix.ecosystems.python.registry.wheels import Archive, WheelReader
@@ -11,6 +12,7 @@ from safefix.managers.uv.install.cache import WheelCache, is_spoiled, unpacked_f
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.parse import Entry
 from safefix.managers.uv.lockfile.wheels import sdist_of, wheel_for
+from safefix.model.graph import Graph
 from safefix.model.plan import Target
 from safefix.model.project import Installed
 from safefix.system.parallel import in_parallel
@@ -51,6 +53,19 @@ class WheelSourceFinder:
         keys = sorted(target.written & graph.entries.keys())
         return dict(zip(keys, in_parallel(source, keys), strict=True))
 
+    def uncached(self, graph: Graph, keys: Collection[str], budget: int) -> dict[str, WheelSource]:
+        """As a machine with an empty cache would come by them."""
+        locked = as_uv(graph)
+
+        def source(key: str) -> WheelSource:
+            entry = locked.entries[key]
+            if (wheel := wheel_for(entry, locked.machine, self._context.root)) is None:
+                return self._by_build(entry)
+            return self._by_download(entry, wheel, budget)
+
+        own = [key for key in keys if key in locked.entries]
+        return dict(zip(own, in_parallel(source, own), strict=True))
+
     def _as_wheel(self, entry: Entry, wheel: Archive, budget: int | None, *, is_repair: bool) -> WheelSource:
         if wheel not in self._cached:
             is_off = self._context.config.is_on("no-cache")
@@ -60,10 +75,13 @@ class WheelSourceFinder:
         files, skips_cache = self._cached[wheel]
         if files is not None:
             return WheelSource(entry, True, 0, files, is_cached=True)
+        return replace(self._by_download(entry, wheel, budget), skips_cache=skips_cache)
+
+    def _by_download(self, entry: Entry, wheel: Archive, budget: int | None) -> WheelSource:
         # Behind a proxy index, the address in the lockfile is not the one to ask.
         is_unread = budget is None or bool(self._context.config.index_proxy)
         listing = self._reader.known(wheel) if is_unread else self._reader.read(wheel, budget or 0)
-        return WheelSource(entry, True, listing.archive_bytes, listing.files, skips_cache=skips_cache)
+        return WheelSource(entry, True, listing.archive_bytes, listing.files)
 
     def _by_build(self, entry: Entry) -> WheelSource:
         if entry.folder:

@@ -11,7 +11,7 @@ from safefix.ecosystems.node.registry.archive_store import ArchiveStore
 from safefix.ecosystems.node.registry.sizes import Sizer
 from safefix.ecosystems.node.tree.folders import TreeListing, entries_of, list_tree
 from safefix.ecosystems.node.tree.paths import MODULES, modules_of, path_of, split_slot
-from safefix.ecosystems.node.tree.pricing import Prices, ScriptCosts
+from safefix.ecosystems.node.tree.pricing import Prices, ScriptCosts, weigh
 from safefix.managers.yarn.cache import ARCHIVE, any_cached_copy, is_cached, keep_archive
 from safefix.managers.yarn.commands.parse import omit_flags
 from safefix.managers.yarn.context import YarnContext
@@ -24,6 +24,7 @@ from safefix.managers.yarn.lockfile.graph import package_of
 from safefix.managers.yarn.lockfile.parse import LockEntry
 from safefix.managers.yarn.record import correct_record, outdate_record, read_record
 from safefix.managers.yarn.tree import copies_in, copies_of, own_checkouts
+from safefix.model.comparison import Weights
 from safefix.model.errors import ManagerError
 from safefix.model.estimate import Cost
 from safefix.model.graph import Graph, Package
@@ -71,6 +72,10 @@ class YarnInstaller:
 
     def unavailable(self, packages: Collection[Package]) -> Mapping[Release, str]:
         return self._sizer.unavailable(packages)
+
+    def weigh(self, graph: Graph, keys: Collection[str], budget: int) -> Weights:
+        context, packages = self._context, [graph.packages[key] for key in keys]
+        return weigh(context.registry, context.machine, self._root, self._scratch, packages, budget)
 
     def wrong_engine(self, target: Target) -> None:
         """Planning has kept to the engines of new versions, and the old ones are installed already."""
