@@ -1,5 +1,5 @@
 name: safefix
-description: Reports dependency advisories, and what fixing them would change and cost. It changes nothing.
+description: Reports dependency advisories and what a pull request adds to an install, or fixes the advisories.
 branding:
   icon: shield
   color: green
@@ -8,6 +8,18 @@ inputs:
   directory:
     description: The project's folder.
     default: .
+  recursive:
+    description: If true, every project below that folder.
+    default: "false"
+  baseline:
+    description: A git revision or an earlier JSON report. Only the advisories that are new since then fail the step.
+    default: ""
+  mode:
+    description: With report, nothing is changed. With fix, the checkout is fixed, and what is left does not fail the step.
+    default: report
+  test:
+    description: In fix mode, a shell command. Only the upgrades under which it passes are kept.
+    default: ""
   audit-level:
     description: The lowest severity that fails the step (info, low, moderate, high or critical).
     default: ""
@@ -34,6 +46,18 @@ outputs:
   exit-code:
     description: safefix's exit code.
     value: ${{ steps.audit.outputs.exit-code }}
+  changed:
+    description: Whether a fix changed any manifest or lockfile (true or false).
+    value: ${{ steps.audit.outputs.changed }}
+  files:
+    description: The files that it changed, one on each line.
+    value: ${{ steps.audit.outputs.files }}
+  markdown:
+    description: The report in Markdown.
+    value: ${{ steps.audit.outputs.markdown }}
+  markdown-file:
+    description: The path of a file that holds that report.
+    value: ${{ steps.audit.outputs.markdown-file }}
 
 # Inputs reach the scripts through the environment, so that none can become shell code.
 runs:
@@ -65,8 +89,22 @@ runs:
         FAIL_ON: ${{ inputs.fail-on }}
         ADVISORIES: ${{ inputs.advisories }}
         SARIF_FILE: ${{ inputs.sarif-file }}
+        BASELINE: ${{ inputs.baseline }}
+        RECURSIVE: ${{ inputs.recursive }}
+        MODE: ${{ inputs.mode }}
+        TEST: ${{ inputs.test }}
+        PYTHON: ${{ inputs.python }}
       run: |
-        options=(--dry-run --format github)
+        case "$MODE/$RECURSIVE" in
+          report/true | report/false) options=(--dry-run) ;;
+          fix/true | fix/false) options=(--yes) ;;
+          *) echo "::error title=safefix::mode must be report or fix, and recursive true or false"; exit 2 ;;
+        esac
+        reports=$(mktemp -d "$RUNNER_TEMP/safefix-XXXXXX")
+        options+=(--format github "--format=markdown=$reports/report.md" "--format=json=$reports/report.json")
+        [ "$RECURSIVE" = false ] || options+=(--recursive)
+        [ -z "$BASELINE" ] || options+=("--baseline=$BASELINE")
+        [ -z "$TEST" ] || options+=("--test=$TEST")
         [ -z "$AUDIT_LEVEL" ] || options+=("--audit-level=$AUDIT_LEVEL")
         [ -z "$FAIL_ON" ] || options+=("--fail-on=$FAIL_ON")
         [ -z "$ADVISORIES" ] || options+=("--advisories=$ADVISORIES")
@@ -75,7 +113,30 @@ runs:
         for group in ${OMIT//,/ }; do
           options+=("--omit=$group")
         done
+        [ "$DIRECTORY" = . ] || options+=(-- "$DIRECTORY")
         code=0
-        "$EXECUTABLE" audit "${options[@]}" -- "$DIRECTORY" || code=$?
-        echo "exit-code=$code" >> "$GITHUB_OUTPUT"
+        "$EXECUTABLE" audit "${options[@]}" || code=$?
+
+        files=""
+        if [ "$MODE" = fix ] && [ -s "$reports/report.json" ]; then
+          files=$("$PYTHON" -I -X utf8 -c '
+        import json, posixpath, sys
+        report = json.load(sys.stdin)
+        for file in report["plan"]["files"] if report["status"] == "applied" else ():
+            print(posixpath.normpath(posixpath.join(sys.argv[1], file)))
+        ' "$DIRECTORY" < "$reports/report.json" | tr -d '\r')
+        fi
+        # No line of a report can guess this word, and so end an output early.
+        end="end-$RANDOM$RANDOM$RANDOM$RANDOM"
+        {
+          echo "exit-code=$code"
+          if [ -n "$files" ]; then echo changed=true; else echo changed=false; fi
+          printf 'files<<%s\n%s\n%s\n' "$end" "$files" "$end"
+          if [ -s "$reports/report.md" ]; then
+            echo "markdown-file=$reports/report.md"
+            printf 'markdown<<%s\n%s\n%s\n' "$end" "$(cat "$reports/report.md")" "$end"
+          fi
+        } >> "$GITHUB_OUTPUT"
+        # A fix that leaves some advisories has done its work.
+        [ "$MODE/$code" != fix/1 ] || code=0
         exit "$code"

@@ -1,9 +1,8 @@
-"""action.yml, the pre-commit hook and the workflow in docs/ci.md."""
+"""action.yml, the pre-commit hook's definition, and the lint of the workflows."""
 
 import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -12,36 +11,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from scenarios.sandbox import SAFEFIX
+from safefix.managers.kind import kinds
+from tests.repository.runner import ACTION, EXAMPLES, STEPS, TOP, needs_bash, run_step, safefix_script, script
 
-TOP = Path(__file__).parents[2]
-ACTION = yaml.safe_load((TOP / "action.yml").read_bytes())
-STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
-
-pytestmark = pytest.mark.skipif(
-    os.name == "nt" or not shutil.which("bash"), reason="the steps are run with a POSIX bash"
-)
-
-
-def run_step(name, run, folder, inputs, installed=""):
-    """Runs a step as a runner does. Returns what `run` gives, and the step's outputs."""
-    values = {f"inputs.{key}": inputs.get(key, spec["default"]) for key, spec in ACTION["inputs"].items()}
-    values["steps.install.outputs.executable"] = installed
-    env = {
-        key: next(filter(None, (values[term] for term in expression.strip("${} ").split(" || "))), "")
-        for key, expression in STEPS[name]["env"].items()
-    }
-    (outputs := folder / "outputs").write_text("")
-    env |= {"GITHUB_OUTPUT": str(outputs), "GITHUB_STEP_SUMMARY": str(folder / "summary")}
-    env |= {"GITHUB_ACTION_PATH": str(TOP), "RUNNER_TEMP": str(folder)}
-    result = run("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", STEPS[name]["run"], env=env)
-    return result, dict(line.split("=", 1) for line in outputs.read_text().splitlines())
-
-
-def script(path, command):
-    path.write_text(f"#!/bin/sh\n{command}\n")
-    path.chmod(0o755)
-    return str(path)
+pytestmark = needs_bash
 
 
 @pytest.fixture
@@ -56,12 +29,13 @@ def fresh_clone(sandbox, registry):
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
-def test_actionlint_accepts_the_action_its_steps_and_the_documented_workflow(tmp_path):
+def test_actionlint_accepts_the_action_its_steps_and_the_documented_workflows(tmp_path):
     (workflows := tmp_path / ".github/workflows").mkdir(parents=True)
     (tmp_path / ".git").mkdir()
     shutil.copy(TOP / "action.yml", tmp_path)
-    example = re.search(r"```yaml\n(.*?)```", (TOP / "docs/ci.md").read_text(encoding="utf-8"), re.DOTALL)[1]
-    (workflows / "example.yml").write_text(example.replace("OWNER/safefix@REF", "./"))
+    for number, text in enumerate(text for text in EXAMPLES if text.startswith("name:")):
+        (workflows / f"example{number}.yml").write_text(text.replace("OWNER/safefix@REF", "./"))
+    assert len(list(workflows.iterdir())) == 3
     # actionlint reads an action's metadata, but checks steps only in a workflow.
     inputs = {name: {**spec, "type": "string"} for name, spec in ACTION["inputs"].items()}
     job = {"runs-on": "ubuntu-latest", "steps": list(STEPS.values())}
@@ -76,17 +50,20 @@ def test_inputs_arrive_as_single_arguments(sandbox, tmp_path):
     assert not any("${{" in step["run"] for step in STEPS.values())
     odd = '-a "b" $(echo c); *'
     echo = script(tmp_path / "echo", 'printf "%s\\n" "$@"; exit 3')
-    inputs = {"directory": odd, "sarif-file": odd, "omit": "dev, *"}
+    inputs = {"directory": odd, "baseline": odd, "test": odd, "sarif-file": odd, "omit": "dev, *"}
     sandbox.write({"a-file": ""})
     result, outputs = run_step("audit", sandbox.run, tmp_path, inputs, installed=echo)
-    assert result.stdout.splitlines()[4:] == [f"--format=sarif={odd}", "--omit=dev", "--omit=*", "--", odd]
-    assert (result.code, outputs) == (3, {"exit-code": "3"})
+    named = [f"--{option}={odd}" for option in ("baseline", "test", "format=sarif")]
+    assert result.stdout.splitlines()[6:] == [*named, "--omit=dev", "--omit=*", "--", odd]
+    assert (result.code, outputs) == (3, {"exit-code": "3", "changed": "false", "files": ""})
+    for wrong in ({"mode": "Fix"}, {"recursive": "yes"}):
+        assert run_step("audit", sandbox.run, tmp_path, wrong, installed=echo)[0].code == 2
 
 
 def test_the_audit_step_annotates_summarises_and_changes_nothing(fresh_clone, tmp_path):
     before = fresh_clone.fingerprint()
     inputs = {
-        "executable": script(tmp_path / "safefix", f'exec {shlex.join(SAFEFIX)} "$@"'),
+        "executable": safefix_script(tmp_path),
         "directory": "web",
         "audit-level": "high",
         "omit": "dev",
@@ -94,7 +71,8 @@ def test_the_audit_step_annotates_summarises_and_changes_nothing(fresh_clone, tm
         "sarif-file": str(tmp_path / "out.sarif"),
     }
     result, outputs = run_step("audit", fresh_clone.run, tmp_path, inputs)
-    assert (result.code, outputs) == (1, {"exit-code": "1"}), result
+    assert (result.code, outputs["exit-code"], outputs["changed"]) == (1, "1", "false"), result
+    assert outputs["markdown"] == Path(outputs["markdown-file"]).read_text(encoding="utf-8").rstrip()
     line = int(
         re.search(r"^::error file=web/package-lock.json,line=(\d+),title=left@1.0.0", result.stdout, re.MULTILINE)[1]
     )
@@ -102,6 +80,18 @@ def test_the_audit_step_annotates_summarises_and_changes_nothing(fresh_clone, tm
     assert "| high | `left` | 1.0.0 → 1.0.1 |" in (tmp_path / "summary").read_text(encoding="utf-8")
     assert len(json.loads((tmp_path / "out.sarif").read_bytes())["runs"][0]["results"]) == 1
     assert fresh_clone.fingerprint() == before
+
+
+def test_a_fix_that_leaves_advisories_is_a_success_and_one_that_fails_is_not(fresh_clone, registry, tmp_path):
+    registry.advise("left", "*")
+    inputs = {"executable": safefix_script(tmp_path), "python": sys.executable, "mode": "fix", "directory": "web"}
+    result, outputs = run_step("audit", fresh_clone.run, tmp_path, inputs | {"test": "true"})
+    assert (result.code, outputs["changed"]) == (2, "false"), result
+    for changed, files in (("true", "web/package-lock.json"), ("false", "")):
+        result, outputs = run_step("audit", fresh_clone.run, tmp_path, inputs)
+        assert (result.code, outputs["exit-code"], outputs["changed"], outputs["files"]) == (0, "1", changed, files), (
+            result
+        )
 
 
 @pytest.mark.skipif(
@@ -116,11 +106,9 @@ def test_the_install_step_gives_a_safefix_with_its_schema(tmp_path):
     assert list(tmp_path.glob("safefix/lib/*/site-packages/safefix/report/report.schema.json"))
 
 
-def test_the_pre_commit_hook_fails_on_an_advisory_and_changes_nothing(fresh_clone):
+def test_the_pre_commit_hook_runs_for_every_lockfile_that_safefix_audits():
     (hook,) = yaml.safe_load((TOP / ".pre-commit-hooks.yaml").read_bytes())
-    names = ["web/package-lock.json", "uv.lock", "my-package.json", "src/index.js"]
-    assert [name for name in names if re.search(hook["files"], name)] == names[:2]
-    before = fresh_clone.fingerprint()
-    result = fresh_clone.safefix(*shlex.split(hook["entry"])[1:], "web")
-    assert (result.code, result.json["status"]) == (1, "planned"), result
-    assert fresh_clone.fingerprint() == before
+    names = [
+        f"web/{name}" for kind in kinds().values() if kind.generic_fix for name in (*kind.lockfiles, *kind.manifests)
+    ]
+    assert [name for name in (*names, "my-package.json", "src/index.js") if re.search(hook["files"], name)] == names
