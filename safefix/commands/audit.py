@@ -46,7 +46,11 @@ def offering_fix(job: Job, report: ReportBuilder, inventory: Inventory | None = 
         report.add(alternatives=tuple(row for each in audited for row in unplanned_alternatives(*each)))
         report.unmatched |= unmatched_words([(manager.declarations, audit) for manager, audit in audited])
         report.warn(*skipped_in_vain(audits))
-        if any(audit.findings for audit in audits) or job.save_plan:
+        findings = [finding for audit in audits for finding in audit.findings]
+        if findings and job.only_compares and not any(finding.is_new for finding in findings):
+            report.note("Nothing is new, so no fix was planned. A run without --baseline plans one.")
+            yield None
+        elif findings or job.save_plan:
             refuse(judge(*(audit.state for audit in audits if audit.findings)))
             report.warn(
                 *(line for m, audit in audited if audit.findings for line in check_testable(job, m, audit.state))

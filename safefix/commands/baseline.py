@@ -40,7 +40,7 @@ def compare(job: Job, report: ReportBuilder, audited: Sequence[tuple[Manager, Au
         with job.progress("Reading the baseline"):
             earlier = job.baseline.earlier(job.project, manager, audit)
         report.warn(*earlier.warnings)
-        audits.append(_marked(audit, earlier.findings, locked_only=earlier.install is not None))
+        audits.append(_marked(audit, earlier.findings, locked_only=isinstance(job.baseline, Revision)))
         present = _names([*audit.findings, *(each.finding for each in audit.ignored)])
         cleared = tuple(replace(f, locked_at=None) for f in earlier.findings if present.isdisjoint(_names([f])))
         with job.progress("Measuring the change"):
@@ -52,7 +52,7 @@ def compare(job: Job, report: ReportBuilder, audited: Sequence[tuple[Manager, Au
         only = [word for name in names for word in ("--only", name)]
         command = job.invocation.changed(only, ["--only", "--save-plan"], ["--dry-run", "--yes", "-y"])
         comparison = replace(comparison, commands=(command,))
-    report.add_comparison(comparison, is_dry=job.approve is None and not job.save_plan)
+    report.add_comparison(comparison, is_dry=job.only_compares)
     return audits
 
 

@@ -51,7 +51,7 @@ class Batch:
 
         @contextmanager
         def progress(label: str) -> Iterator[None]:
-            with self._job.progress(f"{folder}: {label}"):
+            with self._job.progress(label if folder == ROOT else f"{label} in {folder}/"):
                 yield
 
         job = replace(job, progress=progress)
@@ -120,7 +120,7 @@ class Batch:
         everywhere = [text for key, text in (unmatched or [{}])[0].items() if all(key in each for each in unmatched)]
         whole = replace(whole, warnings=(*whole.warnings, *everywhere))
         refusals = self._over_budget()
-        if refusals and self._job.baseline and not self._job.approve and not any(each.exit_code for each in members):
+        if refusals and self._job.only_compares and not any(each.exit_code for each in members):
             whole = replace(
                 whole, warnings=(*whole.warnings, *(f"A fix would be refused: {r.message}" for r in refusals))
             )

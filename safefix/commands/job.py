@@ -66,3 +66,8 @@ class Job:
     """In a recursive run, this project's folder."""
     run_id: str = ""
     """Marks the undo records of a recursive run."""
+
+    @property
+    def only_compares(self) -> bool:
+        """Whether it is a dry run against a baseline, which the older advisories must neither fail nor slow down."""
+        return self.baseline is not None and self.approve is None and self.save_plan is None

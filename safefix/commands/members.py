@@ -58,7 +58,7 @@ def find_members(top: Path, inventory: Inventory, settings: Settings) -> tuple[l
         elif not root.is_relative_to(top):
             rows.append(NotAudited(path, "it belongs to a project above this folder"))
         elif wanted and projects and all(project.manager != wanted for project in projects):
-            rows.append(NotAudited(path, f"--manager {wanted} leaves it out"))
+            rows.append(NotAudited(path, f"`--manager {wanted}` leaves it out"))
         else:
             home = root.relative_to(top).as_posix()
             members.setdefault(home, Member(home, projects)).lockfiles.append(posixpath.relpath(f"/{path}", f"/{home}"))
@@ -119,6 +119,10 @@ def job_for(job: Job, member: Member) -> Job:
         key: [found for word in _words(job.flags, key) if (found := _within(member, word))] for key in _WORKSPACE_FLAGS
     }
     flags = {key: own.get(key, value) for key, value in job.flags.items() if own.get(key) != []}
+    # Of two lockfiles in one folder, one can be excluded.
+    kept = [project.manager for project in member.projects if project.lockfile in member.lockfiles]
+    if len(kept) == 1 < sum(bool(project.lockfile) for project in member.projects) and "manager" not in flags:
+        flags["manager"], own["manager"] = kept[0], kept
     start = job.start / member.folder
     invocation = job.invocation.for_project(start.as_posix(), {f"--{key}": words for key, words in own.items()})
     return replace(job, start=start, flags=flags, invocation=invocation, project=member.folder)

@@ -61,7 +61,7 @@ def _fix_all(job: Job, whole: Report, settings: Settings, members: list[Member])
 
 def _failed(member: Member, audited: set[str]) -> list[NotAudited]:
     own = (name for name in member.lockfiles if name not in audited and not posixpath.dirname(name))
-    return [NotAudited(name, "its audit failed") for name in own]
+    return [NotAudited(name, "the audit of that project failed") for name in own]
 
 
 def _unused_settings(members: list[Member], settings: Settings) -> list[str]:

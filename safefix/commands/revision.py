@@ -40,26 +40,34 @@ class Revision:
         """Audited by this run's advisories, settings and ignores, so that only the change can make a finding new."""
         try:
             with scratch_folder() as scratch:
-                install = next(self._installs(scratch, manager, audit), None)
+                installs = list(self._installs(scratch, manager, audit))
         except InputError as error:
             problem = f"The baseline's lockfile cannot be read, so every advisory counts as new: {error}."
             return Earlier(warnings=(problem,))
-        if install is None:
-            return Earlier(install=EarlierInstall(Graph({}, {}), Scope(frozenset()), frozenset()))
-        return Earlier(audit.reaudit(install.graph, {}, install.scope), install)
+        findings = tuple(finding for each in installs for finding in audit.reaudit(each.graph, {}, each.scope))
+        nothing = EarlierInstall(Graph({}, {}), Scope(frozenset()), frozenset())
+        # Several lockfiles that have become one were no one install.
+        return Earlier(findings, None if installs[1:] else next(iter(installs), nothing))
 
     def _installs(self, scratch: Path, manager: Manager, audit: Audit) -> Iterator[EarlierInstall]:
-        """The project in its present folder, or else under its name in a folder that has no lockfile any longer."""
+        """What stood for the project: itself, or a workspace of one above, or projects whose lockfiles are gone."""
         project = manager.project
         if not project.root.is_relative_to(self._top):
             raise InputError("the project lies outside the git repository")
         home = project.root.relative_to(self._top)
-        if (old := self._project_in(scratch, home, manager, audit)) is not None:
-            yield self._install(old, manager, audit)
-        moved = (p for p in self._known_paths if posixpath.basename(p) == project.lockfile)
-        for path in sorted(path for path in moved if not os.path.lexists(self._top / path)):
-            old = self._project_in(scratch, Path(path).parent, manager, audit)
-            if old and old.name == project.name:
+        locked = {Path(path) for path in self._known_paths if posixpath.basename(path) in self._lockfiles}
+        for root in (
+            home,
+            *(parent for parent in home.parents if any(parent / name in locked for name in self._lockfiles)),
+        ):
+            old, folder = self._project_in(scratch, root, manager, audit), home.relative_to(root).as_posix()
+            if old and folder in old.folders:
+                yield self._install(old, manager, audit, None if root == home else folder)
+                return
+        workspaces = {home / folder for folder in project.folders}
+        for root in sorted({path.parent for path in locked if not os.path.lexists(self._top / path)}):
+            old = self._project_in(scratch, root, manager, audit)
+            if old and (old.name == project.name or root in workspaces):
                 yield self._install(old, manager, audit)
 
     def _project_in(self, scratch: Path, home: Path, manager: Manager, audit: Audit) -> Project | None:
@@ -83,12 +91,13 @@ class Revision:
         ]
         return min(own, key=lambda each: each.manager != manager.project.manager, default=None)
 
-    def _install(self, old: Project, manager: Manager, audit: Audit) -> EarlierInstall:
+    def _install(self, old: Project, manager: Manager, audit: Audit, workspace: str | None = None) -> EarlierInstall:
         state, (opened,) = audit.state, open_managers([old], old.manager)
         files, now = opened.reader.read_files(), manager.project
         # The present reader knows the machine from what is installed, but it knows only the present workspaces.
         is_alike = (old.manager, opened.project.lockfile, old.folders) == (now.manager, now.lockfile, now.folders)
         reader = manager.reader if is_alike else opened.reader
         graph = state.graph if files == state.files else reader.read_graph(files)
-        scope = replace(state.scope, workspaces=(state.scope.workspaces & old.folders) | (old.folders - now.folders))
+        folders = {workspace} if workspace else (state.scope.workspaces & old.folders) | (old.folders - now.folders)
+        scope = replace(state.scope, workspaces=frozenset(folders))
         return EarlierInstall(graph, scope, reader.select(graph, scope))

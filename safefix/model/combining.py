@@ -70,7 +70,7 @@ def combined(whole: Report, members: Sequence[Report]) -> Report:
         audited=bool(members) and all(member.audited for member in members),
         rules=RuleSet(**{name: joined(name, rule_sets) for name in lists}, skipped=skipped),
         **{name: joined(name) for name in ("projects", "findings", "out_of_scope", "ignored", "alternatives")},
-        not_audited=tuple(sorted({*whole.not_audited, *joined("not_audited")})),
+        not_audited=tuple(sorted({row.file: row for row in (*joined("not_audited"), *whole.not_audited)}.values())),
         comparison=merge_comparisons([member.comparison for member in members if member.comparison]),
         plan=_plan(members, shown),
         estimate=merge_estimates(estimates) if estimates else None,

@@ -56,7 +56,8 @@ def render(report: Report) -> str:
     lines = _fitted([*lead, *_warnings(report), *_not_audited(report)], _MOST_BYTES * 3 // 4)
     rest = replace(report, warnings=(), rules=replace(report.rules, warnings=()), not_audited=())
     body = _fitted([_overviews(report), *_body(rest, _MOST_BYTES - _size(lines))], _MOST_BYTES - _size(lines))
-    summary = f"All {wording.advisories(report.findings)}, and their fix" if report.findings[1:] else "Details"
+    summary = f"All {wording.advisories(report.findings)}" if report.findings[1:] else "Details"
+    summary += ", and the fix" * report.has_changes
     return "\n".join([MARKER, *lines, "<details>", f"<summary>{summary}</summary>", "", *body, "</details>", ""])
 
 

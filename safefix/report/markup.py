@@ -19,8 +19,13 @@ _LINKABLE = re.compile(r"@|://|www\.|[#!]\d|:[\w+-]+:", re.IGNORECASE)
 
 def text(words: str) -> str:
     pieces = clipped(plain(words), _LONGEST).split()
-    escaped = " ".join(code(word) if _LINKABLE.search(word) else _SPECIAL.sub(r"\\\g<0>", word) for word in pieces)
+    escaped = " ".join(map(_word, pieces))
     return _BLOCK_MARKER.sub(r"\1\\\2", escaped)
+
+
+def _word(word: str) -> str:
+    bare = word.rstrip(",;")
+    return code(bare) + word[len(bare) :] if _LINKABLE.search(word) else _SPECIAL.sub(r"\\\g<0>", word)
 
 
 def prose(sentence: str) -> str:

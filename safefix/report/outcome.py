@@ -19,7 +19,7 @@ def outcome(report: Report) -> str:
         if passed_over and report.command == "audit"
         else ""
     )
-    return (_of_several(report) if report.has_several_projects else _of_one(report)) + more
+    return (_of_several(report) if report.members[1:] else _of_one(report)) + more
 
 
 def result(member: Report) -> str:

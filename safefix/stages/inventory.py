@@ -103,7 +103,7 @@ def passed_over(
     """For a run on one project, which has `read` some files. `command` is the one that takes every project."""
     own = {row.file: row for row in unread_lockfiles(inventory.lockfiles, projects, read)}
     elsewhere = (path for path in inventory.lockfiles if path not in own and path not in read)
-    rows = (NotAudited(path, f"it is of another project; `{command}` audits all") for path in elsewhere)
+    rows = (NotAudited(path, f"it belongs to another project, which `{command}` takes too") for path in elsewhere)
     return tuple(sorted((*own.values(), *rows, *inventory.others)))
 
 

@@ -69,10 +69,11 @@ def test_reports_lead_with_what_is_new_and_the_command_fixes_only_that(changed):
 
 def test_a_fix_that_would_be_refused_fails_only_a_change_that_brings_something(changed):
     changed.write({"safefix.toml": "forbid-fix = true\n"})
-    assert "would be refused" in changed.expect(0, "audit", "--baseline", "HEAD")["warnings"][0]
+    assert changed.expect(0, "audit", "--baseline", "HEAD")["plan"] is None
     changed.expect(3, "audit", "--baseline", "HEAD", "--yes")
     changed.expect(3, "audit", "--baseline", "HEAD~1")
-    changed.expect(0, "audit", "--baseline", "HEAD~1", "--audit-level", "critical")
+    report = changed.expect(0, "audit", "--baseline", "HEAD~1", "--audit-level", "critical")
+    assert "would be refused" in report["warnings"][0]
 
 
 def test_a_shallow_clone_is_told_a_command_that_fetches_the_revision(changed, tmp_path):
@@ -145,6 +146,22 @@ def test_projects_that_are_new_moved_or_were_unreadable(repo):
     }
     assert report["warnings"][0].startswith("mended/: The baseline's lockfile cannot be read")
     repo.expect(0, "audit", "--baseline", "main", cwd="moved")
+
+
+@pytest.mark.skipif(bool(why_no_workspaces()), reason=why_no_workspaces() or "")
+def test_projects_that_become_workspaces_and_projects_again_bring_nothing_new(repo):
+    repo.project("a", "one")
+    repo.project("b", "two")
+    apart = repo.commit()
+    for folder in "ab":
+        (repo.root / folder / "package-lock.json").unlink()
+    repo.project(".", workspaces=["a", "b"])
+    joined = repo.commit()
+    repo.release_fix("one", "two")
+    assert newness(repo.expect(0, "audit", "--baseline", apart)) == {"one": False, "two": False}
+    repo.git("checkout", "-q", apart)
+    report = repo.expect(0, "audit", "--baseline", joined)
+    assert (newness(report), report["baseline"]["cleared"]) == ({"one": False, "two": False}, [])
 
 
 def test_an_advisory_that_enters_the_scope_is_new(repo):

@@ -119,6 +119,17 @@ def test_a_project_that_cannot_be_read_is_never_clean_unless_it_is_excluded(repo
     assert (report["warnings"], report["not_audited"][0]["reason"]) == ([], "it is excluded (safefix.toml:1)")
 
 
+def test_of_two_lockfiles_in_one_folder_one_can_be_excluded(two):
+    two.write({"client/yarn.lock": "# yarn lockfile v1\n"})
+    assert results(two.expect(2, "audit"))["client"] == ("error", 2)
+    (row,) = two.expect(0, "audit", "--yes", "--exclude", "**/yarn.lock")["not_audited"]
+    assert (row["file"], "excluded" in row["reason"], two.locked("client", "vul")) == (
+        "client/yarn.lock",
+        True,
+        "1.0.1",
+    )
+
+
 def test_an_install_that_fails_is_rolled_back_and_undo_leaves_its_earlier_fix(repo):
     repo.project("a", "old", "bad", installed=True)
     repo.project("b", "vul")
