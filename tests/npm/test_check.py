@@ -105,6 +105,26 @@ def test_a_loss_that_comes_with_any_move_is_blamed_on_none(world, tmp_path):
     assert "whichever package moves, app would lose its dependency needed" in report["error"]
 
 
+def test_a_dependency_that_npm_6_never_locked_is_not_lost(world):
+    """It left out what an optional package of another platform needs, and npm does not mend that below a link."""
+    for release in ("bindings@1.0.0", "fresh@1.0.0", "vul@1.0.0"):
+        world.publish(release)
+    world.publish("watcher@1.0.0", os=["aix"], dependencies={"bindings": "^1.0.0"})
+    world.publish("tool@1.0.0", optionalDependencies={"watcher": "^1.0.0"})
+    world.write({"client/package.json": {"name": "client", "dependencies": {"tool": "^1.0.0"}}})
+    world.write({"package.json": {"name": "app", "dependencies": {"client": "file:client", "vul": "^1.0.0"}}})
+    locked = {
+        "client": {"version": "file:client", "requires": {"tool": "^1.0.0"}},
+        "tool": {"version": "1.0.0", "requires": {"watcher": "^1.0.0"}},
+        "vul": {"version": "1.0.0"},
+        "watcher": {"version": "1.0.0", "optional": True},
+    }
+    world.write({"package-lock.json": {"lockfileVersion": 1, "requires": True, "dependencies": locked}})
+    world.release_fix(dependencies={"fresh": "^1.0.0"})
+    report = world.fix()
+    assert (report["plan"]["strategy"], report["notes"]) == ("minimal", [])
+
+
 NESTED = "node_modules/tool/node_modules/compiler"
 
 

@@ -48,6 +48,10 @@ def _newly_unmet(reader: Reader, before: Resolution, after: Resolution, *, with_
         keys = [package.key] if is_same else [key for key, each in old.items() if each.name == package.name]
         if any((key, edge.name) in were_unmet for key in keys) or ("peer" in edge.kind.groups and not with_peers):
             continue
+        # npm 6 recorded no dependencies for an optional package of another platform. They were never met.
+        copies = [each for each in old.values() if each.release == package.release and not each.is_local]
+        if copies and not any(own.name == edge.name for each in copies for own in each.edges):
+            continue
         if edge.kind in _REQUIRED or any((key, edge.name) in were_met for key in keys):
             is_asking_more = not is_same and "peer" in edge.kind.groups
             yield Violation(_describe(after.graph, package, edge), package.name if is_asking_more else edge.name)
