@@ -56,9 +56,9 @@ def find_members(top: Path, inventory: Inventory, settings: Settings) -> tuple[l
         if why := _exclusion(path, settings):
             rows.append(NotAudited(path, why))
         elif not root.is_relative_to(top):
-            rows.append(NotAudited(path, "it belongs to a project above this folder"))
+            rows.append(NotAudited(path, "of a project above this folder"))
         elif wanted and projects and all(project.manager != wanted for project in projects):
-            rows.append(NotAudited(path, f"`--manager {wanted}` leaves it out"))
+            rows.append(NotAudited(path, f"left out by `--manager {wanted}`"))
         else:
             home = root.relative_to(top).as_posix()
             members.setdefault(home, Member(home, projects)).lockfiles.append(posixpath.relpath(f"/{path}", f"/{home}"))
@@ -78,7 +78,7 @@ def _around(top: Path) -> Iterator[NotAudited]:
     for project in _projects_in(top):
         if project.lockfile and project.root != top:
             path = Path(os.path.relpath(project.root / project.lockfile, top)).as_posix()
-            yield NotAudited(path, "it lies above this folder")
+            yield NotAudited(path, "above this folder")
 
 
 def _without_lockfile(
@@ -94,7 +94,7 @@ def _without_lockfile(
                 p for p in _projects_in(top / folder) if p.root == top / folder and name in kinds()[p.manager].manifests
             )
             if any(not project.lockfile and _has_dependencies(project) for project in own):
-                yield NotAudited(path, "it has no lockfile")
+                yield NotAudited(path, "there is no lockfile")
 
 
 def _names(word: str, path: str) -> bool:
@@ -105,7 +105,7 @@ def _names(word: str, path: str) -> bool:
 
 def _exclusion(path: str, settings: Settings) -> str:
     own = (rule for rule in settings.rules if rule.kind is RuleKind.EXCLUDE and _names(rule.value, path))
-    return next((f"it is excluded ({rule.sources[0]})" for rule in own), "")
+    return next((f"excluded ({rule.sources[0]})" for rule in own), "")
 
 
 def _unless_excluded(row: NotAudited, settings: Settings) -> NotAudited:

@@ -48,7 +48,7 @@ class NotAudited:
 
     file: str
     reason: str
-    """A clause, without its full stop."""
+    """A phrase that can follow one file or several."""
     is_project: bool = False
     """Whether it stands for a Node or Python project that safefix cannot read."""
 

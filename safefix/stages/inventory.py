@@ -75,7 +75,7 @@ def take_inventory(folder: Path) -> Inventory:
             if entries[name].is_dir() or checkout.is_ignored(path := prefix + name, by_name=False):
                 continue
             if path.startswith(tuple(nested)):
-                others += [] if name in manifest_names else [NotAudited(path, "it belongs to another git repository")]
+                others += [] if name in manifest_names else [NotAudited(path, "in another git repository")]
             elif name in manifest_names:
                 manifests.append(path)
             elif name not in owners:
@@ -83,7 +83,7 @@ def take_inventory(folder: Path) -> Inventory:
             elif (manifest := owners[name].manifests[0]) in entries:
                 lockfiles.append(path)
             else:
-                others.append(NotAudited(path, f"there is no {manifest} beside it"))
+                others.append(NotAudited(path, f"there is no {manifest} in that folder"))
     others += (NotAudited(prefix, f"the folder cannot be read: {why}") for prefix, why in checkout.unread)
     return Inventory(tuple(sorted(lockfiles)), tuple(others), tuple(sorted(manifests)))
 
@@ -103,7 +103,7 @@ def passed_over(
     """For a run on one project, which has `read` some files. `command` is the one that takes every project."""
     own = {row.file: row for row in unread_lockfiles(inventory.lockfiles, projects, read)}
     elsewhere = (path for path in inventory.lockfiles if path not in own and path not in read)
-    rows = (NotAudited(path, f"it belongs to another project, which `{command}` takes too") for path in elsewhere)
+    rows = (NotAudited(path, f"in another project, which `{command}` takes too") for path in elsewhere)
     return tuple(sorted((*own.values(), *rows, *inventory.others)))
 
 
@@ -120,4 +120,4 @@ def unread_lockfiles(
         elif not folder:
             yield NotAudited(path, f"{kind.name} reads another lockfile in its place")
         elif any(folder in each.folders and kind.find_root(each.root / folder) == each.root for each in rivals):
-            yield NotAudited(path, "it lies in a workspace, which is installed from the root's lockfile")
+            yield NotAudited(path, "in a workspace, which is installed from the root's lockfile")

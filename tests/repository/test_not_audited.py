@@ -34,7 +34,7 @@ def test_a_lockfile_that_the_manager_does_not_read_is_named_too(repo):
     for words in ((), ("--recursive",)):
         reasons = {row["file"]: row["reason"] for row in repo.expect(0, "audit", *words)["not_audited"]}
         assert list(reasons) == ["stray/package-lock.json", "web/package-lock.json", "yarn.lock"]
-        assert "lies in a workspace" in reasons["web/package-lock.json"]
+        assert "in a workspace" in reasons["web/package-lock.json"]
         assert "--manager yarn" in reasons["yarn.lock"]
 
 

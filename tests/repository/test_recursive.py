@@ -116,7 +116,7 @@ def test_a_project_that_cannot_be_read_is_never_clean_unless_it_is_excluded(repo
     assert repo.expect(0, "audit", "--recursive", *report["error"].split()[-2:])["warnings"] == []
     repo.write({"safefix.toml": 'exclude = ["ml"]\n'})
     report = repo.expect(0, "audit", "--recursive")
-    assert (report["warnings"], report["not_audited"][0]["reason"]) == ([], "it is excluded (safefix.toml:1)")
+    assert (report["warnings"], report["not_audited"][0]["reason"]) == ([], "excluded (safefix.toml:1)")
 
 
 def test_of_two_lockfiles_in_one_folder_one_can_be_excluded(two):
