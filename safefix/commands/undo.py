@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from safefix.commands.auditing import survey_project
@@ -17,6 +18,7 @@ from safefix.managers.discovery import open_managers
 from safefix.managers.roles import Manager
 from safefix.model.audit import Audit
 from safefix.model.errors import Exit, InputError
+from safefix.model.graph import Graph
 from safefix.model.project import Files, Scope
 from safefix.model.project_state import ProjectState
 from safefix.model.proposal import Intent, Proposal
@@ -96,6 +98,13 @@ def _reversal(manager: Manager, state: ProjectState, step: UndoStep) -> Proposal
     refuse(judge(ChangedFiles(sorted(path for path in edited if not path.startswith(".")), "fixed")))
     refuse(judge(state))
     restored = in_utf8(restored) if scope else restored
-    graph = manager.reader.read_graph(restored)
+    graph = _with_fitting(manager.reader.read_graph(restored), step.removed)
     resolution = Resolution(restored, graph, manager.commands.install_flags(step.flags, graph), removed=created)
     return propose(manager, Audit(state), Intent.UNDO, "undo", resolution, scope)
+
+
+def _with_fitting(graph: Graph, removed: Sequence[str]) -> Graph:
+    """Where a lockfile names no platforms, an absent optional package passes for another one's. These were here."""
+    known = (graph.packages[key] for key in removed if key in graph.packages)
+    fitting = {p.key: replace(p, fits_machine=True) for p in known if not p.fits_machine and not p.is_platform_specific}
+    return replace(graph, packages={**graph.packages, **fitting}) if fitting else graph

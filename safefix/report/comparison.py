@@ -72,6 +72,11 @@ def fix_commands(report: Report) -> list[str]:
     ]
 
 
+def fix_lead(report: Report) -> str:
+    is_left = report.plan is not None and any(each.finding.is_new for each in report.plan.remaining)
+    return "To fix those that need no further option, and nothing else:" if is_left else "To fix only these:"
+
+
 def growth_rows(growth: Growth) -> list[GrowthRow]:
     """The largest change of the disk first."""
     sums: dict[tuple[str, str], list[int]] = {}

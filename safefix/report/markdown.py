@@ -113,7 +113,11 @@ def _head(report: Report) -> Iterator[Block]:
     if report.comparison is None:
         yield _overviews(report)
     for lead, own in wording.errors(report):
-        yield [f"**Error:** {prose(lead + ' '.join(plain_lines(own.error or '')))}"]
+        lines = plain_lines(own.error or "")
+        # After the first line comes what the tests printed.
+        told, output = (lines[:1], lines[1:]) if own.tests and own.tests.count else (lines, [])
+        yield [f"**Error:** {prose(lead + ' '.join(told))}"]
+        yield block("\n".join(output)) if output else []
 
 
 def _overviews(report: Report) -> Block:

@@ -17,11 +17,13 @@ def comparison_blocks(report: Report) -> Iterator[Block]:
         return
     if rows := comparison.new_rows(report):
         yield [f"### New: {wording.advisories(comparison.new_findings(report))}"]
-        cells = ((*_cells(report, row), code(row.through), prose(row.advice)) for row in rows[:MOST_ROWS])
+        cells = (
+            (*_cells(report, row, with_title=True), code(row.through), prose(row.advice)) for row in rows[:MOST_ROWS]
+        )
         yield table((*_heads(report), "Through", "Fix"), cells)
         yield _rest(len(rows) - MOST_ROWS)
     if commands := comparison.fix_commands(report):
-        yield ["To fix only these:"]
+        yield [comparison.fix_lead(report)]
         yield block("\n".join(commands))
     if rows := comparison.finding_rows(compared.cleared):
         yield [f"### Cleared: {wording.advisories(compared.cleared)}"]
@@ -35,14 +37,15 @@ def _heads(report: Report) -> Sequence[str]:
     return "Severity", *["Project"] * report.has_several_projects, "Package", "Advisories"
 
 
-def _cells(report: Report, row: FindingRow) -> Sequence[str]:
+def _cells(report: Report, row: FindingRow, *, with_title: bool = False) -> Sequence[str]:
     first = row.findings[0]
+    title = f"{text(first.advisory.title)}: " if with_title and first.advisory.title else ""
     project = [code(f"{first.project}/")] * report.has_several_projects
     return (
         row.severity,
         *project,
         f"{code(first.package)} {text(first.version)}",
-        advisory_links(row.advisories, _FEW // 2),
+        title + advisory_links(row.advisories, _FEW // 2),
     )
 
 

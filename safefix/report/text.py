@@ -103,7 +103,7 @@ def _members(page: Page, report: Report) -> None:
         if member.findings or member.has_changes or member.ignored or member.out_of_scope:
             page.rule(f"{member.project}/")
             _project(page, replace(member, comparison=None))
-            if estimate := shown_estimate(member):
+            if (estimate := shown_estimate(member)) and (estimate.total_download_bytes or estimate.net_bytes):
                 page.gap()
                 page.say(wording.cost(estimate), hang=2)
             page.gap()

@@ -19,7 +19,7 @@ def show_comparison(page: Page, report: Report) -> None:
     page.say((f"New since {compared.baseline}: {wording.advisories(new) if new else 'none'}", "bold"), hang=2)
     _rows(page, comparison.new_rows(report), MOST_ROWS)
     if commands := comparison.fix_commands(report):
-        page.say("To fix only these:")
+        page.say(comparison.fix_lead(report))
         for command in commands:
             page.command(command)
     if compared.cleared:

@@ -125,6 +125,17 @@ def test_a_dependency_that_npm_6_never_locked_is_not_lost(world):
     assert (report["plan"]["strategy"], report["notes"]) == ("minimal", [])
 
 
+def test_undo_puts_back_an_optional_package_of_a_version_1_lockfile(world):
+    world.publish("extra@1.0.0")
+    world.publish("vul@1.0.0", optionalDependencies={"extra": "^1.0.0"})
+    world.install({"vul": "^1.0.0"}, "--lockfile-version=1")
+    world.release_fix()
+    world.fix()
+    assert world.version_at("node_modules/extra") is None
+    world.expect(0, "undo")
+    assert world.version_at("node_modules/extra") == "1.0.0"
+
+
 NESTED = "node_modules/tool/node_modules/compiler"
 
 

@@ -29,6 +29,8 @@ class UndoStep:
     flags: tuple[str, ...]
     created: tuple[str, ...]
     """The files that it made."""
+    removed: tuple[str, ...]
+    """The keys of the packages that it took off the disk."""
 
 
 def dump_undo_record(proposals: Sequence[Proposal], run_id: str) -> bytes:
@@ -49,6 +51,7 @@ def dump_undo_record(proposals: Sequence[Proposal], run_id: str) -> bytes:
                 "old_scope": fields.dump_scope(old_scope),
                 "new_scope": fields.dump_scope(proposal.target.scope if proposal.target else old_scope),
                 "flags": proposal.resolution.flags,
+                "removed": sorted(proposal.target.removed) if proposal.target else [],
             }
         )
     return dump_record("undo", FORMAT, {"steps": steps, **({"run": run_id} if run_id else {})})
@@ -77,6 +80,7 @@ def load_undo_record(root: Path) -> list[UndoStep]:
                 fields.load_scope(step["new_scope"]),
                 fields.words(step["flags"]),
                 fields.words(step.get("created", [])),
+                fields.words(step.get("removed", [])),
             )
             for step in record["steps"]
         ]
