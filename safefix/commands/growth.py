@@ -15,9 +15,10 @@ from safefix.model.project_state import ProjectState
 from safefix.model.rule import RuleKind
 from safefix.model.units import MB, listed
 from safefix.stages.propose.request import make_request
-from safefix.system.scratch import scratch_folder
+from safefix.system import watchdog
+from safefix.system.scratch import scratch_folder, temp_root
 
-_MEASURING_BUDGET = 5 * MB
+_MEASURING_BUDGET = 20 * MB
 """Of archives that are downloaded to be sized exactly, for each side."""
 
 _Copies = Mapping[Release, list[str]]
@@ -30,7 +31,7 @@ def measure_growth(manager: Manager, audit: Audit, old: EarlierInstall) -> Growt
     if not gained and not lost:
         return Growth(excluded_needs=tuple(_excluded_needs(state, old, {})))
     budget = min(_MEASURING_BUDGET, state.settings.max_download // 2)
-    with scratch_folder() as scratch:
+    with watchdog.watching([temp_root()], state.settings.min_free_on), scratch_folder() as scratch:
         tools = Tools(manager, scratch)
         plus, minus = _weigh(tools, graph, gained, budget), _weigh(tools, old.graph, lost, budget)
         arrivals = [graph.packages[keys[0]] for release, keys in gained.items() if release not in before]
@@ -43,8 +44,8 @@ def measure_growth(manager: Manager, audit: Audit, old: EarlierInstall) -> Growt
     unknown = [f"the size of {listed(unsized, 4)}"] * bool(unsized) + [
         f"whether {listed(unclear, 4)} {'have' if unclear[1:] else 'has'} an install script"
     ] * bool(unclear)
-    names = {release.name for release in scripted} | set(map(str, scripted))
-    downloads = tuple(script for script in plus.script_downloads if script.package in names)
+    downloads = tuple(script for script in plus.script_downloads if script.package in map(str, scripted))
+    is_exact = all(size and size.exact for _, own in sides for size in own.sizes.values())
     return Growth(
         added,
         _weighed(old.graph, old.scope, lost, minus, kept=now.keys()),
@@ -52,7 +53,7 @@ def measure_growth(manager: Manager, audit: Audit, old: EarlierInstall) -> Growt
         downloads,
         tuple(_excluded_needs(state, old, {each.release: each.disk_bytes for each in added})),
         tuple(unknown),
-        not downloads and all(size and size.exact for _, own in sides for size in own.sizes.values()),
+        is_exact and not (plus.script_downloads or minus.script_downloads),
     )
 
 
@@ -86,9 +87,11 @@ def _weighed(
     parents, rows = graph.reachable(scope), []
     for release, keys in copies.items():
         size = weights.sizes.get(keys[0])
-        download = size.download_bytes if size and release not in kept else 0
+        download, disk = (size.download_bytes, size.disk_bytes) if size else (0, 0)
+        for script in (each for each in weights.script_downloads if each.package == str(release)):
+            download, disk = download + script.download_bytes, disk + script.tree_bytes
         through = next((each.name for each in _path_to(graph, parents, keys[0]) if not each.is_local), "")
-        rows.append(Weighed(release, download, size.disk_bytes * len(keys) if size else 0, through.partition("[")[0]))
+        rows.append(Weighed(release, 0 if release in kept else download, disk * len(keys), through.partition("[")[0]))
     return tuple(sorted(rows, key=lambda row: (-row.disk_bytes, row.release)))
 
 

@@ -20,7 +20,7 @@ class Weights(NamedTuple):
 
 @dataclass(frozen=True)
 class Weighed:
-    """A version that an install has gained or lost. Its archive counts once, and its disk for each copy."""
+    """A version that an install has gained or lost, with what its script is known to fetch. Each copy takes disk."""
 
     release: Release
     download_bytes: int
@@ -60,13 +60,11 @@ class Growth:
 
     @property
     def download_bytes(self) -> int:
-        archives = sum(each.download_bytes for each in self.added) - sum(each.download_bytes for each in self.removed)
-        return archives + sum(script.download_bytes for script in self.script_downloads)
+        return sum(each.download_bytes for each in self.added) - sum(each.download_bytes for each in self.removed)
 
     @property
     def disk_bytes(self) -> int:
-        packages = sum(each.disk_bytes for each in self.added) - sum(each.disk_bytes for each in self.removed)
-        return packages + sum(script.tree_bytes for script in self.script_downloads)
+        return sum(each.disk_bytes for each in self.added) - sum(each.disk_bytes for each in self.removed)
 
 
 @dataclass(frozen=True)

@@ -151,6 +151,10 @@ class Report:
         return self.plan is not None and not self.plan.is_empty
 
     @property
+    def has_details(self) -> bool:
+        return bool(self.findings or self.has_changes or self.ignored or self.out_of_scope)
+
+    @property
     def is_on_offer(self) -> bool:
         """Whether its plan stands, being neither refused nor failed."""
         if any(member.has_changes for member in self.members):

@@ -74,7 +74,7 @@ def fix_commands(report: Report) -> list[str]:
 
 def fix_lead(report: Report) -> str:
     is_left = report.plan is not None and any(each.finding.is_new for each in report.plan.remaining)
-    return "To fix those that need no further option, and nothing else:" if is_left else "To fix only these:"
+    return "To fix only these packages" + ", as far as that needs no further option" * is_left + ":"
 
 
 def growth_rows(growth: Growth) -> list[GrowthRow]:

@@ -96,7 +96,7 @@ def _members(report: Report, room: int) -> Iterator[Block]:
     sections = {
         member.project: [[f"## {code(f'{member.project}/')}"], _overviews(member), *_project(member)]
         for member in report.members
-        if member.findings or member.has_changes or member.ignored or member.out_of_scope
+        if member.has_details
     }
     fitted = {}
     for left, folder in enumerate(sorted(sections, key=lambda each: sum(map(_size, sections[each])))):

@@ -12,6 +12,7 @@ from safefix.model.report import Report, Status
 from safefix.model.units import listed
 from safefix.model.verdict import Refusal
 from safefix.report import wording
+from safefix.report.comparison import new_findings
 from safefix.report.digest import shown_estimate, weighed_commands
 from safefix.report.outcome import outcome, result
 from safefix.report.page import Page
@@ -98,9 +99,9 @@ def _project(page: Page, report: Report) -> None:
 
 
 def _members(page: Page, report: Report) -> None:
-    """A project with nothing to tell has only its row in the table."""
+    """A project with nothing to tell, or under a baseline with nothing new, has only its row in the table."""
     for member in report.members:
-        if member.findings or member.has_changes or member.ignored or member.out_of_scope:
+        if member.has_details and (member.has_changes or not member.comparison or new_findings(member)):
             page.rule(f"{member.project}/")
             _project(page, replace(member, comparison=None))
             if (estimate := shown_estimate(member)) and (estimate.total_download_bytes or estimate.net_bytes):
