@@ -1,36 +1,16 @@
 """The rows and phrases of a comparison with a baseline, which text and Markdown share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from safefix.model.comparison import ExcludedNeed, Growth, Weighed
-from safefix.model.finding import Advisory, Finding, Severity, worst_first
+from safefix.model.finding import Finding, worst_first
 from safefix.model.project import ROOT, workspace_label
 from safefix.model.report import Report, Status
 from safefix.model.units import counted, format_size
 from safefix.report.annotations import advice_by_finding
-from safefix.report.digest import distinct_advisories, offered_plan
-
-
-@dataclass(frozen=True)
-class FindingRow:
-    """The advisories of one version in one project."""
-
-    findings: tuple[Finding, ...]
-    advice: str = ""
-
-    @property
-    def severity(self) -> Severity:
-        return self.findings[0].advisory.severity
-
-    @property
-    def advisories(self) -> tuple[Advisory, ...]:
-        return distinct_advisories(self.findings)
-
-    @property
-    def through(self) -> str:
-        trail = self.findings[0].trail
-        return trail[1] if len(trail) > 2 else ""
+from safefix.report.digest import offered_plan
+from safefix.report.left import Group
 
 
 @dataclass(frozen=True)
@@ -48,17 +28,18 @@ def new_findings(report: Report) -> list[Finding]:
     return [finding for finding in report.findings if finding.is_new]
 
 
-def new_rows(report: Report) -> list[FindingRow]:
+def new_rows(report: Report) -> list[Group]:
     advice = advice_by_finding(report)
     rows = finding_rows(new_findings(report))
-    return [FindingRow(row.findings, " ".join(dict.fromkeys(advice.get(f, "") for f in row.findings))) for row in rows]
+    return [replace(row, advice=" ".join(dict.fromkeys(advice.get(f, "") for f in row.findings))) for row in rows]
 
 
-def finding_rows(findings: Iterable[Finding]) -> list[FindingRow]:
+def finding_rows(findings: Iterable[Finding]) -> list[Group]:
+    """One for each version in each project."""
     groups: dict[object, list[Finding]] = {}
     for finding in worst_first(findings):
         groups.setdefault((finding.project, finding.release), []).append(finding)
-    return [FindingRow(tuple(group)) for group in groups.values()]
+    return [Group(tuple(group)) for group in groups.values()]
 
 
 def fix_commands(report: Report) -> list[str]:

@@ -19,12 +19,17 @@ _HELD_BY_A_RANGE = (Reason.NEEDS_MAJOR, Reason.PINNED, Reason.OVERRIDDEN)
 
 @dataclass(frozen=True)
 class Group:
-    """Advisories that the suggested command does not clear either, and that are left for one reason."""
+    """Advisories that share a row of a report, such as those that are left for one reason."""
 
     findings: tuple[Finding, ...]
     """Worst first."""
-    advice: str
-    source: Source | None
+    advice: str = ""
+    source: Source | None = None
+
+    @property
+    def through(self) -> str:
+        trail = self.findings[0].trail
+        return trail[1] if len(trail) > 2 else ""
 
     @property
     def subject(self) -> str:
@@ -53,6 +58,7 @@ def next_upgrades(report: Report) -> list[Upgrade]:
 
 
 def left_groups(report: Report) -> list[Group]:
+    """What the suggested command does not clear either."""
     left = {each.finding: each for each in report.plan.remaining} if report.plan else {}
     clearable = {finding.identity for finding in report.suggestion.clears} if report.suggestion else set()
     groups: dict[object, list[Finding]] = {}

@@ -6,7 +6,7 @@ from safefix.model.comparison import Growth
 from safefix.model.report import Report
 from safefix.model.units import format_size
 from safefix.report import comparison, wording
-from safefix.report.comparison import FindingRow
+from safefix.report.left import Group
 from safefix.report.markup import MOST_ROWS, Block, advisory_links, block, bullets, code, place, prose, table, text
 
 _FEW = 10
@@ -37,7 +37,7 @@ def _heads(report: Report) -> Sequence[str]:
     return "Severity", *["Project"] * report.has_several_projects, "Package", "Advisories"
 
 
-def _cells(report: Report, row: FindingRow, *, with_title: bool = False) -> Sequence[str]:
+def _cells(report: Report, row: Group, *, with_title: bool = False) -> Sequence[str]:
     first = row.findings[0]
     title = f"{text(first.advisory.title)}: " if with_title and first.advisory.title else ""
     project = [code(f"{first.project}/")] * report.has_several_projects

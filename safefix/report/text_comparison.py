@@ -4,7 +4,7 @@ from safefix.model.comparison import Growth
 from safefix.model.report import Report
 from safefix.model.units import format_size
 from safefix.report import comparison, wording
-from safefix.report.comparison import FindingRow
+from safefix.report.left import Group
 from safefix.report.page import Page, Row
 from safefix.report.text_packages import MOST_ROWS, show_rest
 from safefix.report.text_upgrades import severity_cell
@@ -31,8 +31,8 @@ def show_comparison(page: Page, report: Report) -> None:
     page.gap()
 
 
-def _rows(page: Page, rows: list[FindingRow], most: int) -> None:
-    def line(row: FindingRow) -> Row:
+def _rows(page: Page, rows: list[Group], most: int) -> None:
+    def line(row: Group) -> Row:
         first = row.findings[0]
         place = (f", through {row.through}" if row.through else "") + comparison.in_project(first.project)
         named = wording.first_and_more(row.advisories), wording.advisories(row.findings)
