@@ -120,10 +120,12 @@ runs:
         files=""
         if [ "$MODE" = fix ] && [ -s "$reports/report.json" ]; then
           files=$("$PYTHON" -I -X utf8 -c '
-        import json, posixpath, sys
-        report = json.load(sys.stdin)
+        import json, os, pathlib, sys
+        report, folder = json.load(sys.stdin), pathlib.Path(sys.argv[1]).resolve()
         for file in report["plan"]["files"] if report["status"] == "applied" else ():
-            print(posixpath.normpath(posixpath.join(sys.argv[1], file)))
+            # The folder may be a workspace, below the root.
+            root = next(each for each in (folder, *folder.parents) if (each / report["projects"][0]["lockfile"]).exists())
+            print(pathlib.Path(os.path.relpath(root / file)).as_posix())
         ' "$DIRECTORY" < "$reports/report.json" | tr -d '\r')
         fi
         # No line of a report can guess this word, and so end an output early.

@@ -5,14 +5,17 @@ import re
 from datetime import date
 
 from safefix.cli.job import add_folder
+from safefix.commands.members import holds_only_projects
 from safefix.managers.discovery import find_projects
 from safefix.model.errors import Exit, InputError
 from safefix.model.settings import Ignore
+from safefix.model.units import listed
 from safefix.report import json
 from safefix.report.sanitize import plain
 from safefix.settings import values
 from safefix.settings.ignoring import record_ignore
 from safefix.settings.loader import load_settings
+from safefix.stages.inventory import take_inventory
 
 # GHSA-…, CVE-…, PYSEC-… and the like, or npm's number. An advisory's address ends with one.
 _ID = re.compile(
@@ -30,7 +33,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    ignore, root = _read(arguments), find_projects(arguments.folder)[0].root
+    ignore = _read(arguments)
+    if holds_only_projects(arguments.folder) and (below := take_inventory(arguments.folder.resolve()).folders):
+        raise InputError(f"each project here has its own ignores. Name its folder after the id: {listed(below, 8)}")
+    root = find_projects(arguments.folder)[0].root
     # A file with a mistake is left as it is.
     load_settings(root, {})
     file, line, replaces = record_ignore(root, ignore)
@@ -53,7 +59,7 @@ def _read(arguments: argparse.Namespace) -> Ignore:
     if not arguments.reason.strip():
         raise InputError("--reason is empty; say why the advisory is accepted")
     # Line breaks become spaces, and bytes that are no text become marks.
-    reason = " ".join(arguments.reason.encode(errors="replace").decode().split())
+    reason = " ".join(arguments.reason.encode(errors="surrogateescape").decode(errors="replace").split())
     try:
         (ignore,) = values.ignore(
             {"id": named[1], "reason": reason, "path": arguments.path, "expires": arguments.expires}

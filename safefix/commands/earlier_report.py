@@ -37,25 +37,31 @@ class EarlierReport:
                 _Project(*map(str, (row.get("project", ROOT), row["name"], row["manager"], row["lockfile"])))
                 for row in document["projects"]
             ]
+            self._not_audited = {row["file"] for row in document.get("not_audited", ())}
             # What stood when that run ended.
             rows = document["plan"]["remaining"] if document["status"] == "applied" else document["findings"]
             self._findings = [(_finding(row), str((row.get("locked_at") or {}).get("file"))) for row in rows]
         except (AttributeError, KeyError, TypeError) as error:
             raise InputError(f"{file}: damaged report ({type(error).__name__}: {error})") from error
 
+    def has_already(self, folder: Path, file: str) -> bool:
+        return file in self._not_audited
+
     def earlier(self, folder: str, manager: Manager, audit: Audit) -> Earlier:
-        """The two runs may have started in different folders, so a project is also known by its name."""
-        own = [
-            row
-            for row in self._projects
-            if row.manager in kinds() and kinds()[row.manager].ecosystem is manager.kind.ecosystem
-        ]
-        best = max(own, key=lambda row: (row.name == manager.project.name, row.folder == folder), default=None)
-        if best is None or (best.name != manager.project.name and best.folder != folder):
-            return Earlier(warnings=(f"{self.label} does not have this project, so all its advisories count as new.",))
+        """Two recursive runs know a project by its folder. Others may have started anywhere, and go by its name."""
+        alike = {kind.name for kind in kinds().values() if kind.ecosystem is manager.kind.ecosystem}
+        own = [row for row in self._projects if row.manager in alike]
+        here = [row for row in own if row.folder == folder]
+        named = [row for row in (*here, *own) if row.name == manager.project.name]
+        is_by_folder = folder != ROOT and any(row.folder != ROOT for row in self._projects)
+        if (best := next(iter(here if is_by_folder else named or here), None)) is None:
+            return Earlier(warnings=(f"{self.label} does not have this project, so every advisory counts as new.",))
+        renamed = [f"{self.label} is of a project called {best.name}, and is taken for this one's."]
         others = {row.lockfile for row in self._projects if row is not best}
         found = (each for each, file in self._findings if each.project == best.folder and file not in others)
-        return Earlier(tuple(replace(each, project=ROOT) for each in found))
+        return Earlier(
+            tuple(replace(each, project=ROOT) for each in found), None, () if named or is_by_folder else tuple(renamed)
+        )
 
 
 def _finding(row: Any) -> Finding:

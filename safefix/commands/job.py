@@ -46,6 +46,9 @@ class Baseline(Protocol):
     def earlier(self, folder: str, manager: Manager, audit: Audit) -> Earlier:
         """`folder` is the project's in a recursive run."""
 
+    def has_already(self, folder: Path, file: str) -> bool:
+        """Whether a lockfile that safefix cannot read is none of the change's doing."""
+
 
 @dataclass(frozen=True)
 class Job:

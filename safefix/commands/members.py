@@ -1,12 +1,11 @@
-"""Decides which projects a recursive run takes, and with which options."""
+"""Decides which projects a recursive run takes, and why it leaves out the rest."""
 
 import os
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from safefix.commands.job import Job
 from safefix.managers.discovery import NoProjectError, find_projects
 from safefix.managers.kind import kinds
 from safefix.model.errors import InputError
@@ -14,11 +13,8 @@ from safefix.model.project import ROOT, Project
 from safefix.model.report import NotAudited
 from safefix.model.rule import RuleKind
 from safefix.model.settings import Settings
-from safefix.settings import values
 from safefix.stages.inventory import Inventory
-from safefix.system.globs import matches, normalise, select_workspaces
-
-_WORKSPACE_FLAGS = ("exclude", "allow")
+from safefix.system.globs import matches, normalise
 
 
 @dataclass(frozen=True)
@@ -97,56 +93,18 @@ def _without_lockfile(
                 yield NotAudited(path, "there is no lockfile")
 
 
-def _names(word: str, path: str) -> bool:
+def names_path(word: str, path: str) -> bool:
     """Whether a word of `exclude` stands for a file, or for a folder that holds it."""
     parts = path.split("/")
-    return any(matches("/".join(parts[:end]), normalise(word)) for end in range(1, len(parts) + 1))
+    heads = ("/".join(parts[:end]) for end in range(1, len(parts) + 1))
+    return any(head == normalise(word) or matches(head, normalise(word)) for head in heads)
 
 
 def _exclusion(path: str, settings: Settings) -> str:
-    own = (rule for rule in settings.rules if rule.kind is RuleKind.EXCLUDE and _names(rule.value, path))
+    own = (rule for rule in settings.rules if rule.kind is RuleKind.EXCLUDE and names_path(rule.value, path))
     return next((f"excluded ({rule.sources[0]})" for rule in own), "")
 
 
 def _unless_excluded(row: NotAudited, settings: Settings) -> NotAudited:
     why = _exclusion(row.file, settings)
     return NotAudited(row.file, why) if why else row
-
-
-def job_for(job: Job, member: Member) -> Job:
-    """As if the user had named the project's folder, and only those workspaces that it has."""
-    own = {
-        key: [found for word in _words(job.flags, key) if (found := _within(member, word))] for key in _WORKSPACE_FLAGS
-    }
-    flags = {key: own.get(key, value) for key, value in job.flags.items() if own.get(key) != []}
-    # Of two lockfiles in one folder, one can be excluded.
-    kept = [project.manager for project in member.projects if project.lockfile in member.lockfiles]
-    if len(kept) == 1 < sum(bool(project.lockfile) for project in member.projects) and "manager" not in flags:
-        flags["manager"], own["manager"] = kept[0], kept
-    start = job.start / member.folder
-    invocation = job.invocation.for_project(start.as_posix(), {f"--{key}": words for key, words in own.items()})
-    return replace(job, start=start, flags=flags, invocation=invocation, project=member.folder)
-
-
-def unmatched_workspaces(job: Job, members: Sequence[Member], rows: Sequence[NotAudited]) -> list[str]:
-    """A warning for each word of `--exclude` that names nothing. For `--allow` that is an error, as in one project."""
-    unknown = {
-        key: [word for word in _words(job.flags, key) if not any(_within(member, word) for member in members)]
-        for key in _WORKSPACE_FLAGS
-    }
-    if unknown["allow"]:
-        raise InputError(f"--allow {unknown['allow'][0]}: none of these projects has such a workspace")
-    unused = (word for word in unknown["exclude"] if not any(_names(word, row.file) for row in rows))
-    return [f"--exclude {word}: no project or workspace here has that name." for word in unused]
-
-
-def _words(flags: Mapping[str, object], key: str) -> list[str]:
-    given = flags.get(key)
-    return [word for entry in (given if isinstance(given, list) else ()) for word in values.names(entry)]
-
-
-def _within(member: Member, word: str) -> str | None:
-    """A workspace can be named from the top folder, or as its own project would name it."""
-    workspaces = [workspace for project in member.projects for workspace in project.workspaces]
-    own = word.replace("\\", "/").removeprefix("./").removeprefix(f"{member.folder}/")
-    return own if own and select_workspaces(workspaces, own) else None

@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +15,13 @@ from safefix.managers.roles import Manager
 from safefix.model.audit import Audit
 from safefix.model.errors import InputError
 from safefix.model.graph import Graph
-from safefix.model.project import Project, Scope
+from safefix.model.project import Project, Scope, without_suffix
+from safefix.model.project_state import ProjectState
+from safefix.model.rule import RuleKind
 from safefix.system import git
 from safefix.system.checkout import repository_top
 from safefix.system.scratch import scratch_folder
+from safefix.system.text import read_bytes
 
 
 class Revision:
@@ -36,8 +40,20 @@ class Revision:
         names = self._lockfiles.union(*((*kind.manifests, *kind.settings) for kind in kinds().values()))
         return [path for path in self._paths if posixpath.basename(path) in names or path.endswith(".patch")]
 
+    def has_already(self, folder: Path, file: str) -> bool:
+        present = folder.resolve() / file
+        if (path := present.relative_to(self._top).as_posix()) not in self._paths:
+            return False
+        with scratch_folder() as scratch, suppress(InputError):
+            git.write_files(self._top, self._commit, [path], scratch)
+            return read_bytes(scratch / path).splitlines() == read_bytes(present).splitlines()
+        return False
+
     def earlier(self, folder: str, manager: Manager, audit: Audit) -> Earlier:
-        """Audited by this run's advisories, settings and ignores, so that only the change can make a finding new."""
+        """Audited by this run's advisories, settings and ignores, so that only the change can make a finding new.
+
+        Several lockfiles that have become one were no one install, and give none.
+        """
         try:
             with scratch_folder() as scratch:
                 installs = list(self._installs(scratch, manager, audit))
@@ -46,8 +62,9 @@ class Revision:
             return Earlier(warnings=(problem,))
         findings = tuple(finding for each in installs for finding in audit.reaudit(each.graph, {}, each.scope))
         nothing = EarlierInstall(Graph({}, {}), Scope(frozenset()), frozenset())
-        # Several lockfiles that have become one were no one install.
-        return Earlier(findings, None if installs[1:] else next(iter(installs), nothing))
+        absent = [f"The baseline has no {manager.project.lockfile} here, so every advisory counts as new."]
+        warnings = tuple(absent if audit.findings and not installs else ())
+        return Earlier(findings, None if installs[1:] else next(iter(installs), nothing), warnings)
 
     def _installs(self, scratch: Path, manager: Manager, audit: Audit) -> Iterator[EarlierInstall]:
         """What stood for the project: itself, or a workspace of one above, or projects whose lockfiles are gone."""
@@ -56,18 +73,19 @@ class Revision:
             raise InputError("the project lies outside the git repository")
         home = project.root.relative_to(self._top)
         locked = {Path(path) for path in self._known_paths if posixpath.basename(path) in self._lockfiles}
-        for root in (
-            home,
-            *(parent for parent in home.parents if any(parent / name in locked for name in self._lockfiles)),
-        ):
+        above = (parent for parent in home.parents if any(parent / name in locked for name in self._lockfiles))
+        covered: set[Path] = set()
+        for root in (home, *above):
             old, folder = self._project_in(scratch, root, manager, audit), home.relative_to(root).as_posix()
             if old and folder in old.folders:
                 yield self._install(old, manager, audit, None if root == home else folder)
-                return
-        workspaces = {home / folder for folder in project.folders}
-        for root in sorted({path.parent for path in locked if not os.path.lexists(self._top / path)}):
+                covered = {root / each for each in old.folders}
+                break
+        workspaces = {home / folder for folder in project.folders} - covered
+        gone = {path.parent for path in locked if not os.path.lexists(self._top / path)}
+        for root in sorted(gone & workspaces if covered else gone):
             old = self._project_in(scratch, root, manager, audit)
-            if old and (old.name == project.name or root in workspaces):
+            if old and (root in workspaces or _is_renamed(old, project)):
                 yield self._install(old, manager, audit)
 
     def _project_in(self, scratch: Path, home: Path, manager: Manager, audit: Audit) -> Project | None:
@@ -98,6 +116,28 @@ class Revision:
         is_alike = (old.manager, opened.project.lockfile, old.folders) == (now.manager, now.lockfile, now.folders)
         reader = manager.reader if is_alike else opened.reader
         graph = state.graph if files == state.files else reader.read_graph(files)
-        folders = {workspace} if workspace else (state.scope.workspaces & old.folders) | (old.folders - now.folders)
+        folders = {workspace} if workspace else _in_scope(old, state)
         scope = replace(state.scope, workspaces=frozenset(folders))
         return EarlierInstall(graph, scope, reader.select(graph, scope))
+
+
+def _is_renamed(old: Project, now: Project) -> bool:
+    """A project without a name is known by its manifest."""
+    was, present = (read_bytes(each.root / kinds()[each.manager].manifests[0]).splitlines() for each in (old, now))
+    return old.name == now.name or was == present
+
+
+def _in_scope(old: Project, state: ProjectState) -> set[str]:
+    """The old workspaces that the present scope stands for. One in doubt is left out, so that more counts as new."""
+    now = state.project.workspaces
+    # An extra or a group that has lost its last dependency only seems to be installed.
+    hollow = {w.folder for w in now if state.installed and not w.dependencies and without_suffix(w.folder) != w.folder}
+    wanted = state.scope.workspaces - hollow
+    by_name = {workspace.name: workspace.folder for workspace in now}
+    excludes = state.excluded or any(rule.kind is RuleKind.EXCLUDE for rule in state.settings.rules)
+
+    def is_wanted(folder: str, name: str) -> bool:
+        successor = folder if folder in state.project.folders else by_name.get(name)
+        return successor in wanted if successor else not (state.installed or excludes)
+
+    return {workspace.folder for workspace in old.workspaces if is_wanted(workspace.folder, workspace.name)}

@@ -10,7 +10,9 @@ from safefix.model.settings import Ignore
 from safefix.system.formats import cite, format_of
 
 
-def listed_ignores(file: str, data: bytes, place: KeyPath, *, of_packages: bool = False) -> Iterator[Ignore]:
+def listed_ignores(
+    file: str, data: bytes, place: KeyPath, *, of_packages: bool = False, patterns: bool = False
+) -> Iterator[Ignore]:
     """An entry's comment is its reason. With `of_packages`, the entries name packages and not advisories."""
     value = format_of(file).load(data, file)
     for key in place:
@@ -24,5 +26,5 @@ def listed_ignores(file: str, data: bytes, place: KeyPath, *, of_packages: bool 
                 comment[1] if comment else f"listed in {'.'.join(map(str, place))}",
                 source=replace(source, authority=Authority.SETTING),
                 package=entry.strip() if of_packages else "",
-                is_managers=True,
+                is_pattern=patterns or of_packages,
             )

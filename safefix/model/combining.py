@@ -7,9 +7,10 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from safefix.model.change import FileChange
-from safefix.model.comparison import merge_comparisons
+from safefix.model.comparison import Comparison, merge_comparisons
 from safefix.model.errors import Exit
 from safefix.model.estimate import merge_estimates
+from safefix.model.finding import Finding
 from safefix.model.plan import Plan, Reason, Remaining
 from safefix.model.project import ROOT
 from safefix.model.proposal import merge_plans
@@ -71,7 +72,7 @@ def combined(whole: Report, members: Sequence[Report]) -> Report:
         rules=RuleSet(**{name: joined(name, rule_sets) for name in lists}, skipped=skipped),
         **{name: joined(name) for name in ("projects", "findings", "out_of_scope", "ignored", "alternatives")},
         not_audited=tuple(sorted({row.file: row for row in (*joined("not_audited"), *whole.not_audited)}.values())),
-        comparison=merge_comparisons([member.comparison for member in members if member.comparison]),
+        comparison=_comparison(members),
         plan=_plan(members, shown),
         estimate=merge_estimates(estimates) if estimates else None,
         tests=SuiteRuns(suites[0].command, sum(each.count for each in suites)) if suites else None,
@@ -80,6 +81,17 @@ def combined(whole: Report, members: Sequence[Report]) -> Report:
         warnings=(*_by_project(members, lambda member: member.all_warnings), *whole.warnings),
         error="\n".join(filter(None, errors)) or None,
     )
+
+
+def _comparison(members: Sequence[Report]) -> Comparison | None:
+    """A workspace that has become a project took its advisories along, and did not clear them."""
+    merged = merge_comparisons([member.comparison for member in members if member.comparison])
+    kept = {(f.project, f.identity) for member in members for f in member.findings}
+
+    def has_moved(f: Finding) -> bool:
+        return any((posixpath.normpath(f"{f.project}/{folder}"), f.identity) in kept for folder in f.workspaces)
+
+    return merged and replace(merged, cleared=tuple(f for f in merged.cleared if not has_moved(f)))
 
 
 def _status(whole: Report, members: Sequence[Report]) -> Status:

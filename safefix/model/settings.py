@@ -25,15 +25,15 @@ class Ignore:
     package: str = ""
     """A pattern that the package's name must match."""
     until_fixed: bool = False
-    is_managers: bool = False
-    """Whether it is from a package manager's own list, where the id can be a pattern."""
+    is_pattern: bool = False
+    """Whether `*` in the id stands for any text."""
 
     def names(self, finding: Finding) -> bool:
         advisory = finding.advisory
         if (self.package and not is_named(finding.package, [self.package])) or (self.until_fixed and advisory.has_fix):
             return False
         matches = (fnmatchcase(each, self.id) for each in (advisory.id, *advisory.aliases))
-        return advisory.is_called(self.id) or (self.is_managers and any(matches))
+        return advisory.is_called(self.id) or (self.is_pattern and any(matches))
 
     def has_expired(self, today: date) -> bool:
         return self.expires is not None and self.expires < today

@@ -20,13 +20,15 @@ _OTHER_MANAGERS = {
     "pdm.lock": "PDM",
     "pixi.lock": "Pixi",
     "deno.lock": "Deno",
+    "conda-lock.yml": "conda",
 }
 _OTHER_LANGUAGES = (
     *("Cargo.lock", "Gemfile.lock", "composer.lock", "go.sum"),
     *("gradle.lockfile", "mix.lock", "packages.lock.json", "pubspec.lock"),
 )
 _REQUIREMENTS = re.compile(
-    r"(?:^|/)(?:(?:[^/]*[-_.])?requirements(?:[-_.][^/]*)?\.txt|requirements/[^/]+\.txt|pylock(?:\.[^/]+)?\.toml)$",
+    r"(?:^|/)(?:(?:[^/]*[-_.])?requirements(?:[-_.][^/]*)?\.(?:txt|lock)|requirements/[^/]+\.txt"
+    r"|pylock(?:\.[^/]+)?\.toml|[^/]+\.py\.lock)$",
     re.IGNORECASE,
 )
 _PROGRAMS_DATA = re.compile(r"\.[^/]*|Library|AppData")
@@ -69,7 +71,9 @@ def take_inventory(folder: Path) -> Inventory:
     for prefix, entries in checkout.walk(is_wanted, is_foreign):
         nested += [prefix] if top and prefix and ".git" in entries else []
         wanted = (
-            n for n in entries if n in names or (n.endswith((".txt", ".toml")) and _REQUIREMENTS.search(prefix + n))
+            n
+            for n in entries
+            if n in names or (n.endswith((".txt", ".toml", ".lock")) and _REQUIREMENTS.search(prefix + n))
         )
         for name in wanted:
             if entries[name].is_dir() or checkout.is_ignored(path := prefix + name, by_name=False):
@@ -94,7 +98,8 @@ def _unsupported(path: str) -> NotAudited:
         return NotAudited(path, f"safefix does not read {_OTHER_MANAGERS[name]}'s lockfiles", is_project=True)
     if name in _OTHER_LANGUAGES:
         return NotAudited(path, "safefix audits only Node and Python packages")
-    return NotAudited(path, "safefix does not read requirements files")
+    kind = "requirements files" if "requirements" in path.lower() else "lockfiles of this kind"
+    return NotAudited(path, f"safefix does not read {kind}")
 
 
 def passed_over(

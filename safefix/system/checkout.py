@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from safefix.model.project import ROOT
+from safefix.system.git import tracked
 from safefix.system.gitignore import Pattern, is_ignored, is_tracked, parse_ignore
 from safefix.system.text import MAX_FILE_BYTES, decode
 
@@ -77,7 +78,11 @@ class Checkout:
 
     @cached_property
     def _index(self) -> bytes:
-        return self._bytes_of(".git/index")
+        """The file, where it holds each path whole. In a worktree or another format, what git lists, in that form."""
+        index, folder = self._bytes_of(".git/index"), Path(self._top, ".git")
+        if folder.is_file() or index[4:8] == b"\0\0\0\4" or any(folder.glob("sharedindex.*")):
+            return b"".join(b"\0\0%b\0" % path.encode() for path in tracked(Path(self._top), [ROOT]))
+        return index
 
     def _patterns(self, prefix: str, name: str = ".gitignore") -> tuple[Pattern, ...]:
         data = self._bytes_of(prefix + name)

@@ -12,7 +12,7 @@ from safefix.system import process
 from safefix.system.scratch import temp_root
 
 _SECONDS = 120
-_UNWRITABLE = re.compile(r"[\n\\:]|^/|(?:^|/)\.\.(?:/|$)")
+_UNWRITABLE = re.compile(r"\n|^/|(?:^|/)\.\.(?:/|$)" + (r"|[\\:]" if os.name == "nt" else ""))
 
 
 def _run(folder: Path, *words: str, files: process.Redirect | None = None) -> process.Finished:
@@ -33,7 +33,7 @@ def tracked(root: Path, paths: Collection[str]) -> list[str]:
 
 def commit_named(folder: Path, name: str) -> str | None:
     done = _run(folder, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
-    return None if done.code else done.stdout.strip()
+    return None if done.code or name.startswith("^") else done.stdout.strip()
 
 
 def why_no_commit(folder: Path, name: str) -> str:

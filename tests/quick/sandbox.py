@@ -34,7 +34,9 @@ def _run_safefix(words, cwd, environment, outputs):
 class QuickSandbox(Sandbox):
     def __init__(self, base, registry_url):
         super().__init__(base, registry_url)
-        self.env.setdefault("NODE_OPTIONS", f"--require {json.dumps(str(Path(__file__).with_name('compile_cache.cjs')))}")
+        self.env.setdefault(
+            "NODE_OPTIONS", f"--require {json.dumps(str(Path(__file__).with_name('compile_cache.cjs')))}"
+        )
 
     def run(self, *argv, cwd=".", env=None, stdin=""):
         if argv[: len(SAFEFIX)] != SAFEFIX or stdin or not _CAN_FORK:

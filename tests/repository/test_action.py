@@ -84,7 +84,8 @@ def test_the_audit_step_annotates_summarises_and_changes_nothing(fresh_clone, tm
 
 def test_a_fix_that_leaves_advisories_is_a_success_and_one_that_fails_is_not(fresh_clone, registry, tmp_path):
     registry.advise("left", "*")
-    inputs = {"executable": safefix_script(tmp_path), "python": sys.executable, "mode": "fix", "directory": "web"}
+    inputs = {"executable": safefix_script(tmp_path), "python": sys.executable, "mode": "fix", "directory": "web/src"}
+    (fresh_clone.root / "web/src").mkdir()
     result, outputs = run_step("audit", fresh_clone.run, tmp_path, inputs | {"test": "true"})
     assert (result.code, outputs["changed"]) == (2, "false"), result
     for changed, files in (("true", "web/package-lock.json"), ("false", "")):

@@ -103,6 +103,9 @@ def test_an_earlier_report_serves_too(repo, tmp_path):
             ["gone"],
             None,
         )
+    repo.copy("web", "copy")
+    report = repo.expect(1, "audit", "--baseline", str(tmp_path / "all.json"))
+    assert all(each["new"] for each in report["findings"] if each["project"] == "copy")
 
 
 @pytest.mark.parametrize(
@@ -159,6 +162,12 @@ def test_projects_that_become_workspaces_and_projects_again_bring_nothing_new(re
     joined = repo.commit()
     repo.release_fix("one", "two")
     assert newness(repo.expect(0, "audit", "--baseline", apart)) == {"one": False, "two": False}
+    repo.project(".", workspaces=["a"])
+    repo.project("b", "two", dependencies={"two": "1.0.0"})
+    assert repo.expect(0, "audit", "--recursive", "--baseline", joined)["baseline"]["cleared"] == []
+    partly = repo.commit()
+    repo.git("checkout", "-q", joined)
+    repo.expect(0, "audit", "--baseline", partly)
     repo.git("checkout", "-q", apart)
     report = repo.expect(0, "audit", "--baseline", joined)
     assert (newness(report), report["baseline"]["cleared"]) == ({"one": False, "two": False}, [])
@@ -172,6 +181,29 @@ def test_an_advisory_that_enters_the_scope_is_new(repo):
     repo.release_fix("vul")
     repo.expect(0, "audit", "--baseline", "HEAD")
     repo.expect(1, "audit", "--baseline", "HEAD", "--omit", "dev")
+
+
+@pytest.mark.skipif(bool(why_no_workspaces()), reason=why_no_workspaces() or "")
+def test_what_only_a_deleted_excluded_workspace_needed_is_new(repo):
+    repo.publish("vul@1.0.0")
+    repo.write({"safefix.toml": 'exclude = ["desktop"]\n', "desktop/package.json": {"dependencies": {"vul": "1"}}})
+    repo.project(".", workspaces=["desktop"])
+    repo.commit()
+    shutil.rmtree(repo.root / "desktop")
+    repo.project(".", "vul")
+    repo.release_fix("vul")
+    repo.expect(1, "audit", "--baseline", "HEAD")
+
+
+@pytest.mark.parametrize("app", ["uv"], indirect=True)
+@pytest.mark.parametrize("rest", ["", "[project.optional-dependencies]\ngpu = []"])
+def test_what_leaves_an_extra_that_was_not_installed_is_new(app, registry, rest):  # noqa: F811
+    app.publish("safe@1.0.0", "vul@1.0.0")
+    app.install({"safe": "^1.0.0"}, '[project.optional-dependencies]\ngpu = ["vul"]')
+    Repository(app.sandbox, registry).commit()
+    app.install({"safe": "^1.0.0", "vul": "^1.0.0"}, rest)
+    app.advise("vul", "<2")
+    app.expect(1, "audit", "--baseline", "HEAD")
 
 
 def test_a_script_is_new_only_if_the_package_had_none(repo):

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from datetime import date
 
 import pytest
@@ -59,7 +60,8 @@ FILES = [
     ("safefix.toml", f"ignore = [\n  {OLD},  # why\n]\ncooldown = 1\n"),
     ("safefix.toml", "ignore = []\n"),
     ("safefix.toml", f"ignore = {OLD}\n"),
-    ("safefix.toml", '[ignore]\nid = "GHSA-old"\nreason = "r"\n'),
+    ("safefix.toml", '[ignore]  # one\nid = "GHSA-old"\n# why\nreason = """\nr\n# s"""\n'),
+    ("pyproject.toml", '[[tool.safefix.ignore]]\nid = "GHSA-old"\nreason = "r"\n\n# lint\n[tool.ruff]\nfix = true\n'),
     ("pyproject.toml", '[project]\nname = "a"\n\n[tool.safefix]\ncooldown = 1\n\n# lint\n[tool.ruff]\nfix = true\n'),
     ("pyproject.toml", "[tool]\nsafefix = { cooldown = 1 }\n"),
     ("pyproject.toml", "[tool]\nsafefix.cooldown = 1\n"),
@@ -77,7 +79,7 @@ SAVED = {
 def test_the_rest_of_the_file_is_kept(tmp_path, name, text, saved):
     (file := tmp_path / name).write_bytes(SAVED[saved](text))
     before = load_settings(tmp_path, {})
-    for reason, expires in (("first", date(2999, 1, 1)), ('a "b" \\ 日本', None)):
+    for reason, expires in (("first", None), ("second", date(2999, 1, 1)), ('a "b" \\ 日本', None)):
         assert record_ignore(tmp_path, Ignore(ID, reason, ("a", "b"), expires)).file == name
         after = load_settings(tmp_path, {})
         assert [(each.id, each.reason, each.expires) for each in after.ignores] == [
@@ -86,9 +88,15 @@ def test_the_rest_of_the_file_is_kept(tmp_path, name, text, saved):
         ]
     assert (after.cooldown, after.recorded) == (before.cooldown, before.recorded)
     written = file.read_bytes().decode("utf-16" if saved == "utf-16" else "utf-8-sig")
-    rest = iter(written.splitlines())
-    assert all(line in rest for line in text.splitlines() if "#" in line or "ruff" in line or "name" in line)
+    assert "# lint" not in text or "# lint\n[tool.ruff]" in written.replace("\r", "")
+    kept = re.compile(r"#[^\r\n]*|\[tool.ruff]|name[^\r\n]*")
+    assert kept.findall(written) == kept.findall(text)
     assert written.count("\r\n") == (written.count("\n") if saved == "windows" and "\n" in text else 0)
+
+
+def test_a_folder_of_projects_has_no_ignores_of_its_own(repo):
+    repo.write({"package.json": {"scripts": {}}, "web/package.json": {}, "web/package-lock.json": {}})
+    assert repo.expect(2, "ignore", ID, "--reason", "x")["error"].endswith("Name its folder after the id: web")
 
 
 def test_the_managers_own_lists_are_honoured_and_shown_with_their_source(app):  # noqa: F811
@@ -111,7 +119,7 @@ def test_the_managers_own_lists_are_honoured_and_shown_with_their_source(app):  
     assert ([each["package"] for each in report["findings"]], len(report["ignored"])) == (["c"], 2)
     assert f"GHSA-a in a: not reachable ({file}:3)" in app.text("audit")
     if app.manager == "pnpm":
-        app.sandbox.write({file: text + "  ignoreCves: [CVE-2020-1]\naudit:\n  ignore: [GHSA-c]\n"})
+        app.sandbox.write({file: text + "  ignoreCves: [CVE-2020-1]\naudit:\n  ignore: [GHSA-c, GHSA-*]\r"})
         report = app.expect(1, "audit")
         assert [each["package"] for each in report["ignored"]] == ["c"]
         assert "ignores CVE-2020-1, but these advisories come without CVE numbers" in report["warnings"][0]

@@ -45,9 +45,10 @@ def test_a_run_that_fails_still_names_them(repo):
     assert files_of(repo.expect(2, "audit")) == ["requirements.txt", "web/package-lock.json"]
 
 
-COUNTED = """a .github/actions/a examples/a e2e tests tests/e2e templates/a build/kept"""
+COUNTED = """a .github/actions/a examples/a e2e tests tests/e2e templates/a build/kept
+    apps/external fixtures-api tests/e2e/web"""
 NOT_COUNTED = """node_modules/a a/node_modules/b vendor/a third-party/a dist test/fixtures/a src/__fixtures__/a
-    test/cases/a testdata/a test-fixtures/a ignored/a a/tmp build/other env/lib/a"""
+    test/cases/a external/a testdata/a test-fixtures/a ignored/a a/tmp build/other env/lib/a"""
 
 
 @pytest.mark.parametrize("start", [".", "a"])
@@ -59,6 +60,18 @@ def test_ignored_vendored_and_fixture_folders_do_not_count(repo, start):
     repo.git("add", "--force", "build/kept")
     expected = COUNTED.split() if start == "." else ["."]
     assert sorted(take_inventory(repo.root / start).folders) == sorted(expected)
+
+
+def test_a_tracked_project_in_an_ignored_folder_counts_in_a_worktree_and_in_any_index(repo, tmp_path):
+    repo.write({"build/a/package.json": {}, "build/a/package-lock.json": {}})
+    repo.commit()
+    repo.write({".gitignore": "build\n"})
+    repo.commit()
+    repo.git("worktree", "add", "-q", str(tmp_path / "worktree"))
+    assert take_inventory(tmp_path.resolve() / "worktree").folders == ["build/a"]
+    for words in (["--split-index"], ["--no-split-index", "--index-version", "4"]):
+        repo.git("update-index", *words)
+        assert take_inventory(repo.root).folders == ["build/a"]
 
 
 def test_a_repository_that_ignores_the_folder_itself_hides_nothing_in_it(repo):

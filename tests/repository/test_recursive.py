@@ -111,9 +111,14 @@ def test_one_that_fails_hides_no_other(two):
 
 def test_a_project_that_cannot_be_read_is_never_clean_unless_it_is_excluded(repo):
     repo.project(".", "safe")
-    repo.write({"ml/poetry.lock": ""})
+    repo.write({"ml/a b/poetry.lock": ""})
     report = repo.expect(4, "audit", "--recursive")
-    assert repo.expect(0, "audit", "--recursive", *report["error"].split()[-2:])["warnings"] == []
+    assert repo.expect(0, "audit", "--recursive", *shlex.split(report["error"])[-2:])["warnings"] == []
+    repo.expect(2, "audit", "--recursive", "ml")
+    repo.commit()
+    repo.expect(0, "audit", "--recursive", "--baseline", "HEAD")
+    repo.write({"ml/a b/poetry.lock": "changed"})
+    repo.expect(4, "audit", "--recursive", "--baseline", "HEAD")
     repo.write({"safefix.toml": 'exclude = ["ml"]\n'})
     report = repo.expect(0, "audit", "--recursive")
     assert (report["warnings"], report["not_audited"][0]["reason"]) == ([], "excluded (safefix.toml:1)")
@@ -176,6 +181,10 @@ def test_a_workspace_is_named_from_the_top_or_within_its_project(two):
     for word in ("web", "mono/web"):
         report = two.expect(1, "audit", "--exclude", word, "--exclude", "server")
         assert (results(report), report["warnings"]) == ({"client": ("planned", 1), "mono": ("clean", 0)}, [])
+    two.copy("client", "web")
+    assert results(two.expect(1, "audit", "--exclude", "web"))["mono"] == ("planned", 1)
+    two.write({"safefix.toml": 'exclude = ["mono/web"]\n'})
+    assert results(two.expect(1, "audit"))["mono"] == ("clean", 0)
     assert "none of these projects" in two.expect(2, "audit", "--allow", "desktop")["error"]
 
 
@@ -200,8 +209,32 @@ def test_a_later_fix_of_one_project_is_not_undone_with_the_run(two):
     for folder in (".", "client"):
         two.expect(0, "audit", folder, "--yes")
     assert two.expect(0, "undo")["results"] == []
-    assert list(results(two.expect(0, "undo"))) == ["server"]
+    report = two.expect(0, "undo")
+    assert (list(results(report)), report["notes"][0].endswith("since: ./, client/.")) == (["server"], True)
     assert [two.locked(each, "vul") for each in (".", "client", "server")] == ["1.0.1", "1.0.2", "1.0.0"]
+
+
+def test_undo_passes_over_a_project_that_was_deleted(two):
+    two.commit()
+    two.expect(0, "audit", "--yes")
+    two.git("rm", "-rqf", "client")
+    assert list(results(two.expect(0, "undo"))) == ["server"]
+
+
+@pytest.mark.skipif(not shutil.which("pnpm") or bool(why_no_workspaces()), reason="needs pnpm and its links")
+def test_a_pnpm_project_below_a_workspace_that_it_is_not_part_of(repo):
+    pnpm = Pnpm(repo.sandbox)
+    repo.publish("vul@1.0.0")
+    repo.write({"package.json": {"name": "top"}, "pnpm-workspace.yaml": "packages: [libs/*]\n"})
+    repo.write({"site/package.json": {"name": "site", "dependencies": {"vul": "^1.0.0"}}})
+    pnpm.install("--lockfile-only")
+    pnpm("install", "--ignore-workspace", cwd="site")
+    pnpm.forget_metadata()
+    repo.release_fix("vul")
+    before = {path for path in repo.fingerprint() if not path.startswith("site/")}
+    repo.expect(0, "audit", "site", "--yes")
+    assert repo.version_at("site/node_modules/vul") == "1.0.1"
+    assert {path for path in repo.fingerprint() if not path.startswith("site/")} == before
 
 
 def test_a_record_that_came_with_the_clone_is_not_acted_on(two):

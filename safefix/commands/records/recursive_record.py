@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from safefix.commands.records import fields
 from safefix.commands.records.undo_record import run_of_undo_record
+from safefix.managers.kind import kinds
 from safefix.system.files import digest, write_atomically
 from safefix.system.journal import unfinished_phase
 from safefix.system.state import (
@@ -15,7 +16,6 @@ from safefix.system.state import (
     check_state_is_local,
     drop_empty_state_folder,
     dump_record,
-    inner_path,
     load_record,
     make_state_folder,
 )
@@ -27,6 +27,8 @@ _RECORD = f"{STATE_FOLDER}/recursive.json"
 class PendingUndo(NamedTuple):
     run_id: str
     folders: list[str]
+    overtaken: list[str]
+    """The run changed these too, but no longer made their last fix."""
 
 
 @contextmanager
@@ -41,7 +43,9 @@ def recording_run(top: Path, run_id: str, folders: Sequence[str]) -> Iterator[No
         yield
     finally:
         with suppress(OSError):
-            if not _changed(top, run_id, folders):
+            if changed := _changed(top, run_id, folders):
+                write_atomically(file, dump_record("recursive run", FORMAT, {**record, "changed": changed}))
+            else:
                 file.unlink() if earlier is None else write_atomically(file, earlier)
                 drop_empty_state_folder(top)
 
@@ -54,9 +58,12 @@ def pending_undo(top: Path) -> PendingUndo | None:
     check_state_is_local(top)
     record = load_record(file, "recursive run", FORMAT)
     with fields.reading(file):
-        run_id, folders = str(record["run"]), [inner_path(folder) for folder in fields.words(record["projects"])]
+        run_id, folders = str(record["run"]), fields.words(record["projects"])
+        were_changed = fields.words(record.get("changed", []))
         is_overtaken = _undo_digest(top) not in (None, record["earlier_undo"]) and run_of_undo_record(top) != run_id
-    return PendingUndo(run_id, changed) if (changed := _changed(top, run_id, folders)) and not is_overtaken else None
+    if is_overtaken or not (changed := _changed(top, run_id, folders)):
+        return None
+    return PendingUndo(run_id, changed, [folder for folder in were_changed if folder not in changed])
 
 
 def remove_if_undone(top: Path) -> None:
@@ -67,7 +74,9 @@ def remove_if_undone(top: Path) -> None:
 
 
 def _changed(top: Path, run_id: str, folders: Sequence[str]) -> list[str]:
+    # Deleting a project with git leaves its state behind.
     inside = (folder for folder in folders if (top / folder).resolve().is_relative_to(top))
+    inside = (each for each in inside if any((top / each / kind.manifests[0]).exists() for kind in kinds().values()))
     return [each for each in inside if unfinished_phase(top / each) or run_of_undo_record(top / each) == run_id]
 
 

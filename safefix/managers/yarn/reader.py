@@ -86,7 +86,7 @@ class YarnReader:
         """Yarn 1 has no such list, but a project can keep those of later versions beside it."""
         if (file := self.project.root / ".yarnrc.yml").is_file():
             data = read_bytes(file, file.name)
-            yield from listed_ignores(file.name, data, ("npmAuditIgnoreAdvisories",))
+            yield from listed_ignores(file.name, data, ("npmAuditIgnoreAdvisories",), patterns=True)
             yield from listed_ignores(file.name, data, ("npmAuditExcludePackages",), of_packages=True)
 
     def patched(self) -> Mapping[str, Source]:

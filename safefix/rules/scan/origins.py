@@ -18,11 +18,13 @@ _RECORDS = """log logs chats transcripts conversations sessions archive archived
     history changelog changelogs changelog.d .changeset release_notes releases news reports postmortems incidents
     retros retrospectives journal devlog meetings minutes versioned_docs .specstory .history issue_template"""
 _SILENT_FOLDERS = frozenset(" ".join((_OTHERS_CODE, _GENERATED, _TESTS, _LESSONS, _RECORDS)).split())
-_NO_PROJECTS = frozenset(f"{_OTHERS_CODE} {_GENERATED}".split())
-_FIXTURES = re.compile(r"(?:^|_)(?:fixtures?|testdata|test_data|mocks|snapshots)(?:_|$)")
-# A suite of tests can be a project of its own, and what lies deeper is its input.
+# An app can have one of these names, so only what lies below such a folder is taken for another's code or for output.
+_AMBIGUOUS = frozenset({"external", "extern", "pods", "target", "coverage", "generated"})
+_NO_PROJECTS = frozenset(f"{_OTHERS_CODE} {_GENERATED}".split()) - _AMBIGUOUS
+_FIXTURES = re.compile(r"(?:\w*_)?(?:fixtures?|testdata|test_data)_*|__(?:mocks|snapshots)__")
+# A suite of tests can be a project of its own, and what else lies below it is its input.
 _TEST_INPUT = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|spec)/(?!(?:e2e|end_to_end|integration|playwright|cypress|smoke|requirements)$)"
+    r"(?:^|/)(?:tests?|__tests__|spec)/(?!(?:e2e|end_to_end|playwright|cypress)(?:/|$)|(?:integration|smoke|requirements)$)"
 )
 _SILENT_FILE = re.compile(
     r"^(?:test_.*|conftest|tests?)\.(?:py|rs|sh|[jt]s)$|[._](?:test|spec|cy|stories|min|bundle|chunk|generated)\.\w+$"
@@ -69,8 +71,8 @@ def is_silent_folder(name: str) -> bool:
 def holds_no_project(folder: str) -> bool:
     """Whether a lockfile in or below it would be of vendored code, of a build's output, or a test's fixture."""
     plain = folder.lower().replace("-", "_")
-    name = plain.rpartition("/")[2]
-    return name in _NO_PROJECTS or bool(_FIXTURES.search(name) or _TEST_INPUT.search(plain))
+    *_, parent, name = f"/{plain}".split("/")
+    return name in _NO_PROJECTS or parent in _AMBIGUOUS or bool(_FIXTURES.fullmatch(name) or _TEST_INPUT.search(plain))
 
 
 def is_silent_file(name: str) -> bool:

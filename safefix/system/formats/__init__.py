@@ -1,5 +1,6 @@
 """One module for each file format: load it, find the line of a value, and edit it in place."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from importlib import import_module
@@ -38,7 +39,7 @@ def cite(files: Files, file: str, place: KeyPath) -> Source:
 @lru_cache(maxsize=32)
 def _lines(file: str, data: bytes) -> tuple[list[str], dict[KeyPath, int]]:
     text = decode(data)
-    return text.split("\n"), format_of(file).value_lines(text)
+    return re.split("\r\n?|\n", text), format_of(file).value_lines(text)
 
 
 def edited(file: str, data: bytes, values: Mapping[KeyPath, str]) -> bytes:

@@ -85,31 +85,57 @@ def with_item(text: str, path: KeyPath, item: str) -> str:
 
 
 def with_table(text: str, path: KeyPath, index: int | None, fields: Mapping[str, Any]) -> str:
-    """The text with a table added to a list of tables, or with these fields in the one at `index`."""
+    """The text with a table added to a list of tables, or with these fields in the one at `index`.
+
+    tomlkit would put new lines after the comment that introduces the next table, so they are placed by hand.
+    """
     import tomlkit
     from tomlkit import items
 
-    holder = document = parse_layout(text)
+    document = parse_layout(text)
     *parents, key = path
-    for parent in parents:
-        holder = holder[parent]
-    tables = holder.get(key)
+    holder = reduce(getitem, parents, document)
+    tables, header = holder.get(key), f"[[{'.'.join(map(str, path))}]]\n"
     if index is not None:
-        table = tables[index] if isinstance(tables, list) else tables
+        table, place = (tables[index], (*path, index)) if isinstance(tables, list) else (tables, path)
         for name in table.keys() - fields.keys():
             del table[name]
-        table.update({name: value for name, value in fields.items() if table.get(name) != value})
-        return str(document.as_string())
-    if isinstance(tables, items.AoT) or (tables is None and not isinstance(holder, items.InlineTable)):
-        # At the end of the file, where it cannot come between another table and its comment.
-        lines = [f"[[{'.'.join(map(str, path))}]]\n", tomlkit.dumps(fields)]
-        return "".join([text, "\n" * (bool(text.strip()) + (text[-1:] not in ("", "\n"))), *lines])
-    (added := tomlkit.inline_table()).update(fields)
+        added = {} if isinstance(table, items.InlineTable) else {k: v for k, v in fields.items() if k not in table}
+        table.update({name: value for name, value in fields.items() if table.get(name) != value and name not in added})
+        return _after(document.as_string(), place, tomlkit.dumps(added)) if added else str(document.as_string())
+    if tables is None and not isinstance(holder, items.InlineTable):
+        return _after(text, (), f"\n{header}{tomlkit.dumps(fields)}")
+    if isinstance(tables, items.Table):
+        lines, at = text.split("\n"), value_lines(text)[path] - 1
+        lines[at] = re.sub(r"^(\s*)(\[.*?\])", r"\1[\2]", lines[at])
+        text = "\n".join(lines) if "[[" in lines[at] else text
+    if isinstance(reduce(getitem, path[:-1], parse_layout(text)).get(key), items.AoT):
+        return _after(text, path, f"\n{header}{tomlkit.dumps(fields)}")
+    (inline := tomlkit.inline_table()).update(fields)
     if isinstance(tables, list):
-        tables.append(added)
+        tables.append(inline)
     else:
         holder[key] = [*([tables.unwrap()] if tables else []), dict(fields)]
     return str(document.as_string())
+
+
+def _after(text: str, path: KeyPath, addition: str) -> str:
+    """The text with lines added after all that lies at a path, and before the comments on what follows."""
+    lines, places = text.removesuffix("\n").split("\n"), value_lines(text) if path else {}
+    last = max((line for place, line in places.items() if place[: len(path)] == path), default=len(lines))
+    end = min((line - 1 for line in places.values() if line > last), default=len(lines))
+    while end > last and lines[end - 1].strip()[:1] in ("", "#") and _is_whole(lines[: end - 1]):
+        end -= 1
+    return "".join(f"{line}\n" for line in (*lines[:end], addition.removesuffix("\n"), *lines[end:]))
+
+
+def _is_whole(lines: list[str]) -> bool:
+    """Not if they end inside a string, where a line can look like a comment."""
+    try:
+        tomli.loads("\n".join([*lines, ""]))
+    except ValueError:
+        return False
+    return True
 
 
 def parse_layout(text: str) -> Any:
