@@ -16,6 +16,7 @@ from safefix.model.errors import Exit
 from safefix.model.estimate import Estimate, merge_estimates
 from safefix.model.project import ROOT
 from safefix.model.report import Report, Status
+from safefix.model.rule import RuleSet
 from safefix.model.settings import Settings
 from safefix.model.upgrade import Upgrade
 from safefix.model.verdict import Refusal
@@ -70,11 +71,11 @@ class Batch:
     def ask(self, *, may_choose: bool = False) -> bool:
         """Whether there is something to apply, which fits the budget and which the user has agreed to."""
         approve = self._job.approve
-        if approve is None or not self._offers() or self._over_budget():
+        if approve is None or not self._offers() or self._refusals():
             return False
         report = self.report()
         is_approved = approve(report, self if may_choose and report.plan and report.plan.upgrades else None)
-        return is_approved and bool(self._offers()) and not self._over_budget()
+        return is_approved and bool(self._offers()) and not self._refusals()
 
     def apply(self) -> None:
         waiting = [(member, member.offer) for member in self._members if member.offer and member.offer.has_changes]
@@ -119,7 +120,7 @@ class Batch:
         unmatched = [member.report.unmatched for member in self._members if member.report.audited_files]
         everywhere = [text for key, text in (unmatched or [{}])[0].items() if all(key in each for each in unmatched)]
         whole = replace(whole, warnings=(*whole.warnings, *everywhere))
-        refusals = self._over_budget()
+        refusals = self._refusals()
         if refusals and self._job.only_compares and not any(each.exit_code for each in members):
             whole = replace(
                 whole, warnings=(*whole.warnings, *(f"A fix would be refused: {r.message}" for r in refusals))
@@ -136,7 +137,7 @@ class Batch:
     def _offers(self) -> Sequence[Offer]:
         return [member.offer for member in self._members if member.offer and member.offer.has_changes]
 
-    def _over_budget(self) -> list[Refusal]:
+    def _refusals(self) -> list[Refusal]:
         """The top folder's own limits hold for the sum. Where it sets none, the projects' do."""
         if not (costs := [member.cost for member in self._members if member.cost]):
             return []
@@ -149,4 +150,7 @@ class Batch:
                 replace(u, min_free_bytes=max(u.min_free_bytes, f)) for u, f in zip(cost.usages, floors, strict=True)
             )
             cost = replace(cost, usages=tuple(usages))
-        return judge(Budget(cost, settings), invocation=self._job.invocation)
+        # In a folder that is no project, a ban can only be meant for all.
+        is_project = any(member.folder == ROOT for member in self._members) or self.whole.command == "undo"
+        rules = RuleSet(() if is_project else settings.rules)
+        return judge(rules, Budget(cost, settings), invocation=self._job.invocation)

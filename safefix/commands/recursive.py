@@ -70,7 +70,9 @@ def _failed(member: Member, audited: set[str]) -> list[NotAudited]:
 
 def _unused_settings(members: list[Member], settings: Settings) -> list[str]:
     ignores = (each for each in settings.ignores if each.source and each.source.file == SETTINGS_FILE)
-    unused = sorted(settings.from_project.keys() - {"min-free", "max-download"} | {"ignore" for _ in ignores})
+    unused = sorted(
+        settings.from_project.keys() - {"min-free", "max-download", "forbid-fix"} | {"ignore" for _ in ignores}
+    )
     if not unused or any(member.folder == ROOT for member in members):
         return []
     return [f"Each project has its own settings, so these of the top folder are not used: {listed(unused, 8)}."]

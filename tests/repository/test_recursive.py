@@ -161,6 +161,8 @@ def test_the_budget_is_for_the_sum_and_a_shared_download_counts_once(repo):
     assert repo.shown("patch", "audit", "--max-download", "150kB") == ""
     repo.write({"safefix.toml": 'min-free = "100%"\n'})
     assert {each["code"] for each in repo.expect(3, "audit", "--yes")["refusals"]} == {"low-disk"}
+    repo.write({"safefix.toml": "forbid-fix = true\n"})
+    assert [each["code"] for each in repo.expect(3, "audit", "--yes")["refusals"]] == ["fix-forbidden"]
 
 
 def test_each_suggested_command_works_from_where_the_run_began(repo):

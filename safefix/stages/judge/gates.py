@@ -7,6 +7,7 @@ from safefix.model.invocation import Invocation
 from safefix.model.project_state import ProjectState
 from safefix.model.proposal import Intent, Proposal
 from safefix.model.reach import Reach
+from safefix.model.rule import RuleSet
 from safefix.model.verdict import Refusal, RefusalCode
 from safefix.stages.judge.limits import Budget, PlanningBudget, judge_limits, judge_room_to_plan
 from safefix.stages.judge.machine import ChangedFiles, Preflight, judge_changed, judge_preflight
@@ -20,7 +21,7 @@ from safefix.stages.judge.rules import (
 )
 from safefix.stages.judge.scope import judge_layout, judge_left_alone, judge_scope
 
-Subject = ProjectState | Reach | PlanningBudget | Proposal | Budget | Preflight | ChangedFiles
+Subject = RuleSet | ProjectState | Reach | PlanningBudget | Proposal | Budget | Preflight | ChangedFiles
 SCOPE_CODES = (RefusalCode.EXCLUDED_WORKSPACE, RefusalCode.UNINSTALLED_WORKSPACE, RefusalCode.PRUNES_INSTALLED)
 
 
@@ -31,6 +32,8 @@ def judge(*subjects: Subject, invocation: Invocation | None = None) -> list[Refu
 
 def _gates(subject: Subject, invocation: Invocation) -> Iterable[Refusal]:
     match subject:
+        case RuleSet():
+            return judge_ban(subject)
         case ProjectState():
             return judge_layout(subject)
         case Reach(state=state, command=command):
