@@ -31,7 +31,7 @@ def test_the_public_names():
     assert " ".join(parameters) == "path timeout min_free audit_level omit advisories exclude manager fail_on"
     assert inspect.signature(safefix.doctor).return_annotation is safefix.Diagnosis
     fields = [" ".join(field.name for field in dataclasses.fields(each)) for each in (safefix.Check, safefix.Diagnosis)]
-    assert fields == ["id status message remedy subject source manager", "checks projects rules findings"]
+    assert fields == ["id status message remedy subject source manager", "checks projects rules findings not_audited"]
     assert not hasattr(safefix, "surgeon")
 
 
