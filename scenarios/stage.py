@@ -130,9 +130,9 @@ def obstacle(story: Story) -> str | None:
 
 
 @contextmanager
-def staged(story: Story, folder: Path) -> Iterator[Stage]:
+def staged(story: Story, folder: Path, make_sandbox: type[Sandbox] = Sandbox) -> Iterator[Stage]:
     with Registry() as public, Registry(token=_TOKEN) as private:
-        sandbox = Sandbox(folder, public.url)
+        sandbox = make_sandbox(folder, public.url)
         with uv_project(sandbox) if story.program == "uv" else nullcontext() as python:
             stage = Stage(story, sandbox, public, private, python)
             stage.set_up()

@@ -10,6 +10,7 @@ import pytest
 
 from scenarios.stage import obstacle, staged
 from scenarios.story import load_stories
+from tests.quick.sandbox import QuickSandbox
 from tests.recorded.records import Record, why_no_records
 
 STORIES = load_stories()
@@ -25,7 +26,7 @@ def test_story(name, tmp_path):
     if reason := obstacle(STORIES[name]):
         pytest.skip(reason)
     schema = json.loads(files("safefix.report").joinpath("report.schema.json").read_bytes())
-    with staged(STORIES[name], tmp_path) as stage:
+    with staged(STORIES[name], tmp_path, QuickSandbox) as stage:
         record = Record(name, stage.sandbox)
         for step in stage.story.steps:
             outcome = stage.play(step)

@@ -1,4 +1,4 @@
-"""A sandbox that starts safefix, npm and pnpm sooner. The scenarios and the benchmarks start them as a user does."""
+"""A sandbox that starts safefix, npm and pnpm sooner. `python -m scenarios` starts them as a user does."""
 
 import json
 import multiprocessing

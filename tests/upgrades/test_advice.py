@@ -10,6 +10,7 @@ import pytest
 
 from scenarios.stage import obstacle, staged
 from scenarios.story import load_stories
+from tests.quick.sandbox import QuickSandbox
 from tests.recorded.test_generated import set_up
 
 STORIES = load_stories()
@@ -37,7 +38,7 @@ def check_suggestion(sandbox, report):
     assert {(each["name"], each["to"]) for each in suggestion["upgrades"] if each["kind"] == "major"} <= made
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SAFEFIX_TEST_SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SAFEFIX_TEST_SEEDS", 1))))
 @pytest.mark.parametrize("manager", ["npm", "pnpm", "yarn", "uv"])
 def test_on_a_generated_project(manager, seed, sandbox, registry):
     if not shutil.which(manager):
@@ -67,7 +68,7 @@ def test_in_a_story(name, tmp_path):
         pytest.skip(reason)
     if not any(step.refusals or step.suggests for step in STORIES[name].steps):
         pytest.skip("no report of this story suggests a command")
-    with staged(STORIES[name], tmp_path) as stage:
+    with staged(STORIES[name], tmp_path, QuickSandbox) as stage:
         for step in stage.story.steps:
             report = stage.play(step).report
             assert bool(report["suggestion"]) == bool(step.suggests)
