@@ -94,6 +94,7 @@ def test_a_move_with_which_the_manager_loses_a_dependency_is_left_out(world, tmp
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the stand-in for npm is a script")
+@pytest.mark.slow
 def test_a_loss_that_comes_with_any_move_is_blamed_on_none(world, tmp_path):
     names = [f"vul{number}" for number in range(4)]
     for name in ("needed", "fresh", *names):

@@ -181,7 +181,7 @@ def test_the_scope_of_a_command(world, line, workspaces, omit):
     assert (command.scope.workspaces, command.scope.omit, command.unknown) == (workspaces, omit, ())
 
 
-@pytest.mark.parametrize("seed", range(6, 6 + int(os.environ.get("SAFEFIX_TEST_SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(6, 6 + int(os.environ.get("SAFEFIX_TEST_SEEDS", 4))))
 def test_the_installed_set_is_what_npm_installs(world, seed):
     chance = random.Random(seed)
     names, members = [f"p{index}" for index in range(12)], ["a", "b", "b/inner", "c"]

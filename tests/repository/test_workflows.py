@@ -86,6 +86,7 @@ def test_a_pull_request_gets_one_comment_and_fails_only_for_what_it_brings(backl
 
 
 @needs_jq
+@pytest.mark.slow
 def test_the_weekly_fix_opens_one_pull_request_and_updates_it(repo, tmp_path):
     test = (
         "node -e \"require('fs').writeFileSync('left-by-tests', ''); process.exit(+/1.0.1/.test(require('breaks')))\""

@@ -38,8 +38,9 @@ def check_suggestion(sandbox, report):
     assert {(each["name"], each["to"]) for each in suggestion["upgrades"] if each["kind"] == "major"} <= made
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SAFEFIX_TEST_SEEDS", 1))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SAFEFIX_TEST_SEEDS", 2))))
 @pytest.mark.parametrize("manager", ["npm", "pnpm", "yarn", "uv"])
+@pytest.mark.slow
 def test_on_a_generated_project(manager, seed, sandbox, registry):
     if not shutil.which(manager):
         pytest.skip(f"{manager} is not on PATH")
@@ -63,6 +64,7 @@ def test_on_a_generated_project(manager, seed, sandbox, registry):
 
 
 @pytest.mark.parametrize("name", STORIES)
+@pytest.mark.slow
 def test_in_a_story(name, tmp_path):
     if reason := obstacle(STORIES[name]):
         pytest.skip(reason)

@@ -85,6 +85,7 @@ def test_majors_are_tried_downwards_until_one_passes(npm_app):
     assert app.loaded() == {"lib@2.0.0"}
 
 
+@pytest.mark.slow
 def test_copies_on_two_majors_are_tested_apart_and_an_earlier_patch_is_tried(npm_app):
     app = npm_app
     app.publish("vul@1.0.0", "vul@2.0.0")
@@ -174,6 +175,7 @@ def test_tests_that_fail_already_change_nothing(npm_app):
     assert without_log(app.fingerprint()) == before
 
 
+@pytest.mark.slow
 def test_a_hang_is_a_failure_and_with_no_upgrade_left_nothing_changes(npm_app):
     app = npm_app
     app.behind("a")
@@ -186,6 +188,7 @@ def test_a_hang_is_a_failure_and_with_no_upgrade_left_nothing_changes(npm_app):
     assert not (app.root / ".safefix").exists()
 
 
+@pytest.mark.slow
 def test_an_install_script_that_fails_counts_against_its_upgrade(npm_app):
     app = npm_app
     app.behind("a", "b")
@@ -206,6 +209,7 @@ def test_a_lower_version_with_a_risk_that_was_not_shown_is_not_taken(npm_app):
     assert app.runs() == [{"lib@1.0.0"}, {"lib@2.0.0"}]
 
 
+@pytest.mark.slow
 def test_tests_that_pass_only_once_are_not_taken_for_failing_upgrades(npm_app):
     app = npm_app
     app.behind("a", "b", "c", "d")
