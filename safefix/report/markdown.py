@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from safefix.model.report import Report
+from safefix.model.report import Report, Status
 from safefix.model.rule import RuleKind
 from safefix.model.units import counted, listed
 from safefix.model.upgrade import Upgrade
@@ -222,7 +222,8 @@ def _failed(report: Report) -> Iterator[Block]:
 
 def _cost(report: Report) -> Iterator[Block]:
     estimate = shown_estimate(report)
-    if estimate is None:
+    # A fix of the lockfile alone costs nothing here, which a reviewer would take for the cost of installing it.
+    if estimate is None or (report.status is Status.APPLIED and not any(each.installed for each in report.projects)):
         return
     yield [f"**{wording.cost(estimate)}**" + (f". {wording.HYPOTHETICAL}" if estimate.hypothetical else "")]
     # Where a script's download goes differs from one machine to the next.

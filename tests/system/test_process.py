@@ -119,3 +119,11 @@ def test_a_program_is_never_taken_from_the_current_folder(tmp_path, monkeypatch)
     planted.touch(0o755)
     assert process.find_program("npm", os.pathsep.join(["", ".", str(tmp_path / "absent")])) is None
     assert process.find_program("npm", str(tmp_path)) == str(planted)
+
+
+def test_bytes_pass_unchanged_through_files(tmp_path):
+    (tmp_path / "in").write_bytes(data := bytes(range(256)) * 1000)
+    copy = "import shutil, sys; shutil.copyfileobj(sys.stdin.buffer, sys.stdout.buffer)"
+    with (tmp_path / "in").open("rb") as stdin, (tmp_path / "out").open("wb") as stdout:
+        process.run([sys.executable, "-c", copy], cwd=tmp_path, timeout=60, files=process.Redirect(stdin, stdout))
+    assert (tmp_path / "out").read_bytes() == data
