@@ -90,17 +90,9 @@ def _weighed(
         download, disk = (size.download_bytes, size.disk_bytes) if size else (0, 0)
         for script in (each for each in weights.script_downloads if each.package == str(release)):
             download, disk = download + script.download_bytes, disk + script.tree_bytes
-        through = next((each.name for each in _path_to(graph, parents, keys[0]) if not each.is_local), "")
+        through = next((each.name for each in graph.path_to(parents, keys[0]) if not each.is_local), "")
         rows.append(Weighed(release, 0 if release in kept else download, disk * len(keys), through.partition("[")[0]))
     return tuple(sorted(rows, key=lambda row: (-row.disk_bytes, row.release)))
-
-
-def _path_to(graph: Graph, parents: Mapping[str, str | None], key: str) -> list[Package]:
-    """From a workspace down to the package."""
-    path = [graph.packages[key]]
-    while parent := parents.get(path[0].key):
-        path.insert(0, graph.packages[parent])
-    return [package for package in path if package.origin is not Origin.LINK]
 
 
 def _new_scripts(
@@ -141,7 +133,7 @@ def _excluded_needs(state: ProjectState, old: EarlierInstall, sizes: Mapping[Rel
         below = graph.reachable(alone) if graph.starts.get(folder) in parents else {}
         groups: dict[tuple[str, str], set[Release]] = {}
         for key in (key for key in fresh if key in below or graph.packages[key].name in names):
-            path = _path_to(graph, parents, key)
+            path = graph.path_to(parents, key)
             wanted = [each for each in path if folders.get(each.name) in state.scope.workspaces]
             if wanted and wanted[-1] is not path[-1]:
                 group = groups.setdefault((folders[wanted[-1].name], path[path.index(wanted[-1]) + 1].name), set())

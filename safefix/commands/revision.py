@@ -40,6 +40,15 @@ class Revision:
         names = self._lockfiles.union(*((*kind.manifests, *kind.settings) for kind in kinds().values()))
         return [path for path in self._paths if posixpath.basename(path) in names or path.endswith(".patch")]
 
+    @cached_property
+    def _locked(self) -> frozenset[Path]:
+        return frozenset(Path(path) for path in self._known_paths if posixpath.basename(path) in self._lockfiles)
+
+    @cached_property
+    def _gone(self) -> frozenset[Path]:
+        """The folders of the revision's lockfiles that no longer exist."""
+        return frozenset(path.parent for path in self._locked if not os.path.lexists(self._top / path))
+
     def has_already(self, folder: Path, file: str) -> bool:
         present = folder.resolve() / file
         if (path := present.relative_to(self._top).as_posix()) not in self._paths:
@@ -72,8 +81,7 @@ class Revision:
         if not project.root.is_relative_to(self._top):
             raise InputError("the project lies outside the git repository")
         home = project.root.relative_to(self._top)
-        locked = {Path(path) for path in self._known_paths if posixpath.basename(path) in self._lockfiles}
-        above = (parent for parent in home.parents if any(parent / name in locked for name in self._lockfiles))
+        above = (parent for parent in home.parents if any(parent / name in self._locked for name in self._lockfiles))
         covered: set[Path] = set()
         for root in (home, *above):
             old, folder = self._project_in(scratch, root, manager, audit), home.relative_to(root).as_posix()
@@ -82,8 +90,7 @@ class Revision:
                 covered = {root / each for each in old.folders}
                 break
         workspaces = {home / folder for folder in project.folders} - covered
-        gone = {path.parent for path in locked if not os.path.lexists(self._top / path)}
-        for root in sorted(gone & workspaces if covered else gone):
+        for root in sorted(self._gone & workspaces if covered else self._gone):
             old = self._project_in(scratch, root, manager, audit)
             if old and (root in workspaces or _is_renamed(old, project)):
                 yield self._install(old, manager, audit)

@@ -113,7 +113,7 @@ def _applied(report: Report) -> str:
 
 
 def _unapplied(report: Report) -> str:
-    has_changes = report.plan is not None and not report.plan.is_empty
+    has_changes = report.has_changes
     if not report.audited:
         return "The advisories were not checked. Nothing was changed."
     if report.comparison:
