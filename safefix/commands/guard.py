@@ -37,6 +37,7 @@ class Objection:
     """The excluded or absent workspaces that it would install."""
     scoped: str
     """An install for the project's root that keeps to the scope. Empty if there is none."""
+    has_scoped_install: bool
 
 
 class Judgement(NamedTuple):
@@ -83,7 +84,10 @@ def _judge(project_root: ProjectRoot, manager: Manager, command: Command) -> Jud
     if not refusals:
         return Judgement(None, state.rules.skipped)
     scoped = _scoped(manager, state, command, select) if command.action is not Action.FIX else ""
-    return Judgement(Objection(manager.project, command, tuple(refusals), unwanted, scoped), state.rules.skipped)
+    return Judgement(
+        Objection(manager.project, command, tuple(refusals), unwanted, scoped, manager.kind.has_scoped_install),
+        state.rules.skipped,
+    )
 
 
 def _refusals(state: ProjectState, command: Command, select: Select) -> tuple[list[Refusal], tuple[str, ...]]:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from safefix.commands.doctor.remedies import quoted_folder
 from safefix.commands.guard import Objection
 from safefix.hosts.launcher import safefix_argv, shell_line
-from safefix.managers.kind import kinds
 from safefix.model.command import Action
 from safefix.model.verdict import RefusalCode
 from safefix.report.sanitize import clipped, plain
@@ -50,7 +49,7 @@ def _alternatives(objection: Objection) -> Iterator[str]:
         yield f"Run `{safefix} run -C {root} --yes -- {objection.scoped}` in its place."
     elif objection.scoped:
         yield f"Run `cd {root} && {objection.scoped}` in its place. `{safefix} rules {root}` shows the rules."
-    elif not kinds()[project.manager].has_scoped_install:
+    elif not objection.has_scoped_install:
         yield f"{project.manager} installs every workspace at once. For a fix, run `{safefix} audit {root}`."
     else:
         yield f"Name the workspace that it is for, in an install. `{safefix} rules {root}` shows the rules."

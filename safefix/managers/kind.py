@@ -104,6 +104,8 @@ class Kind:
     """Whether the project names this manager as its own."""
     generic_fix: tuple[str, ...] = ()
     """The command that people would type without reading the project's docs. Empty if safefix cannot fix with it."""
+    installs_into: tuple[str, ...] = ()
+    """The names of what an install writes in a project, besides the ecosystem's tree."""
     is_default: bool = False
     """Whether it stands for its ecosystem where nothing points to a manager."""
     has_scoped_install: bool = True
@@ -155,7 +157,7 @@ def managed_names() -> "ManagedNames":
     return ManagedNames(
         {name for kind in known for name in kind.manifests},
         {name for kind in known for name in kind.lockfiles},
-        {kind.ecosystem.tree for kind in known},
+        {name for kind in known for name in (kind.ecosystem.tree, *kind.installs_into)},
         lambda path, before: any(kind.is_temporary(path, before) for kind in known),
     )
 

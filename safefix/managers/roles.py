@@ -148,6 +148,8 @@ class Manager:
     planner: Callable[[Path], Planner]
     installer: Callable[[Path], Installer]
     """Like the planner, it takes a scratch folder."""
+    own_kind: Kind | None = None
+    """For a version of a manager whose facts are not those in the table."""
 
     @property
     def project(self) -> Project:
@@ -155,4 +157,4 @@ class Manager:
 
     @property
     def kind(self) -> Kind:
-        return kinds()[self.project.manager]
+        return self.own_kind or kinds()[self.project.manager]

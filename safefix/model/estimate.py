@@ -156,6 +156,10 @@ class Demand:
     upper_bytes: int
     inodes: int
 
+    def plus(self, size: int) -> "Demand":
+        net, peak, upper = self.net_bytes + size, self.peak_bytes + size, self.upper_bytes + size
+        return replace(self, net_bytes=net, peak_bytes=peak, upper_bytes=upper)
+
 
 @dataclass(frozen=True)
 class Cost:

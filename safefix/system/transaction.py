@@ -22,7 +22,10 @@ class Footprint:
     """What an install may touch in one installed tree. Paths are relative to the project, or absolute outside it."""
 
     home: str
-    """The tree's top folder, such as `node_modules`. If it is absent, a rollback removes it whole."""
+    """The tree's top folder, such as `node_modules`. If it is absent, a rollback removes it whole.
+
+    `ROOT` for single files in the project's own folder.
+    """
     linked: Collection[str] = ()
     """Files and folders that are only ever replaced or removed, so that hard links preserve them."""
     copied: Collection[str] = ()
@@ -139,7 +142,7 @@ class Transaction:
     def _store_for(self, home: str) -> str:
         """A backup must come back by a rename, so it lies in the tree itself if that is on another mount."""
         folder = self.root / home
-        if folder.resolve().is_relative_to(self.root.resolve()) and _can_link_from(folder, self.root):
+        if home == ROOT or (folder.resolve().is_relative_to(self.root.resolve()) and _can_link_from(folder, self.root)):
             return snapshot.MAIN_STORE
         return f"{home}/{snapshot.HOME_STORE}"
 

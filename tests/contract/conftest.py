@@ -5,13 +5,17 @@ Where Node's managers cannot link workspaces, the project is `web` alone.
 
 import json
 import os
-import shutil
 import subprocess
 import time
 from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
+from scenarios.berry import Berry
+from scenarios.bun import Bun
+from scenarios.managers import why_missing
 from scenarios.pnpm import Pnpm
 from scenarios.sandbox import SAFEFIX, why_no_workspaces
 from scenarios.uv_project import pyproject, uv_project
@@ -148,6 +152,76 @@ class YarnCase(NodeCase):
         Yarn(self.sandbox).install()
 
 
+class BerryCase(NodeCase):
+    lockfile, install_everything, linker = "yarn.lock", ("yarn", "install"), "node-modules"
+
+    def add_to_web(self, name):
+        yarn = Berry(self.sandbox)
+        yarn(*(("workspace", "web") if self.has_desktop else ()), "add", name, "--mode=update-lockfile")
+        yarn("workspaces", "focus", "web")
+
+    def install_web(self):
+        self.folders = {"vul": "node_modules/vul", "heavy": "node_modules/heavy"}
+        self.sandbox.write({"package.json": {"name": "app", "workspaces": ["web", "desktop"]}})
+        (yarn := Berry(self.sandbox)).configure(self.linker, "enableGlobalCache: false\n")
+        yarn.lock()
+        yarn("workspaces", "focus", "web")
+
+    def install_alone(self, manifest):
+        self.sandbox.write({"package.json": manifest})
+        (yarn := Berry(self.sandbox)).configure(self.linker, "enableGlobalCache: false\n")
+        yarn.install()
+
+
+class PnpCase(BerryCase):
+    """Packages stay in their zips."""
+
+    linker = "pnp"
+
+    def installed(self):
+        script = "try { console.log(require(process.argv[1] + '/package.json').version) } catch {}"
+        loader = ("node", "--require", str(self.sandbox.root / ".pnp.cjs"), "--eval", script)
+        places = {name: ("desktop" if name == "heavy" else "web") if self.has_desktop else "." for name in self.folders}
+        found = {name: self.sandbox.run(*loader, name, cwd=at).stdout.strip() for name, at in places.items()}
+        return {name: version for name, version in found.items() if version}
+
+    def file_of_vul(self):
+        return next((self.sandbox.root / ".yarn/cache").glob("vul-npm-1.0.0-*.zip"))
+
+    def new_file_of_vul(self):
+        return AnyOf(self.sandbox.root / ".yarn/cache", "vul-npm-1.0.1-*.zip")
+
+
+class AnyOf(NamedTuple):
+    folder: Path
+    pattern: str
+
+    def exists(self):
+        return any(self.folder.glob(self.pattern))
+
+
+class BunCase(NodeCase):
+    lockfile, install_everything, linker = "bun.lock", ("bun", "audit", "fix"), "hoisted"
+
+    def add_to_web(self, name):
+        Bun(self.sandbox)("add", name, "--lockfile-only", cwd="web" if self.has_desktop else ".")
+        Bun(self.sandbox).install(*(("--filter", "web") if self.has_desktop else ()))
+
+    def install_web(self):
+        homes = ("web/", "desktop/") if self.linker == "isolated" else ("", "")
+        self.folders = {"vul": f"{homes[0]}node_modules/vul", "heavy": f"{homes[1]}node_modules/heavy"}
+        self.install_alone({"name": "app", "workspaces": ["web", "desktop"]}, "--filter", "web")
+
+    def install_alone(self, manifest, *words):
+        self.sandbox.write({"bunfig.toml": f'[install]\nlinker = "{self.linker}"\n'})
+        self.sandbox.write({"package.json": manifest | {"trustedDependencies": ["vul"]}})
+        Bun(self.sandbox).install(*words)
+
+
+class IsolatedBunCase(BunCase):
+    linker = "isolated"
+
+
 class UvCase(Case):
     lockfile, install_everything = "uv.lock", ("uv", "sync", "--all-packages")
 
@@ -182,15 +256,19 @@ class UvCase(Case):
         return self.project.site() / "vul/part0.txt"
 
 
-@pytest.fixture(params=["npm", "pnpm", "yarn", "uv"])
+NODE_CASES = {"npm": NpmCase, "pnpm": PnpmCase, "yarn": YarnCase, "berry": BerryCase, "berry-pnp": PnpCase}
+NODE_CASES |= {"bun": BunCase, "bun-isolated": IsolatedBunCase}
+
+
+@pytest.fixture(params=[*NODE_CASES, "uv"])
 def make_case(request, sandbox, registry):
-    if not shutil.which(request.param):
-        pytest.skip(f"{request.param} is not on PATH")
+    if reason := why_missing(request.param):
+        pytest.skip(reason)
     with ExitStack() as stack:
         if request.param == "uv":
             yield lambda: UvCase(sandbox, stack.enter_context(uv_project(sandbox)))
         else:
-            yield lambda: {"npm": NpmCase, "pnpm": PnpmCase, "yarn": YarnCase}[request.param](sandbox, registry)
+            yield lambda: NODE_CASES[request.param](sandbox, registry)
 
 
 @pytest.fixture

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from scenarios.berry import Berry
+from scenarios.bun import Bun
+from scenarios.managers import why_missing
 from scenarios.pnpm import Pnpm
 from scenarios.sandbox import why_no_workspaces
 from scenarios.uv_project import pyproject, uv_project
@@ -52,7 +55,8 @@ class NodeApp(App):
     def __init__(self, sandbox, manager, registry):
         super().__init__(sandbox, manager)
         self.registry, self.advise = registry, registry.advise
-        self.program = {"npm": sandbox.npm, "pnpm": Pnpm(sandbox), "yarn": Yarn(sandbox)}[manager]
+        programs = {"npm": lambda sandbox: sandbox.npm, "pnpm": Pnpm, "yarn": Yarn, "berry": Berry, "bun": Bun}
+        self.program = programs[manager](sandbox)
 
     def publish(self, *releases, needs=None, **fields):
         for release in releases:
@@ -62,12 +66,14 @@ class NodeApp(App):
         self.sandbox.write({"package.json": {"name": "app", "version": "1.0.0", "dependencies": dependencies, **more}})
         if self.manager == "pnpm" and why_no_workspaces() and not (self.root / "pnpm-workspace.yaml").exists():
             self.sandbox.write({"pnpm-workspace.yaml": "nodeLinker: hoisted\n"})
+        if self.manager == "berry" and not (self.root / ".yarnrc.yml").exists():
+            self.program.configure(more="npmMinimalAgeGate: 0\n")
         self.sandbox.install() if self.manager == "npm" else self.program.install()
 
     def install_frozen(self):
         shutil.rmtree(self.root / "node_modules")
         words = ("ci", "--no-audit") if self.manager == "npm" else ("install", "--frozen-lockfile")
-        self.program(*words, "--ignore-scripts")
+        self.program(*words, "--mode=skip-build" if self.manager == "berry" else "--ignore-scripts")
 
 
 class UvApp(App):
@@ -95,10 +101,10 @@ def _requirements(needs):
     return [name + clauses(spec) for name, spec in needs.items()]
 
 
-@pytest.fixture(params=["npm", "pnpm", "yarn", "uv"])
+@pytest.fixture(params=["npm", "pnpm", "yarn", "berry", "bun", "uv"])
 def app(request, sandbox, registry):
-    if not shutil.which(request.param):
-        pytest.skip(f"{request.param} is not on PATH")
+    if reason := why_missing(request.param):
+        pytest.skip(reason)
     with ExitStack() as stack:
         if request.param == "uv":
             yield UvApp(sandbox, stack.enter_context(uv_project(sandbox)))

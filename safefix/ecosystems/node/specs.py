@@ -40,8 +40,19 @@ def split_name(text: str) -> tuple[str, str]:
     return (text, "") if at < 0 else (text[:at], text[at + 1 :])
 
 
+def path_segments(path: str) -> list[str]:
+    """The names in a path such as `a/@scope/b`."""
+    return re.findall(r"(?:@[^/]+/)?[^/]+", path)
+
+
 def is_package_name(name: str) -> bool:
     return _NAME.fullmatch(name) is not None
+
+
+def is_from_registry(operand: str) -> bool:
+    """Whether a command's `name@range` asks for a published package, and not for git or a file."""
+    spec = parse_spec(*split_name(operand))
+    return is_package_name(spec.name) and (spec.range is not None or spec.tag is not None)
 
 
 @lru_cache(maxsize=1 << 15)

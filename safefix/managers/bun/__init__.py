@@ -1,3 +1,3 @@
-"""Bun, whose projects safefix reads rules from, and does not fix."""
+"""Bun."""
 
 PROGRAMS = ("bun",)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from safefix.ecosystems.node.project.declared import Declared, override_of
+from safefix.ecosystems.node.project.catalogs import CatalogTable, DeclaredWithCatalogs, catalog_tables
+from safefix.ecosystems.node.project.declared import override_of
 from safefix.ecosystems.node.project.manifest import (
     Manifest,
     manifest_path,
@@ -32,7 +33,9 @@ OTHER_PLACES: dict[str, list[KeyPath]] = {
 }
 
 
-class PnpmDeclared(Declared):
+class PnpmDeclared(DeclaredWithCatalogs):
+    catalog_file = WORKSPACE_FILE
+
     def __init__(self, files: Files, folders: Iterable[str], major: int) -> None:
         super().__init__(files, folders)
         self.workspace = parse_yaml(files.get(WORKSPACE_FILE, b""), WORKSPACE_FILE)
@@ -48,29 +51,9 @@ class PnpmDeclared(Declared):
         outer = table(self.workspace, setting)
         return ((setting, part), outer[part]) if isinstance(outer.get(part), dict) else ((setting,), outer)
 
-    @cached_property
-    def catalogs(self) -> dict[tuple[str, str], Declaration]:
-        """By the catalog's name and the package's."""
-        named = table(self.workspace, "catalogs")
-        tables = [("default", *self.grouped("catalog", "entries"))]
-        return {
-            (catalog, name): Declaration(WORKSPACE_FILE, (*place, name), name, spec, DeclarationKind.CATALOG)
-            for catalog, place, entries in (
-                *tables,
-                *((each, ("catalogs", each), table(named, each)) for each in named),
-            )
-            for name, spec in entries.items()
-            if isinstance(spec, str)
-        }
-
-    def followed(self, written: Declaration) -> Declaration:
-        if (catalog := catalog_of(written.spec)) is None:
-            return written
-        if (catalog, written.name) not in self.catalogs:
-            raise InputError(
-                f'{self.cite(written)}: {written.name} is not in the "{catalog}" catalog of {WORKSPACE_FILE}'
-            )
-        return self.catalogs[catalog, written.name]
+    def _catalog_tables(self) -> list[CatalogTable]:
+        _, *named = catalog_tables(self.workspace)
+        return [("default", *self.grouped("catalog", "entries")), *named]
 
     def _referenced(self, written: Declaration) -> Declaration:
         if not written.spec.startswith("$"):
@@ -152,7 +135,3 @@ def includes(workspace: Manifest) -> dict[str, Any]:
         else f"{CONFIG_DEPENDENCIES}/{source}/{WORKSPACE_FILE}": keys
         for source, keys in table(workspace, "include").items()
     }
-
-
-def catalog_of(spec: str) -> str | None:
-    return (spec.removeprefix("catalog:").strip() or "default") if spec.startswith("catalog:") else None

@@ -1,7 +1,6 @@
 """What a Yarn project declares: dependencies, workspaces and the root's `resolutions`."""
 
 import posixpath
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -16,7 +15,7 @@ from safefix.ecosystems.node.project.manifest import (
     text_of,
 )
 from safefix.ecosystems.node.project.overrides import Override, ParentOverrides
-from safefix.ecosystems.node.specs import LOCAL_SPECS, is_package_name, parse_spec, split_name
+from safefix.ecosystems.node.specs import LOCAL_SPECS, is_package_name, parse_spec, path_segments, split_name
 from safefix.ecosystems.node.versions import satisfies
 from safefix.managers.yarn.lockfile.parse import LockEntry, YarnLockfile
 from safefix.model.declaration import Declaration, DeclarationKind
@@ -26,7 +25,6 @@ from safefix.model.project import ROOT, Files, KeyPath, Project
 _MANIFEST = manifest_path(ROOT)
 OTHER_PLACES: dict[str, list[KeyPath]] = {_MANIFEST: [("resolutions",)]}
 _BY_STRENGTH = (EdgeKind.OPTIONAL, EdgeKind.PROD, EdgeKind.DEV)
-_SEGMENT = re.compile(r"(?:@[^/]+/)?[^/]+")
 
 
 class YarnDeclared(Declared):
@@ -90,7 +88,7 @@ class YarnDeclared(Declared):
 
     def others(self) -> Iterator[Declaration]:
         for path, spec in table(self.manifests[ROOT], "resolutions").items():
-            name = next(reversed(_SEGMENT.findall(path)), "")
+            name = next(reversed(path_segments(path)), "")
             if isinstance(spec, str) and is_package_name(name) and not split_name(name)[1]:
                 yield Declaration(_MANIFEST, ("resolutions", path), name, spec, DeclarationKind.OVERRIDE)
 
@@ -109,7 +107,7 @@ class YarnDeclared(Declared):
 
     def _parents_of(self, resolution: Declaration) -> Collection[str]:
         """An empty name stands for every package. A path that the lockfile has not met is one that a plan adds."""
-        *path, _ = _SEGMENT.findall(str(resolution.place[-1]))
+        *path, _ = path_segments(str(resolution.place[-1]))
         return self._parents.get(resolution.place, [path[-1] if set(path) - {"**"} else ""])
 
     def overrides_for(self, parent: Package, edge: Edge, version: str, graph: Graph) -> list[Declaration]:
@@ -132,7 +130,7 @@ class YarnDeclared(Declared):
             (owner, name, lockfile.by_descriptor.get(f"{name}@{spec}")) for owner, own in needs for name, spec, _ in own
         ]
         for each in self.others():
-            *path, _ = _SEGMENT.findall(str(each.place[-1]))
+            *path, _ = path_segments(str(each.place[-1]))
             if set(path) - {"**"}:
                 forced = lockfile.by_descriptor.get(f"{each.name}@{each.spec}")
                 owners = (owner for owner, name, entry in locked if name == each.name and entry is forced)

@@ -5,7 +5,8 @@ from safefix.ecosystems.node.project.workspaces import declared_manager, describ
 from safefix.managers.kind import NODE, FixForm, Kind, Vocabulary
 from safefix.managers.yarn import PROGRAMS
 
-LOCKFILE = "yarn.lock"
+LOCKFILE, YARN_FOLDER = "yarn.lock", ".yarn"
+PNP_FILES = (".pnp.cjs", ".pnp.loader.mjs", ".pnp.data.json")
 
 KIND = Kind(
     "yarn",
@@ -22,8 +23,9 @@ KIND = Kind(
         installs_with_no_verb=True,
     ),
     (LOCKFILE,),
-    manifests=("package.json",),
-    settings=(".yarnrc", ".yarnrc.yml", ".pnp.cjs"),
+    manifests=("package.json", ".yarnrc.yml"),
+    settings=(".yarnrc", *PNP_FILES),
+    installs_into=(YARN_FOLDER, *PNP_FILES),
     find_root=lambda start: find_root(start, (LOCKFILE,)),
     describe=lambda root, lockfile: describe(root, "yarn", lockfile),
     is_declared=lambda root: declared_manager(root) == "yarn",

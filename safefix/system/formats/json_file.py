@@ -10,7 +10,8 @@ from safefix.model.errors import InputError
 from safefix.model.project import KeyPath
 from safefix.system.text import check_is_whole, decode
 
-_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\],\n]|[^\s{}\[\],:"]+')
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+_TOKEN = re.compile(_STRING + r'|[{}\[\],\n]|[^\s{}\[\],:"]+')
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,13 @@ def parse_json_object(data: bytes | str, label: str) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InputError(f"{label}: expected a JSON object")
     return document
+
+
+def as_plain_json(text: str) -> str:
+    """With spaces in place of comments and trailing commas, so that every line and column stays."""
+    for extra in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
+        text = re.sub(rf"(?s)({_STRING})|{extra}", lambda found: found[1] or re.sub(r"\S", " ", found[0]), text)
+    return text
 
 
 def spans(text: str) -> Iterator[tuple[KeyPath, Span]]:

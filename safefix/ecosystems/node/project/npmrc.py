@@ -64,6 +64,12 @@ def read_npmrc(file: Path | None, environ: Mapping[str, str] | None) -> NpmrcLay
     return parse_npmrc(decode(read_bytes(file)), environ) if file and os.path.isfile(file) else {}
 
 
+def with_dotenv(environ: Mapping[str, str], *files: Path) -> dict[str, str]:
+    """The variables that a manager's settings can refer to. Of the files, a later one wins."""
+    written = (pair for file in files for pair in read_npmrc(file, None).items())
+    return {name.removeprefix("export ").strip(): values[-1] for name, values in written} | dict(environ)
+
+
 def _unquote(raw: str) -> str:
     if len(raw) > 1 and raw[0] == raw[-1] and raw[0] in "'\"":
         with suppress(ValueError):
@@ -227,6 +233,13 @@ class Npmrc:
             retries=Connection.retries if retries is None else min(int(retries), 5),
             timeout_seconds=timeout or _DEFAULT_TIMEOUT_SECONDS,
         )
+
+
+def credentials_for(registry: str, token: str = "", basic: str = "", scope: str = "") -> NpmrcLayer:
+    """Another manager's way to say it, as npm's keys. `basic` is `user:password`."""
+    prefix = f"//{_origin(registry)[1]}{urlsplit(registry).path.rstrip('/')}/:{scope and f'{scope}:'}"
+    values = {"_authToken": token, "_auth": base64.b64encode(basic.encode()).decode()}
+    return {prefix + key: [value] for key, value in values.items() if value}
 
 
 def _origin(url: str) -> tuple[str, str]:

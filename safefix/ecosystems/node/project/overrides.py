@@ -32,6 +32,8 @@ class Override:
     """Where the value is written. None for a rule that only opens a context."""
     parent: "Override | None" = None
     children: dict[str, list["Override"]] = field(default_factory=dict)
+    by_text: bool = False
+    """Whether `matching` has to be the very range that is asked for, and not just overlap with it."""
 
     def lineage(self) -> Iterator["Override"]:
         rule: Override | None = self
@@ -110,7 +112,7 @@ class ParentOverrides(Override):
     """At the top: one for each parent that a rule names."""
 
     @classmethod
-    def of(cls, rules: Iterable[tuple[str, str, Declaration]]) -> "ParentOverrides":
+    def of(cls, rules: Iterable[tuple[str, str, Declaration]], *, by_text: bool = False) -> "ParentOverrides":
         """Each rule has a parent, which may be empty, and a target. Both are a name, or `name@range`."""
         top, parents = cls(), dict[str, ParentOverrides]()
         # The more specific rule holds.
@@ -119,7 +121,7 @@ class ParentOverrides(Override):
                 parents[parent] = cls(*split_name(parent), parent=top)
                 top.children.setdefault(parents[parent].name, [])
             owner = parents.get(parent, top)
-            rule = Override(*split_name(target), declaration.spec, declaration, owner)
+            rule = Override(*split_name(target), declaration.spec, declaration, owner, by_text=by_text)
             owner.children.setdefault(rule.name, []).append(rule)
         top.below = sorted(parents.values(), key=lambda context: not context.matching)
         for context in top.below:
@@ -149,7 +151,7 @@ def _overlaps(rule: Override, spec: str) -> bool:
         return True
     key, asked = parse_range(rule.matching), parse_spec(rule.name, spec).range
     wanted = None if asked is None else parse_range(asked)
-    return key is not None and wanted is not None and key.intersects(wanted)
+    return key is not None and wanted is not None and key.intersects(wanted) and not rule.by_text
 
 
 def split_selector(selector: str) -> tuple[str, str]:

@@ -98,10 +98,19 @@ def _workspace(root: Path, folder: str) -> Workspace:
     return Workspace(folder, text_of(manifest, "name") or fallback, names)
 
 
+def _package_manager(root: Path) -> str:
+    return text_of(parse_manifest(read_bytes(root / "package.json", "package.json"), "package.json"), "packageManager")
+
+
 def declared_manager(root: Path) -> str | None:
     """The name in `packageManager`."""
-    manifest = parse_manifest(read_bytes(root / "package.json", "package.json"), "package.json")
-    return text_of(manifest, "packageManager").partition("@")[0] or None
+    return _package_manager(root).partition("@")[0] or None
+
+
+def declared_version(root: Path, manager: str) -> str:
+    """The version in `packageManager`, without its hash. Empty if that names another manager, or none."""
+    name, _, version = _package_manager(root).partition("@")
+    return version.partition("+")[0] if name == manager else ""
 
 
 def running_in(project: Project, folder: str, option: str | None) -> str:

@@ -5,7 +5,7 @@ import gzip
 import hashlib
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -113,7 +113,11 @@ def _members(archive: tarfile.TarFile) -> Iterator[Member]:
 
 def unpacked_size(file: Path, label: str, disk: Filesystem) -> Size:
     with reading(file, label) as members:
-        sizes = {member.path: member.size for member in members}
+        return size_on_disk({member.path: member.size for member in members}, disk)
+
+
+def size_on_disk(sizes: Mapping[str, int], disk: Filesystem) -> Size:
+    """Of a package with these files."""
     folders = {
         str(parent) for folder in {p.rpartition("/")[0] for p in sizes} for parent in PurePosixPath(folder, "x").parents
     }

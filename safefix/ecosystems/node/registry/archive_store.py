@@ -56,7 +56,7 @@ class ArchiveStore:
         try:
             with partial.open("wb") as sink:
                 self.ask(package, lambda url: self.registry.client.request("GET", url, limit=limit, into=sink))
-            integrity = Integrity.parse(package.integrity)
+            integrity = Integrity.parse(self._integrity(package))
             if integrity and not integrity.matches(partial):
                 source = public_address(self.address(package))
                 raise ArchiveError(f"the archive of {package.release} at {source} does not match its integrity")
@@ -64,6 +64,9 @@ class ArchiveStore:
         finally:
             partial.unlink(missing_ok=True)
         return file
+
+    def _integrity(self, package: Package) -> str | None:
+        return package.integrity
 
     def address(self, package: Package) -> str:
         """Where the archive was found, or else where it is expected."""

@@ -27,7 +27,7 @@ _KEPT_FIELDS = (
     frozenset(
         ("name", "version", "deprecated", "license", "funding", "bin", "engines", "os", "cpu", "libc", "_hasShrinkwrap")
     )
-    | {"repository", "gitHead"}
+    | {"repository", "gitHead", "directories"}
     | {*SECTIONS, "peerDependenciesMeta", "acceptDependencies", "bundleDependencies", "bundledDependencies"}
     - {"devDependencies"}
 )

@@ -1,6 +1,7 @@
 """Which published versions a dependency may move to."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
@@ -14,6 +15,7 @@ from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.specs import Spec, parse_spec
 from safefix.ecosystems.node.versions import parse_range, version_key
 from safefix.model.bounds import Bounds
+from safefix.model.errors import RejectedError
 from safefix.model.project import Release
 
 
@@ -77,6 +79,15 @@ class Candidates:
         if self.strict_engines:
             releases = [release for release in releases if self.machine.fits_engines(self._manifest(release))]
         return releases
+
+    def default_for(self, spec: Spec, known: Iterable[Release]) -> Release | None:
+        """For a dependency that the search leaves to the manager: a known version with no advisory, or the newest."""
+        if spec.range is None and spec.tag is None:
+            raise RejectedError(f"{spec.name} is not from a registry, so only the package manager can lock it")
+        fitting = [
+            each for each in known if spec.range is not None and spec.accepts(*each) and not self.catalog.hits(each)
+        ]
+        return max(fitting or self.newer(spec, None) or [], key=lambda each: version_key(each.version), default=None)
 
     def is_young(self, release: Release) -> bool:
         return self.settled_by is not None and self.catalog.is_younger(release, self.settled_by)

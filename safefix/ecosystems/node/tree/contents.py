@@ -2,7 +2,9 @@
 
 import os
 import posixpath
+import stat
 import unicodedata
+import zipfile
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,9 +12,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import IO
 
-from safefix.ecosystems.node.registry.archive import CHUNK_BYTES, Member, reading
+from safefix.ecosystems.node.registry.archive import CHUNK_BYTES, reading
 from safefix.model.units import counted
-from safefix.system.disk import long_path
+from safefix.system.disk import long_path, walk
 
 _ON_WINDOWS = str.maketrans({character: chr(0xF000 + ord(character)) for character in "|<>?:"})
 
@@ -35,7 +37,30 @@ def compare_with_archive(archive: Path, folder: Path, label: str) -> list[Differ
     with reading(archive, label) as members:
         for member in members:
             # Of two entries with one path, the later is the one on disk.
-            faults[member.path] = _fault(member, folder / name_on_disk(member.path))
+            faults[member.path] = _fault(member.open(), folder / name_on_disk(member.path))
+    return as_differences(faults)
+
+
+def compare_with_folder(original: Path, folder: Path) -> list[Difference]:
+    """For a cache that keeps packages unpacked."""
+    faults = {}
+    for file in (parent / name for parent, names in walk(original) for name in names):
+        if file.is_file():
+            path = file.relative_to(long_path(original)).as_posix()
+            with file.open("rb") as whole:
+                faults[path] = _fault(whole, long_path(folder / path))
+    return as_differences(faults)
+
+
+def compare_with_zip(archive: Path, prefix: str, folder: Path) -> list[Difference]:
+    """`prefix` is the package's folder in the archive."""
+    faults = {}
+    with zipfile.ZipFile(archive) as members:
+        for member in (each for each in members.infolist() if each.filename.startswith(prefix) and not each.is_dir()):
+            if not stat.S_ISLNK(member.external_attr >> 16):
+                path = member.filename.removeprefix(prefix)
+                with members.open(member) as whole:
+                    faults[path] = _fault(whole, long_path(folder / path))
     return as_differences(faults)
 
 
@@ -55,13 +80,13 @@ def name_on_disk(path: str) -> str:
     return path.translate(_ON_WINDOWS) if os.name == "nt" else path
 
 
-def _fault(member: Member, file: Path) -> FileFault | None:
+def _fault(packed: IO[bytes], file: Path) -> FileFault | None:
     try:
         installed = open(file, "rb")  # noqa: SIM115
     except OSError:
         return FileFault.MISSING
     with installed:
-        return _first_fault(member.open(), installed)
+        return _first_fault(packed, installed)
 
 
 def _first_fault(packed: IO[bytes], installed: IO[bytes]) -> FileFault | None:

@@ -36,10 +36,13 @@ class Inspector:
         own = {p: [f for f in there[p] if self._fresh or not is_link(self._root / f)] for p in places}
         present = [package for package in places if own[package] and not package.is_local and not package.bundled_in]
         if not self._fresh:
-            fetch(present)
+            fetch(list(filter(self._needs_archive, present)))
         outcomes = in_parallel(lambda package: self._check(package, own[package]), present, workers=2)
         damage += [outcome for outcome in outcomes if isinstance(outcome, Damage)]
         return Inspection(tuple(damage), tuple(outcome for outcome in outcomes if isinstance(outcome, str)))
+
+    def _needs_archive(self, package: Package) -> bool:
+        return True
 
     def _is_due(self, package: Package) -> bool:
         """An optional package may be absent because its build failed. A platform's binary has no build."""

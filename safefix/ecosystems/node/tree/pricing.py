@@ -1,6 +1,6 @@
 """What the archives of an install, and their scripts, cost. A manager adds what its tree and its cache take."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,8 +16,12 @@ from safefix.system.disk import filesystem_of
 
 
 class Prices:
-    def __init__(self, sizer: Sizer, packages: Collection[Package], budget: int) -> None:
-        self._packages, self._sizes = packages, sizer.measure(packages, budget)
+    def __init__(
+        self, sizer: Sizer, packages: Collection[Package], budget: int, cached: Mapping[Package, Size] = {}
+    ) -> None:
+        """`cached` packages are measured already, and need no archive."""
+        self._packages = packages
+        self._sizes = sizer.measure(packages, budget) | {archive_id(package): size for package, size in cached.items()}
         self.downloads = [size.download_bytes for size in self._sizes.values() if size and size.download_bytes]
 
     def size_of(self, package: Package) -> Size | None:

@@ -2,15 +2,15 @@
 
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import has_install_script, read_installed_manifest
 from safefix.ecosystems.node.project.patches import project_scripts
 from safefix.model.errors import ManagerError
-from safefix.model.graph import Package
+from safefix.model.graph import Graph, Package
 from safefix.model.plan import Target
-from safefix.model.project import Project
+from safefix.model.project import Project, Scope
 from safefix.model.units import listed
 from safefix.system.files import remove
 
@@ -18,6 +18,12 @@ from safefix.system.files import remove
 def needs_building(folder: Path) -> bool:
     manifest = read_installed_manifest(folder) or {}
     return has_install_script(manifest) or ((folder / "binding.gyp").is_file() and manifest.get("gypfile") is not False)
+
+
+def deepest_first(packages: Iterable[Package], graph: Graph) -> list[Package]:
+    """The order in which to run scripts, since one may use its package's dependencies."""
+    order = list(graph.reachable(Scope(frozenset(graph.starts))))
+    return sorted(packages, key=lambda each: -order.index(each.key))
 
 
 class ScriptPolicy(ABC):

@@ -3,6 +3,7 @@
 from bisect import insort
 from collections.abc import Mapping
 
+from safefix.ecosystems.node.project.extensions import APPLIED
 from safefix.ecosystems.node.project.manifest import (
     SECTIONS,
     Manifest,
@@ -17,7 +18,6 @@ from safefix.ecosystems.node.project.manifest import (
 from safefix.ecosystems.node.search.by_path.draft import TreeNode
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.tree.paths import name_in, split_slot
-from safefix.managers.npm.lockfile.extensions import APPLIED
 from safefix.managers.npm.lockfile.parse import FLAGS, Entries, Entry, collated
 from safefix.model.graph import Graph, Origin
 from safefix.model.project import Release

@@ -8,6 +8,7 @@ from pathlib import Path
 from safefix.ecosystems.declarations import loosened_ranges, outgrown_ranges, rewritten
 from safefix.ecosystems.node.project.arguments import FlagUse
 from safefix.ecosystems.node.project.declared import Declared
+from safefix.ecosystems.node.project.extensions import extended
 from safefix.ecosystems.node.project.manifest import table
 from safefix.ecosystems.node.project.npmrc import Npmrc
 from safefix.ecosystems.node.project.overrides import contexts_of
@@ -24,7 +25,6 @@ from safefix.managers.npm.commands.parse import LEGACY_PEERS, install_flags, sco
 from safefix.managers.npm.context import NpmContext
 from safefix.managers.npm.install.cache import ContentCache
 from safefix.managers.npm.lockfile.entries import completed, entries_for, with_flags, with_needs_of
-from safefix.managers.npm.lockfile.extensions import extended
 from safefix.managers.npm.lockfile.graph import flags_of
 from safefix.managers.npm.lockfile.legacy import legacy_section
 from safefix.managers.npm.lockfile.parse import Entries, legacy_entries

@@ -39,9 +39,9 @@ class NpmPlanner(MinimalPlanner):
         self._context.require_npm(request.files)
         with ExitStack() as stack:
             if (request.settings.advisories or request.tolerated) and any(words[0] == "audit" for words in runs):
-                from safefix.managers.npm.resolve.audit_proxy import audit_proxy
+                from safefix.ecosystems.node.registry.relay import relay
 
-                address = stack.enter_context(audit_proxy(self._context.registry, request))
+                address = stack.enter_context(relay(self._context.registry, request))
                 # Its address changes with every run, so what npm caches of it is of no later use.
                 through = [f"--registry={address}", "--noproxy=127.0.0.1", f"--cache={self._scratch / 'relayed'}"]
                 runs = [[*words, *through, "--replace-registry-host=never"] for words in runs]

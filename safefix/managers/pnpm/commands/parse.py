@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from safefix.ecosystems.node.project.arguments import Arguments, FlagUse
+from safefix.ecosystems.node.project.filters import filter_flags, select_filters
 from safefix.ecosystems.node.project.npmrc import Npmrc
 from safefix.ecosystems.node.project.workspaces import running_in, workspace_around
 from safefix.ecosystems.node.specs import split_name
-from safefix.managers.pnpm.commands.filters import filter_flags, select_filters
 from safefix.managers.pnpm.commands.flags import read_words
 from safefix.managers.pnpm.names import LOCKFILE
 from safefix.model.command import Action, Command

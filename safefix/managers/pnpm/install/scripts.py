@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from safefix.ecosystems.node.project.filters import filter_flags
 from safefix.ecosystems.node.project.manifest import strings, table
 from safefix.ecosystems.node.specs import split_name
 from safefix.ecosystems.node.tree.scripts import ScriptPolicy
 from safefix.ecosystems.node.versions import satisfies
-from safefix.managers.pnpm.commands.filters import filter_flags
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.names import split_prefix
 from safefix.managers.pnpm.settings.routes import route_key

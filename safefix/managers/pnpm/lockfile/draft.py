@@ -4,12 +4,13 @@ import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from safefix.ecosystems.node.project.catalogs import catalog_of
 from safefix.ecosystems.node.project.manifest import Manifest, integrity_of, table, text_of
 from safefix.ecosystems.node.search.by_owner.walk import Link, OwnerTree
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.search.locked import Pick
 from safefix.ecosystems.node.specs import split_name
-from safefix.managers.pnpm.declarations import PnpmDeclared, catalog_of
+from safefix.managers.pnpm.declarations import PnpmDeclared
 from safefix.managers.pnpm.lockfile.graph import Linker
 from safefix.managers.pnpm.lockfile.parse import SECTIONS, Entry, PnpmLockfile, references
 from safefix.managers.pnpm.names import package_id, snapshot_of, split_prefix

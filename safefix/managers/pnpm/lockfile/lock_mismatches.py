@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from safefix.ecosystems.node.project.catalogs import catalog_of
 from safefix.ecosystems.node.project.manifest import manifest_path, strings, table
 from safefix.ecosystems.node.project.npmrc import Npmrc
 from safefix.ecosystems.node.project.overrides import REMOVED
-from safefix.managers.pnpm.declarations import PnpmDeclared, catalog_of
+from safefix.managers.pnpm.declarations import PnpmDeclared
 from safefix.managers.pnpm.lockfile.parse import SECTIONS, PnpmLockfile
 from safefix.managers.pnpm.names import WORKSPACE_FILE, is_runtime
 from safefix.managers.pnpm.settings.layouts import dashed

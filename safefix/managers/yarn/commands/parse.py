@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from safefix.ecosystems.node.project.arguments import Arguments, FlagUse, OptionGrammar
 from safefix.ecosystems.node.project.workspaces import running_in, workspace_around
-from safefix.ecosystems.node.specs import is_package_name, parse_spec, split_name
+from safefix.ecosystems.node.specs import is_from_registry, split_name
 from safefix.managers.yarn.context import YarnContext
 from safefix.managers.yarn.kind import LOCKFILE
 from safefix.model.command import Action, Command
@@ -65,10 +65,7 @@ class YarnCommands:
         words = call.words
         if call.action is Action.OTHER or call.workspace is None or words.is_on("help") or words.is_on("version"):
             return Command(tuple(argv), Action.OTHER, Scope(frozenset()), folder=folder)
-        specs = (parse_spec(*split_name(each)) for each in call.operands)
-        are_names = call.verb in ("add", "remove", "upgrade") and all(
-            is_package_name(spec.name) and (spec.range is not None or spec.tag) for spec in specs
-        )
+        are_names = call.verb in ("add", "remove", "upgrade") and all(map(is_from_registry, call.operands))
         unknown = [*words.unknown, *([] if are_names else call.operands)]
         unknown += [call.verb] if call.verb == "upgrade-interactive" else []
         unknown += ["--dry-run"] if words.is_on("dry-run") and call.action is not Action.FIX else []

@@ -6,13 +6,11 @@ from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import INSTALL_SCRIPTS, read_installed_manifest, table
 from safefix.ecosystems.node.tree.paths import MODULES, name_in
-from safefix.ecosystems.node.tree.scripts import ScriptPolicy
+from safefix.ecosystems.node.tree.scripts import ScriptPolicy, deepest_first
 from safefix.managers.yarn.context import YarnContext
 from safefix.managers.yarn.record import record_built_files
-from safefix.managers.yarn.tree import copies_of
 from safefix.model.graph import Package
 from safefix.model.plan import Target
-from safefix.model.project import Scope
 from safefix.system.disk import walk
 
 
@@ -25,16 +23,14 @@ class YarnScripts(ScriptPolicy):
         return True
 
     def _places(self, target: Target) -> dict[str, list[str]]:
-        return copies_of(self._root, target.graph)
+        return self._context.copies(target.graph)
 
     def _build_command(self, names: Sequence[str]) -> list[str]:
         return ["yarn", "install", "--force"]
 
     def _build(self, packages: Sequence[Package], target: Target) -> None:
         places, built = self._places(target), {}
-        order = list(target.graph.reachable(Scope(frozenset(target.graph.starts))))
-        # The deepest first, since a script may use its package's dependencies.
-        for package in sorted(packages, key=lambda each: -order.index(each.key)):
+        for package in deepest_first(packages, target.graph):
             for path in places.get(package.key, ()):
                 before = _file_times(self._root / path)
                 self._run_in(self._root / path, package)

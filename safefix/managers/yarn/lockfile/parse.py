@@ -92,6 +92,10 @@ class YarnLockfile:
         """Of an alias and its package, the first."""
         return {entry.release: entry for entry in reversed(self.entries)}
 
+    @property
+    def lines(self) -> dict[str, int]:
+        return {str(release): entry.line for release, entry in self.by_release.items()}
+
     def below(
         self, descriptors: Iterable[str], follow: Callable[[LockEntry, EdgeKind], bool] = lambda *_: True
     ) -> dict[str, LockEntry]:

@@ -1,6 +1,6 @@
 """The `Planner` role for Yarn: the shared search, and Yarn's commands worked out on the lockfile."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,6 @@ from safefix.ecosystems.node.search.by_owner.planner import ByOwnerPlanner
 from safefix.ecosystems.node.search.by_owner.walk import OwnerProblem, OwnerTree
 from safefix.ecosystems.node.search.catalog import Catalog
 from safefix.ecosystems.node.specs import Spec, split_name
-from safefix.ecosystems.node.versions import version_key
 from safefix.managers.yarn.commands.parse import YarnCall
 from safefix.managers.yarn.context import YarnContext
 from safefix.managers.yarn.reader import YarnReader
@@ -20,7 +19,7 @@ from safefix.managers.yarn.resolve.relock import Relocker
 from safefix.model.command import Action, Command
 from safefix.model.errors import PlanError
 from safefix.model.graph import Edge, Graph, Package
-from safefix.model.project import ROOT, Files, Release
+from safefix.model.project import ROOT, Files
 from safefix.model.resolution import Request, Resolution
 
 
@@ -105,21 +104,6 @@ class YarnPlanner(ByOwnerPlanner):
         return replace(graph, packages=packages)
 
     def _write(self, tree: OwnerTree, files: Files, request: Request) -> Resolution:
-        pairs = sorted(self._chosen(tree, files, request), key=lambda pair: version_key(pair[1].version))
+        chosen = {f"{name}@{spec}": release for name, spec, release in self._asked(tree, files, request)}
         relocker = Relocker(self._context, self._candidates(request), request.files)
-        return self._resolution(relocker.relock(files, dict(pairs)), request)
-
-    def _chosen(self, tree: OwnerTree, files: Files, request: Request) -> Iterator[tuple[str, Release]]:
-        """The search gives versions to dependents, and the lockfile to descriptors."""
-        declared = self._context.declared(files)
-        forced = {each.place: each.spec for each in declared.others()}
-        for owner, links in tree.links.items():
-            if isinstance(owner, str):
-                specs = {name: spec for name, spec, _ in declared.installed_by(owner)}
-            elif package := request.graph.packages.get(str(owner)):
-                specs = {edge.name: edge.spec for edge in package.edges}
-            else:
-                specs = {name: spec for name, spec, _ in dependencies(self._catalog(request).manifest(owner) or {})}
-            for name, link in links.items():
-                spec = forced[link.rule.declaration.place] if link.rule and link.rule.declaration else specs[name]
-                yield f"{name}@{spec}", link.pick.release
+        return self._resolution(relocker.relock(files, chosen), request)

@@ -1,11 +1,12 @@
 """Completes yarn.lock for a set of manifests, as `yarn install` would."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
 from safefix.ecosystems.node.project.manifest import Manifest, integrity_of, table, text_of
 from safefix.ecosystems.node.project.overrides import Override
+from safefix.ecosystems.node.registry.locked_hosts import LockedHosts
 from safefix.ecosystems.node.search.candidates import Candidates
 from safefix.ecosystems.node.specs import LOCAL_SPECS, parse_spec, split_name
 from safefix.ecosystems.node.versions import version_key
@@ -103,28 +104,13 @@ class Relocker:
         return self._entries.get((name, release))
 
     def _resolved(self, release: Release, dist: Manifest) -> str:
-        """At the host that the lockfile has for its neighbours, whichever mirror this machine uses."""
-        address, sha1 = text_of(dist, "tarball"), text_of(dist, "shasum")
-        host = self._hosts.get(release.name) or self._hosts.get(self._context.registry.base_for(release.name))
-        if host and address.endswith(path := _usual_path(release)):
-            address = host + path
+        address, sha1 = self._hosts.address_for(release, text_of(dist, "tarball")), text_of(dist, "shasum")
         return f"{address}#{sha1}" if sha1 else address
 
     @cached_property
-    def _hosts(self) -> dict[str, str]:
-        """By package name, and by the registry that serves it."""
-        counts = Counter[tuple[str, str]]()
-        for entry in self._old.entries:
-            address, name = text_of(entry.fields, "resolved").partition("#")[0], entry.release.name
-            if address.endswith(path := _usual_path(entry.release)):
-                counts.update(
-                    (key, address.removesuffix(path)) for key in (name, self._context.registry.base_for(name))
-                )
-        return dict(pair for pair, _ in reversed(counts.most_common()))
-
-
-def _usual_path(release: Release) -> str:
-    return f"/{release.name}/-/{release.name.rpartition('/')[2]}-{release.version}.tgz"
+    def _hosts(self) -> LockedHosts:
+        locked = ((each.release, text_of(each.fields, "resolved").partition("#")[0]) for each in self._old.entries)
+        return LockedHosts(self._context.registry, (each for each in locked if each[1]))
 
 
 def _local_twin(descriptors: Iterable[str], name: str) -> str | None:

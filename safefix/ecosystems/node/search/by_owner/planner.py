@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from safefix.ecosystems.declarations import loosened_ranges, outgrown_ranges, rewritten
 from safefix.ecosystems.node.project.declared import Declared
+from safefix.ecosystems.node.project.manifest import dependencies
 from safefix.ecosystems.node.search.by_owner.layout import ByOwner
 from safefix.ecosystems.node.search.by_owner.walk import OwnerProblem, OwnerTree
 from safefix.ecosystems.node.search.planner import NodePlanner
+from safefix.ecosystems.node.versions import version_key
 from safefix.model.declaration import Declaration
 from safefix.model.graph import Graph
 from safefix.model.project import Files, Release
@@ -38,6 +40,21 @@ class ByOwnerPlanner(NodePlanner):
             raised = outgrown_ranges(role.versioning, loosened, _chosen(selection.tree, declared))
             draft = self._write(selection.tree, rewritten(request.files, raised), request)
         return replace(draft, obstacles=selection.lessons.obstacles)
+
+    def _asked(self, tree: OwnerTree, files: Files, request: Request) -> list[tuple[str, str, Release]]:
+        """For a lockfile that gives versions to a name and a range: each pair that moves, the highest version last."""
+        declared, found = self._declarations.declared(files), []
+        written = {(each.file, each.place): each.spec for each in (*declared.others(), *declared.ranges.values())}
+        for owner, links in tree.links.items():
+            if package := request.graph.packages.get(str(owner)):
+                specs = {edge.name: edge.spec for edge in package.edges}
+            else:
+                manifest = self._catalog(request).manifest(owner) if isinstance(owner, Release) else None
+                specs = {name: spec for name, spec, _ in dependencies(manifest or {})}
+            for name, link in links.items():
+                own = link.rule.declaration if link.rule else declared.ranges.get((str(owner), name))
+                found.append((name, written[own.file, own.place] if own else specs[name], link.pick.release))
+        return sorted(found, key=lambda each: version_key(each[2].version))
 
 
 def _with_ranges(graph: Graph, declared: Declared) -> Graph:

@@ -1,4 +1,4 @@
-"""npm 12's `packageExtensions`, which add dependencies to published manifests."""
+"""The `packageExtensions` of npm 12 and of Yarn, which add dependencies to published manifests."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _REPLACED = ("peerDependencies", "peerDependenciesMeta")
 
 
 def extended(manifest: Manifest, extensions: Manifest) -> Manifest:
-    """npm extends only what it resolves itself, so an entry that safefix drafts has to be extended already."""
+    """With the first extension that matches it."""
     for selector in extensions:
         name, versions = split_name(selector)
         if name == manifest.get("name") and (not versions or satisfies(text_of(manifest, "version"), versions)):

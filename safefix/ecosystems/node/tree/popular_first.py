@@ -1,4 +1,7 @@
-"""How many copies of each package Yarn makes. It follows Yarn's hoisting, apart from `nohoist`."""
+"""How many copies of each package a tree has where the most popular version is hoisted, as in Yarn.
+
+It follows Yarn 1, apart from `nohoist`. Later versions come close to it.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -20,7 +23,7 @@ def count_copies(graph: Graph, workspaces: Collection[str], manifests: Mapping[s
     reached = graph.reachable(Scope(frozenset(workspaces)))
     peers = {key: table(manifests.get(key, {}), "peerDependencies") for key in reached}
     needs = {key: _with_peers(graph, reached, key, peers[key]) for key in reached}
-    top: dict[Nesting, str] = {(edge.name,): str(edge.target) for edge in needs[ROOT]}
+    top: dict[Nesting, str] = {(edge.name,): str(edge.target) for edge in needs.get(ROOT, ())}
     top |= {(graph.packages[folder].name,): folder for folder in workspaces if folder != ROOT}
     # Of a name with several versions, the one with the most dependents lies at the top.
     uses = Counter((edge.name, str(edge.target)) for edges in needs.values() for edge in edges)
@@ -45,7 +48,7 @@ def _with_peers(graph: Graph, parents: Mapping[str, str | None], key: str, peers
         for edge in (each for each in graph.packages[above].edges if each.name in peers and each.target):
             if satisfies(graph.packages[str(edge.target)].version, str(peers[edge.name]), with_prereleases=True):
                 edges.setdefault(edge.name, edge)
-        above = parents[above] or (ROOT if above != graph.starts[ROOT] else None)
+        above = parents[above] or (ROOT if above != graph.starts[ROOT] and ROOT in parents else None)
     return [edge for edge in edges.values() if edge.target and not graph.packages[edge.target].is_local]
 
 

@@ -1,11 +1,13 @@
-"""A loopback registry through which `npm audit fix` sees safefix's advisories.
+"""A loopback registry for a manager that plans in a scratch copy.
 
-npm has no setting for a separate audit address, so its metadata requests come here too, and are passed on.
+The manager sees safefix's advisories there, and needs none of the project's settings or tokens.
 """
 
 import gzip
 import json
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from urllib.parse import unquote
 
 from safefix.ecosystems.node.registry.client import Registry
 from safefix.model.finding import Severity
@@ -13,12 +15,20 @@ from safefix.model.project import Release
 from safefix.model.resolution import Request
 from safefix.system.loopback import Asked, serving
 
+DIRECT = dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1")
+"""Variables that keep a proxy from standing between a manager and loopback."""
 
-def audit_proxy(registry: Registry, request: Request) -> AbstractContextManager[str]:
+
+def relay(
+    registry: Registry, request: Request, edit: Callable[[bytes], bytes] = lambda metadata: metadata
+) -> AbstractContextManager[str]:
+    """Yields its address. Metadata is passed on through `edit`."""
+
     def answer(asked: Asked) -> bytes | None:
-        if asked.body is None:
-            return registry.client.request("GET", registry.main + asked.path, headers={"Accept": asked.accept}).body
-        return _bulk_answer(request, asked.body) if asked.path.endswith("/advisories/bulk") else None
+        if asked.body is not None:
+            return _bulk_answer(request, asked.body) if asked.path.endswith("/advisories/bulk") else None
+        address = registry.base_for(unquote(asked.path)) + asked.path
+        return edit(registry.client.request("GET", address, headers={"Accept": asked.accept}).body)
 
     return serving(answer)
 

@@ -1,0 +1,1 @@
+"""Yarn's command lines, and its program."""

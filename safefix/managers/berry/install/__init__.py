@@ -1,0 +1,1 @@
+"""Changing what is installed, and what that costs."""

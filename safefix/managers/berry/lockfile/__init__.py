@@ -1,0 +1,1 @@
+"""yarn.lock: reading it, and its graph. Yarn itself writes it."""

@@ -1,0 +1,1 @@
+"""What is installed: in `node_modules`, or as zips in a cache."""

@@ -1,0 +1,1 @@
+"""Bun's command lines, and its program."""

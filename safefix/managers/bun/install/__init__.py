@@ -1,0 +1,1 @@
+"""Changing `node_modules`, and what that costs."""

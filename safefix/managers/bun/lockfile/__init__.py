@@ -1,0 +1,1 @@
+"""bun.lock: reading it, laying it out, and writing it."""
