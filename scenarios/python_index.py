@@ -75,6 +75,10 @@ class Index(Server):
         )
         return archive
 
+    def hashes(self, name: str, version: str) -> list[str]:
+        files = (each for each in self._pages[canonicalize_name(name)] if f"-{version}" in each["filename"])
+        return sorted(each["hashes"]["sha256"] for each in files)
+
     def answer(self, request: Request) -> Reply:
         given = request.headers.get("authorization")
         if self.login and given != f"Basic {base64.b64encode(self.login.encode()).decode()}":

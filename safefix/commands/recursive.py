@@ -15,6 +15,7 @@ from safefix.commands.members import Member, find_members, holds_only_projects
 from safefix.commands.records.recursive_record import PendingUndo, pending_undo, recording_run, remove_if_undone
 from safefix.commands.undo import offering_undo, undo
 from safefix.managers.discovery import find_projects
+from safefix.managers.others import describe_other_project
 from safefix.model.errors import Exit, InputError
 from safefix.model.invocation import quoted
 from safefix.model.project import ROOT
@@ -40,7 +41,7 @@ def fix_folder(job: Job, *, recursive: bool) -> Report:
     members, rows = find_members(top, inventory, settings)
     whole = Report(Status.CLEAN, Exit.CLEAN, root=top, not_audited=tuple(sorted(rows)))
     if not members:
-        error = "there is no project here that this run can audit"
+        error = describe_other_project(top) or "there is no project here that this run can audit"
         return replace(whole, status=Status.ERROR, exit_code=Exit.BAD_INPUT, error=error)
     if job.save_plan:
         folders = listed([member.folder for member in members])
@@ -64,7 +65,10 @@ def _fix_all(job: Job, whole: Report, settings: Settings, members: list[Member])
 
 
 def _failed(member: Member, audited: set[str]) -> list[NotAudited]:
-    own = (name for name in member.lockfiles if name not in audited and not posixpath.dirname(name))
+    passed = {folder for project in member.projects for folder in project.folders if audited}
+    own = (
+        name for name in member.lockfiles if name not in audited and not posixpath.dirname(name) and name not in passed
+    )
     return [NotAudited(name, "the audit of that project failed") for name in own]
 
 

@@ -60,6 +60,7 @@ class ReportBuilder:
 
     def add_audits(self, audits: Sequence[Audit], *, is_whole: bool = True) -> None:
         self.audited_files |= {name for audit in audits for name in audit.state.files}
+        self.pass_over(*(NotAudited(*row) for audit in audits for row in audit.state.graph.passed_over.items()))
         self._unread += (sentence for audit in audits for sentence in audit.state.graph.unread)
         self.add(
             audited=is_whole,

@@ -38,7 +38,13 @@ class Revision:
     def _known_paths(self) -> list[str]:
         """Those that a manager may read."""
         names = self._lockfiles.union(*((*kind.manifests, *kind.settings) for kind in kinds().values()))
-        return [path for path in self._paths if posixpath.basename(path) in names or path.endswith(".patch")]
+        return [
+            path
+            for path in self._paths
+            if posixpath.basename(path) in names
+            or path.endswith(".patch")
+            or any(kind.is_lockfile(path) for kind in kinds().values())
+        ]
 
     @cached_property
     def _locked(self) -> frozenset[Path]:
@@ -130,8 +136,13 @@ class Revision:
 
 def _is_renamed(old: Project, now: Project) -> bool:
     """A project without a name is known by its manifest."""
-    was, present = (read_bytes(each.root / kinds()[each.manager].manifests[0]).splitlines() for each in (old, now))
+    was, present = (read_bytes(each.root / _main_file(each)).splitlines() for each in (old, now))
     return old.name == now.name or was == present
+
+
+def _main_file(project: Project) -> str:
+    kind = kinds()[project.manager]
+    return str(project.lockfile) if kind.lockfile_paths else kind.manifests[0]
 
 
 def _in_scope(old: Project, state: ProjectState) -> set[str]:

@@ -57,7 +57,9 @@ def _verdicts(line: str, start: Path) -> Iterator[Verdict]:
 
 def _manager_call(command: SimpleCommand) -> tuple[str, ...]:
     program, words = command.program, list(command.words[1:])
-    if program in _LAUNCHERS:
+    if re.fullmatch(r"py(?:thon[\d.]*)?", program) and words[:1] == ["-m"] and words[1:]:
+        program, words = words[1].replace("_", "-"), words[2:]
+    elif program in _LAUNCHERS:
         while words and words[0].startswith("-"):
             words.pop(0)
         program = words.pop(0) if words else ""

@@ -1,8 +1,11 @@
 """The static facts about a manager, and the table of them that the rest of safefix reads."""
 
 import os
+import posixpath
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +13,6 @@ from typing import TYPE_CHECKING, Literal, cast
 
 from safefix.managers import manager_names
 from safefix.model.command import Command
-from safefix.model.errors import UnsupportedError
 from safefix.model.finding import AdvisorySource
 from safefix.model.graph import Graph
 from safefix.model.project import Files, Project
@@ -82,6 +84,8 @@ class Vocabulary:
     installs_with_no_verb: bool = False
     sign: str = ""
     """What a text holds wherever it calls the manager, if the bare name is too common."""
+    is_in_prose: bool = True
+    """Whether texts are searched for rules on its own commands. Nearly every README has a `pip install`."""
 
 
 @dataclass(frozen=True)
@@ -102,8 +106,12 @@ class Kind:
     """Takes the root and its lockfile."""
     is_declared: Callable[[Path], bool]
     """Whether the project names this manager as its own."""
-    generic_fix: tuple[str, ...] = ()
-    """The command that people would type without reading the project's docs. Empty if safefix cannot fix with it."""
+    generic_fix: tuple[str, ...]
+    """The command that people would type without reading the project's docs."""
+    lockfile_paths: re.Pattern[str] | None = None
+    """For a manager with several lockfiles of many names. `describe` finds them, and any other manager comes first."""
+    lists: tuple[str, ...] = ()
+    """Patterns for the names of further files that a fix may write, which hold nothing but requirements."""
     installs_into: tuple[str, ...] = ()
     """The names of what an install writes in a project, besides the ecosystem's tree."""
     is_default: bool = False
@@ -122,23 +130,21 @@ class Kind:
         """The programs that are not the manager under another name."""
         return {form.program for form in self.vocabulary.fix_forms} - {self.name}
 
+    def is_lockfile(self, path: str) -> bool:
+        return posixpath.basename(path) in self.lockfiles or bool(
+            self.lockfile_paths and self.lockfile_paths.search(path)
+        )
+
+    def is_list(self, path: str) -> bool:
+        return any(fnmatchcase(path, pattern) for pattern in self.lists)
+
     def lockfile_in(self, root: Path) -> str | None:
         return next((name for name in self.lockfiles if os.path.lexists(root / name)), None)
 
     def open(self, project: Project, environ: Mapping[str, str], command: Command | None = None) -> "Manager":
         """With a `command` of the user's own, its registry and cache settings hold for the whole run."""
-        if not self.generic_fix:
-            raise unsupported(project, self.name.title())
         module = import_module(f"{__package__}.{self.name}.manager")
         return cast("Manager", module.open_manager(project, environ, command))
-
-
-def unsupported(project: Project, what: str) -> UnsupportedError:
-    sign = project.lockfile or '"packageManager" in package.json'
-    return UnsupportedError(
-        f"this is a {what} project ({sign}), which safefix cannot fix. Nothing was changed. "
-        "'safefix rules' shows what the project documents"
-    )
 
 
 @cache
@@ -147,6 +153,7 @@ def kinds() -> dict[str, Kind]:
 
 
 def kind_of(program: str) -> Kind | None:
+    """`pip-audit` serves two managers, and is pip's."""
     return next((kind for kind in kinds().values() if program in kind.programs), None)
 
 
@@ -156,7 +163,7 @@ def managed_names() -> "ManagedNames":
     known = kinds().values()
     return ManagedNames(
         {name for kind in known for name in kind.manifests},
-        {name for kind in known for name in kind.lockfiles},
+        {name for kind in known for name in (*kind.lockfiles, *kind.lists)},
         {name for kind in known for name in (kind.ecosystem.tree, *kind.installs_into)},
         lambda path, before: any(kind.is_temporary(path, before) for kind in known),
     )

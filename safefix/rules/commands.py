@@ -44,6 +44,8 @@ class ManagerCall:
     flags: tuple[Flag, ...]
     operands: tuple[str, ...] = ()
     folder: str = ROOT
+    served: str = ""
+    """For a tool that several managers share, the project's own."""
 
     @property
     def form(self) -> FixForm | None:
@@ -58,7 +60,7 @@ class ManagerCall:
 
     @property
     def manager(self) -> str:
-        return tools.MANAGER_OF.get(self.program, self.program)
+        return self.served or tools.MANAGER_OF.get(self.program, self.program)
 
     @property
     def installs(self) -> bool:

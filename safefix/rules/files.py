@@ -5,6 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Protocol
 
+from safefix.managers.kind import kinds
 from safefix.model.project import ROOT, Project, Workspace
 from safefix.model.rule import Hint, Rule, Updater
 from safefix.rules.names import Names
@@ -13,7 +14,6 @@ from safefix.rules.places import Places
 from safefix.rules.scan.anchors import Anchors
 from safefix.rules.scan.origins import without_own_report
 from safefix.rules.scan.tree import Tree
-from safefix.rules.tools import ECOSYSTEMS
 from safefix.system.second_core import in_child
 from safefix.system.shell_wrappers import ANCHORED, read_scripts
 
@@ -40,7 +40,7 @@ class FileReader:
         root, managers = projects[0].root, frozenset(project.manager for project in projects)
         self._names, self._search, self._scripts = Names(workspaces), search, cache(partial(_scripts, root))
         self._tree = Tree(
-            root, self._names.folders, frozenset(ECOSYSTEMS[manager].manifests[0] for manager in managers)
+            root, self._names.folders, frozenset(kinds()[name].ecosystem.manifests[0] for name in managers)
         )
         self._anchors = Anchors(self._names, managers, self._scripts(ROOT))
         self._places = Places(root, self._names, managers)

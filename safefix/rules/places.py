@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from safefix.managers.kind import Ecosystem
+from safefix.managers.kind import Ecosystem, kinds
 from safefix.model.project import ROOT
 from safefix.rules import tools
 from safefix.rules.commands import Flag, ManagerCall
@@ -34,10 +34,12 @@ class Places:
             return None
         folder, is_certain = self._inside(typed)
         flags = [self._folder_flag(flag) if flag.name in tools.FOLDER_FLAGS else flag for flag in command.flags]
-        command = replace(command, folder=folder, flags=tuple(flag for flag in flags if flag))
+        served = next((name for name in sorted(self.managers) if command.program in kinds()[name].tools), "")
+        command = replace(command, folder=folder, flags=tuple(flag for flag in flags if flag), served=served)
         command = command.with_selectors(self._selected)
         ecosystem = tools.ECOSYSTEMS[command.program]
-        is_used = ecosystem in map(tools.ECOSYSTEMS.get, self.managers) or self._has_manifest(folder, ecosystem)
+        is_used = any(kinds()[name].ecosystem is ecosystem for name in self.managers)
+        is_used = is_used or self._has_manifest(folder, ecosystem)
         is_moved = folder != ROOT or any(flag.name in tools.FOLDER_FLAGS for flag in command.flags)
         is_scoped = any(flag.name in tools.SCOPE_FLAGS for flag in command.flags)
         return (command, is_certain or is_scoped) if is_used or is_moved else None

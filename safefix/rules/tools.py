@@ -4,7 +4,7 @@ import re
 
 from safefix.managers.kind import NODE, kinds
 
-_KINDS = kinds().values()
+_KINDS = [kind for kind in kinds().values() if kind.vocabulary.is_in_prose]
 FIX_FORMS = tuple(form for kind in _KINDS for form in kind.vocabulary.fix_forms)
 MANAGER_OF = {tool: kind.name for kind in _KINDS for tool in kind.tools}
 ECOSYSTEMS = {program: kind.ecosystem for kind in _KINDS for program in (kind.name, *kind.tools)}
@@ -23,7 +23,7 @@ _PROGRAMS = {
     for program in (*kind.programs, *(launcher[0] for launcher in kind.vocabulary.launchers))
 }
 # Patterns.
-MANAGER = "|".join(kinds())
+MANAGER = "|".join(kind.name for kind in _KINDS)
 MANAGER_IN_A_NAME = "|".join(f"(?<![a-z]){k.name}(?![a-z])" if k.vocabulary.sign else k.name for k in _KINDS)
 PROGRAM = "|".join(_PROGRAMS)
 NODE_PROGRAM = "|".join(program for program, kind in _PROGRAMS.items() if kind.ecosystem is NODE)

@@ -62,9 +62,7 @@ def _written_list(key: str, parse: Callable[[object], Any], help: str) -> Option
 
 _TABLE = (
     _choice("strategy", "auto|documented|native|minimal", "how to plan the fix"),
-    _choice(
-        "manager", "|".join(kind.name for kind in kinds().values() if kind.generic_fix), "use only this package manager"
-    ),
+    _choice("manager", "|".join(kinds()), "use only this package manager"),
     Option("bump-pins", values.switch, "raise exact pins and overrides that hold a fix back"),
     Option("cooldown", values.days, "prefer versions that are at least this old", "DAYS"),
     Option("allow-major", values.names, "permit a breaking upgrade of these packages", "PATTERN", Shape.LIST),

@@ -7,29 +7,20 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from safefix.managers.kind import kinds
+from safefix.managers.kind import Kind, kinds
+from safefix.managers.others import OTHER_MANAGERS, other_lockfile_in
 from safefix.model.project import ROOT, Project
 from safefix.model.report import NotAudited
 from safefix.rules.scan.origins import holds_no_project
 from safefix.system.checkout import Checkout, Entries, repository_top
 from safefix.system.disk import is_link
 
-_OTHER_MANAGERS = {
-    "poetry.lock": "Poetry",
-    "Pipfile.lock": "Pipenv",
-    "pdm.lock": "PDM",
-    "pixi.lock": "Pixi",
-    "deno.lock": "Deno",
-    "conda-lock.yml": "conda",
-}
 _OTHER_LANGUAGES = (
     *("Cargo.lock", "Gemfile.lock", "composer.lock", "go.sum"),
     *("gradle.lockfile", "mix.lock", "packages.lock.json", "pubspec.lock"),
 )
-_REQUIREMENTS = re.compile(
-    r"(?:^|/)(?:(?:[^/]*[-_.])?requirements(?:[-_.][^/]*)?\.(?:txt|lock)|requirements/[^/]+\.txt"
-    r"|pylock(?:\.[^/]+)?\.toml|[^/]+\.py\.lock)$",
-    re.IGNORECASE,
+_OTHER_LOCKFILES = re.compile(
+    r"(?:.*[-_.])?requirements(?:[-_.].*)?\.lock|pylock(?:\..+)?\.toml|.+\.py\.lock", re.IGNORECASE
 )
 _PROGRAMS_DATA = re.compile(r"\.[^/]*|Library|AppData")
 _ENVIRONMENT_SIGNS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
@@ -56,9 +47,8 @@ def take_inventory(folder: Path) -> Inventory:
     """Ignored, vendored and fixture folders do not count."""
     top = repository_top(folder)
     checkout, known = Checkout(folder, top), kinds().values()
-    owners = {name: kind for kind in known for name in kind.lockfiles}
     manifest_names = {kind.manifests[0] for kind in known}
-    names = {*owners, *manifest_names, *_OTHER_MANAGERS, *_OTHER_LANGUAGES}
+    names = {*(name for kind in known for name in kind.lockfiles), *manifest_names, *OTHER_MANAGERS, *_OTHER_LANGUAGES}
     lockfiles, others, manifests, nested = [], list[NotAudited](), [], list[str]()
 
     def is_foreign(path: str, entries: Entries) -> bool:
@@ -73,7 +63,8 @@ def take_inventory(folder: Path) -> Inventory:
         wanted = (
             n
             for n in entries
-            if n in names or (n.endswith((".txt", ".toml", ".lock")) and _REQUIREMENTS.search(prefix + n))
+            if n in names
+            or (n.endswith((".txt", ".toml", ".lock")) and (_kind_of(prefix + n) or _OTHER_LOCKFILES.fullmatch(n)))
         )
         for name in wanted:
             if entries[name].is_dir() or checkout.is_ignored(path := prefix + name, by_name=False):
@@ -82,24 +73,42 @@ def take_inventory(folder: Path) -> Inventory:
                 others += [] if name in manifest_names else [NotAudited(path, "in another git repository")]
             elif name in manifest_names:
                 manifests.append(path)
-            elif name not in owners:
-                others.append(_unsupported(path))
-            elif (manifest := owners[name].manifests[0]) in entries:
-                lockfiles.append(path)
+            elif row := _unless_readable(folder, path, entries):
+                others.append(row)
             else:
-                others.append(NotAudited(path, f"there is no {manifest} in that folder"))
+                lockfiles.append(path)
     others += (NotAudited(prefix, f"the folder cannot be read: {why}") for prefix, why in checkout.unread)
     return Inventory(tuple(sorted(lockfiles)), tuple(others), tuple(sorted(manifests)))
 
 
-def _unsupported(path: str) -> NotAudited:
-    name = posixpath.basename(path)
-    if name in _OTHER_MANAGERS:
-        return NotAudited(path, f"safefix does not read {_OTHER_MANAGERS[name]}'s lockfiles", is_project=True)
-    if name in _OTHER_LANGUAGES:
-        return NotAudited(path, "safefix audits only Node and Python packages")
-    kind = "requirements files" if "requirements" in path.lower() else "lockfiles of this kind"
-    return NotAudited(path, f"safefix does not read {kind}")
+def _kind_of(path: str) -> Kind | None:
+    return next((kind for kind in kinds().values() if kind.is_lockfile(path)), None)
+
+
+def _unless_readable(top: Path, path: str, entries: Entries) -> NotAudited | None:
+    name, kind = posixpath.basename(path), _kind_of(path)
+    if other := OTHER_MANAGERS.get(name):
+        return NotAudited(path, f"safefix does not read {other.name}'s lockfiles. {other.advice}", is_project=True)
+    if kind is None:
+        why = (
+            "audits only Node and Python packages"
+            if name in _OTHER_LANGUAGES
+            else "does not read lockfiles of this kind"
+        )
+        return NotAudited(path, f"safefix {why}")
+    if not kind.lockfile_paths:
+        return (
+            None
+            if kind.manifests[0] in entries
+            else NotAudited(path, f"there is no {kind.manifests[0]} in that folder")
+        )
+    root = kind.find_root((top / path).parent)
+    project = kind.describe(root, None) if root else None
+    if project is None or (top / path).relative_to(project.root).as_posix() not in project.folders:
+        return NotAudited(path, "it is not installed by itself")
+    if beside := other_lockfile_in(project.root):
+        return NotAudited(path, f"it lies beside {beside}; `--manager {kind.name}` in that folder audits it")
+    return None if project.lockfile else NotAudited(path, "it pins nothing, and there is no environment")
 
 
 def passed_over(
@@ -109,7 +118,7 @@ def passed_over(
     own = {row.file: row for row in unread_lockfiles(inventory.lockfiles, projects, read)}
     elsewhere = (path for path in inventory.lockfiles if path not in own and path not in read)
     rows = (NotAudited(path, f"in another project, which `{command}` takes too") for path in elsewhere)
-    return tuple(sorted((*own.values(), *rows, *inventory.others)))
+    return tuple(sorted((*own.values(), *rows, *(row for row in inventory.others if row.file not in read))))
 
 
 def unread_lockfiles(
@@ -117,12 +126,17 @@ def unread_lockfiles(
 ) -> Iterator[NotAudited]:
     """Those that lie in the projects' own folders."""
     for path in (path for path in lockfiles if path not in read):
-        folder, name = posixpath.split(path)
-        kind = next(kind for kind in kinds().values() if name in kind.lockfiles)
+        kind = _kind_of(path)
+        assert kind
+        is_own = any(path in project.folders for project in projects)
+        folder = "" if is_own else posixpath.dirname(path)
         rivals = [project for project in projects if kinds()[project.manager].ecosystem is kind.ecosystem]
         if not folder and any(project.manager == kind.name and project.lockfile not in read for project in rivals):
             yield NotAudited(path, f"this run does not use {kind.name}; `--manager {kind.name}` chooses it")
         elif not folder:
             yield NotAudited(path, f"{kind.name} reads another lockfile in its place")
-        elif any(folder in each.folders and kind.find_root(each.root / folder) == each.root for each in rivals):
+        elif any(
+            folder in each.folders and (kind.lockfile_paths or kind.find_root(each.root / folder) == each.root)
+            for each in (projects if kind.lockfile_paths else rivals)
+        ):
             yield NotAudited(path, "in a workspace, which is installed from the root's lockfile")

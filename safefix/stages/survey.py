@@ -32,11 +32,23 @@ class ProjectRoot:
         return cls(projects[0].root, projects, load_settings(projects[0].root, flags))
 
     def managers(self, environ: Mapping[str, str] | None = None) -> list[Manager]:
-        return open_managers(self.projects, self.settings.manager, environ)
+        managers, named = open_managers(self.projects, self.settings.manager, environ), self.settings.advisories
+        if named and managers[1:]:
+            # Advisories for Node alone must go on serving a project that also has a requirements file.
+            return [each for each in managers if not each.kind.lockfile_paths or _can_serve(named, each)]
+        return managers
 
     def read_rules(self) -> RuleSet:
         search = UpdaterSearch([project.lockfile for project in self.projects if project.lockfile])
         return read_rules(self.projects, self.settings, search)
+
+
+def _can_serve(advisories: Path, manager: Manager) -> bool:
+    try:
+        manager.kind.ecosystem.advisory_files(advisories)
+    except InputError:
+        return False
+    return True
 
 
 def survey(root: ProjectRoot, manager: Manager, rules: RuleSet) -> ProjectState:

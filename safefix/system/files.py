@@ -6,7 +6,6 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,13 +49,6 @@ def write_atomically(path: Path, data: bytes) -> None:
     finally:
         with suppress(OSError):
             partial.unlink()
-
-
-def write_all(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Into a scratch folder, where no fault can lose anything."""
-    for path, data in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(data)
 
 
 def move_over(source: Path, destination: Path) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from safefix.model.errors import InputError
@@ -22,8 +23,12 @@ class ManagedNames:
 
     manifests: Collection[str]
     lockfiles: Collection[str]
+    """Each may be a pattern."""
     trees: Collection[str]
     is_temporary: IsTemporary = lambda _path, _before: False
+
+    def is_lockfile(self, path: str) -> bool:
+        return any(fnmatchcase(PurePosixPath(path).name, pattern) for pattern in self.lockfiles)
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ def recover(root: Path, names: ManagedNames) -> Recovery | None:
         return None if phase is Phase.FINISHED else Recovery(journal)
     _remove_partial_writes(root, journal, bounds)
     edited = tuple(item.path for item in journal.saved if _is_edited(root, item))
-    if any(PurePosixPath(path).name in names.lockfiles for path in edited) or not (root / MAIN_STORE).is_dir():
+    if any(names.is_lockfile(path) for path in edited) or not (root / MAIN_STORE).is_dir():
         settle(
             root,
             Journal(bounds.stores, (), listings_without_temporary_files(root, journal, names.is_temporary)),
@@ -128,7 +133,7 @@ class _Bounds:
         if path in self._files:
             real = path.resolve()
             is_own = (
-                path.name in (*self._names.manifests, *self._names.lockfiles)
+                (path.name in self._names.manifests or self._names.is_lockfile(path.name))
                 and self._real_root in real.parents
                 and not self._is_private(real)
             )

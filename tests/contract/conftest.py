@@ -16,6 +16,7 @@ import pytest
 from scenarios.berry import Berry
 from scenarios.bun import Bun
 from scenarios.managers import why_missing
+from scenarios.pip_project import pip_project
 from scenarios.pnpm import Pnpm
 from scenarios.sandbox import SAFEFIX, why_no_workspaces
 from scenarios.uv_project import pyproject, uv_project
@@ -28,7 +29,7 @@ MANY_FILES = {f"vul/part{number}.txt": 2000 for number in range(150)}
 class Case:
     """A manager's project, with a fix published."""
 
-    has_desktop = True
+    has_desktop, desktop = True, "desktop"
 
     def __init__(self, sandbox):
         self.sandbox, self.safefix, self.fingerprint = sandbox, sandbox.safefix, sandbox.fingerprint
@@ -56,6 +57,8 @@ class Case:
 
 
 class NodeCase(Case):
+    cause_when_spoiled = "an install script failed: .* 7"
+
     def __init__(self, sandbox, registry):
         super().__init__(sandbox)
         self.archives = self.audits = registry
@@ -222,18 +225,15 @@ class IsolatedBunCase(BunCase):
     linker = "isolated"
 
 
-class UvCase(Case):
-    lockfile, install_everything = "uv.lock", ("uv", "sync", "--all-packages")
+class PythonCase(Case):
+    cause_when_spoiled = "(uv sync|(uv )?pip install) .*spoiled"
 
     def __init__(self, sandbox, project):
         super().__init__(sandbox)
         self.project, self.archives, self.audits = project, project.index, project.osv
         project.index.publish("vul@1.0.0", script="vul")
         project.index.publish("heavy@1.0.0", files={"heavy/blob": BLOB})
-        sandbox.write({"pyproject.toml": pyproject("app", more='[tool.uv.workspace]\nmembers = ["web", "desktop"]')})
-        sandbox.write({"web/pyproject.toml": pyproject("web", ["vul>=1"])})
-        sandbox.write({"desktop/pyproject.toml": pyproject("desktop", ["heavy"])})
-        project.uv("sync", "--package", "web")
+        self.install_web()
         project.index.publish("vul@1.0.1", script="vul", files=MANY_FILES | {"vul/blob": BLOB})
         project.index.publish("vul@1.1.0")
         project.osv.advise("vul", "<1.0.1")
@@ -246,9 +246,6 @@ class UvCase(Case):
     def installed(self):
         return self.project.installed()
 
-    def add(self, name):
-        self.project.uv("add", "--package", "web", name)
-
     def file_of_vul(self):
         return self.project.site() / "vul/__init__.py"
 
@@ -256,17 +253,48 @@ class UvCase(Case):
         return self.project.site() / "vul/part0.txt"
 
 
+class UvCase(PythonCase):
+    lockfile, install_everything = "uv.lock", ("uv", "sync", "--all-packages")
+
+    def install_web(self):
+        root = pyproject("app", more='[tool.uv.workspace]\nmembers = ["web", "desktop"]')
+        self.sandbox.write({"pyproject.toml": root, "web/pyproject.toml": pyproject("web", ["vul>=1"])})
+        self.sandbox.write({"desktop/pyproject.toml": pyproject("desktop", ["heavy"])})
+        self.project.uv("sync", "--package", "web")
+
+    def add(self, name):
+        self.project.uv("add", "--package", "web", name)
+
+
+class PipCase(PythonCase):
+    lockfile, desktop = "requirements.txt", "requirements-desktop.txt"
+    install_everything = ("pip", "install", "-r", lockfile, "-r", desktop)
+
+    def install_web(self):
+        pin = self.project.pin
+        self.sandbox.write({self.lockfile: pin("vul==1.0.0"), self.desktop: pin("heavy==1.0.0")})
+        self.project.make_environment()
+        self.project.install(self.lockfile)
+
+    def add(self, name):
+        with (self.sandbox.root / self.lockfile).open("a") as file:
+            file.write(self.project.pin(f"{name}==1.0.0"))
+        self.project.install(self.lockfile)
+
+
 NODE_CASES = {"npm": NpmCase, "pnpm": PnpmCase, "yarn": YarnCase, "berry": BerryCase, "berry-pnp": PnpCase}
 NODE_CASES |= {"bun": BunCase, "bun-isolated": IsolatedBunCase}
 
 
-@pytest.fixture(params=[*NODE_CASES, "uv"])
+@pytest.fixture(params=[*NODE_CASES, "uv", "pip", "pip-uv"])
 def make_case(request, sandbox, registry):
     if reason := why_missing(request.param):
         pytest.skip(reason)
     with ExitStack() as stack:
         if request.param == "uv":
             yield lambda: UvCase(sandbox, stack.enter_context(uv_project(sandbox)))
+        elif request.param.startswith("pip"):
+            yield lambda: PipCase(sandbox, stack.enter_context(pip_project(sandbox, by_uv=request.param == "pip-uv")))
         else:
             yield lambda: NODE_CASES[request.param](sandbox, registry)
 

@@ -51,8 +51,7 @@ def test_a_failed_audit_and_a_wrong_archive(case):
 def test_an_install_that_fails_halfway_is_rolled_back(case):
     before = case.fingerprint()
     case.spoil_the_fix()
-    cause = "uv sync .*spoiled" if case.lockfile == "uv.lock" else "an install script failed: .* 7"
-    assert_failed(case.expect(5, "audit", "--yes"), "rolled-back", cause)
+    assert_failed(case.expect(5, "audit", "--yes"), "rolled-back", case.cause_when_spoiled)
     assert case.fingerprint() == before
 
 
@@ -129,7 +128,7 @@ def test_a_folder_that_the_user_cannot_empty_is_named_beforehand(case):
     before = case.fingerprint()
     result = case.sandbox.run(*as_user, *SAFEFIX, "audit", "--yes", "--format", "json")
     assert (result.code, result.refusals, case.fingerprint()) == (3, ["not-removable"], before), str(result)
-    assert "vul/__pycache__" in result.json["refusals"][0]["message"]
+    assert f"{folder.parent.name}/__pycache__" in result.json["refusals"][0]["message"]
     folder.chmod(0o755)
 
 

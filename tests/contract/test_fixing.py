@@ -34,8 +34,10 @@ def test_a_workspace_that_is_absent_or_excluded_is_not_installed(case):
     if not case.has_desktop:
         pytest.skip(why_no_workspaces())
     before, everything = case.fingerprint(), ("--", *case.install_everything)
-    assert "uninstalled-workspace" in case.safefix("run", "--yes", *everything).refusals
-    assert "excluded-workspace" in case.safefix("run", "--yes", "--exclude", "desktop", *everything).refusals
+    # pip has no command that takes in a file without naming it, and to name a workspace is to ask for it.
+    if case.desktop not in everything:
+        assert "uninstalled-workspace" in case.safefix("run", "--yes", *everything).refusals
+    assert "excluded-workspace" in case.safefix("run", "--yes", "--exclude", case.desktop, *everything).refusals
     assert case.fingerprint() == before
     assert not (case.sandbox.root / ".safefix").exists()
 

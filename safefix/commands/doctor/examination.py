@@ -132,6 +132,9 @@ class _Examination:
         self.not_audited = passed_over(
             take_inventory(top), projects, read, safefix_command("audit --recursive", top).strip("`")
         )
+        self.not_audited += tuple(
+            NotAudited(*row) for each in self.states.values() for row in each.graph.passed_over.items()
+        )
         self.checks += not_audited_checks(self.not_audited)
 
     def _examine(self, start: Path, flags: Mapping[str, object]) -> None:

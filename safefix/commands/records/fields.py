@@ -51,7 +51,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def is_planned_edit(manager: Manager, path: str, before: bytes | None, after: bytes) -> bool:
     """Whether a stored change keeps to the lockfile and to declared ranges: a clone can bring such a record."""
-    if path == manager.project.lockfile:
+    if path == manager.project.lockfile or manager.kind.is_list(path):
         return before is not None
     if before is None and posixpath.dirname(path):
         return False

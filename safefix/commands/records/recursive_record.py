@@ -76,7 +76,7 @@ def remove_if_undone(top: Path) -> None:
 def _changed(top: Path, run_id: str, folders: Sequence[str]) -> list[str]:
     # Deleting a project with git leaves its state behind.
     inside = (folder for folder in folders if (top / folder).resolve().is_relative_to(top))
-    inside = (each for each in inside if any((top / each / kind.manifests[0]).exists() for kind in kinds().values()))
+    inside = (each for each in inside if any(kind.find_root(top / each) == top / each for kind in kinds().values()))
     return [each for each in inside if unfinished_phase(top / each) or run_of_undo_record(top / each) == run_id]
 
 

@@ -1,6 +1,7 @@
 """The interpreter that packages are installed for: which markers hold, and which wheels fit."""
 
 import re
+import sys
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -10,6 +11,7 @@ from packaging.markers import Marker, default_environment
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
+OWN_PYTHON = Version(".".join(map(str, sys.version_info[:3])))
 _EXTRA = re.compile(r"""extra\s*(==|!=)\s*['"]([^'"]*)['"]""")
 _TRUTH = {True: "os_name != '?'", False: "os_name == '?'"}
 

@@ -8,7 +8,7 @@ from safefix.ecosystems.node.project.reader import NodeReader
 from safefix.ecosystems.node.tree.folders import list_tree
 from safefix.ecosystems.node.tree.hoisted import absent_groups, as_installed, foreign_tree, has_root
 from safefix.managers.berry.context import BerryContext
-from safefix.managers.berry.tree.state import STATE
+from safefix.managers.berry.tree.state import INSTALL_STATE, STATE
 from safefix.managers.yarn.ignores import audit_ignores
 from safefix.model.graph import Edge, Graph, Package
 from safefix.model.project import ROOT, Files, Installed, Scope
@@ -25,9 +25,10 @@ class BerryReader(NodeReader[BerryContext]):
         context, root = self._context, self.project.root
         if not context.is_pnp and (foreign := foreign_tree(root, graph, list_tree(root, graph.starts).links, "Yarn")):
             return foreign
-        if not (present := context.copies(graph)):
+        present, folders = context.copies(graph), set(recorded := context.read_state().workspaces)
+        # A clone may have a `.pnp.cjs`, but has no such file.
+        if not present and not (recorded and (root / INSTALL_STATE).is_file()):
             return None
-        folders = set(recorded := context.read_state().workspaces)
         if context.is_pnp:
             folders |= {folder for folder in graph.starts if not graph.packages[folder].edges}
         elif not has_root(self.select, graph, recorded - {ROOT}, present):

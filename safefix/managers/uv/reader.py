@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from safefix.ecosystems.python.project.declarations import parse_requirement
 from safefix.ecosystems.python.project.pyproject import PYPROJECT, table
+from safefix.ecosystems.python.tree.environment import SEEDS
+from safefix.ecosystems.python.tree.outsiders import needed_by_outsiders, requested_by
 from safefix.managers.ignore_lists import listed_ignores
 from safefix.managers.uv.commands.parse import parse_command
 from safefix.managers.uv.context import UvContext
@@ -13,16 +14,12 @@ from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.lock_mismatches import check_in_step
 from safefix.managers.uv.lockfile.parse import entry_lines
 from safefix.managers.uv.tree import disk
-from safefix.managers.uv.tree.outsiders import needed_by_outsiders
 from safefix.managers.uv.workspace import LOCKFILE
 from safefix.model.graph import Edge, Graph, Package
-from safefix.model.project import ROOT, Files, Installed, Scope, normal_name, without_suffix
+from safefix.model.project import ROOT, Files, Installed, Scope, without_suffix
 from safefix.model.rule import Source
 from safefix.model.settings import Ignore
 from safefix.system.text import read_bytes
-
-_SEEDS = ("pip", "setuptools", "wheel")
-"""What a new environment may come with."""
 
 
 class UvReader:
@@ -52,7 +49,7 @@ class UvReader:
             return None
         distributions, entries = environment.distributions(), as_uv(graph).lockfile.by_name
         unsupported = environment.why_unsupported(entries)
-        if not unsupported and all(each.name in _SEEDS and each.name not in entries for each in distributions):
+        if not unsupported and all(each.name in SEEDS and each.name not in entries for each in distributions):
             return None
         usual = parse_command(("uv", "sync"), ROOT, self.project, self._context.own_manifests, None).scope.workspaces
         # Under a root that is no project a plain sync takes every member, which says nothing about any one of them.
@@ -79,14 +76,7 @@ class UvReader:
         return []
 
     def requested(self, files: Files, package: Package, edge: Edge) -> str | None:
-        """All that the package asks under any marker or extra, as one requirement."""
-        environment, name = self._context.environment, without_suffix(package.name)
-        installed = (each for each in (environment.distributions() if environment else ()) if each.name == name)
-        lines = [
-            line for each in installed if package.version in ("", each.version) for line in each.requirements or ()
-        ]
-        asked = [each for each in map(parse_requirement, lines) if each and normal_name(each.name) == edge.name]
-        return edge.name + ",".join(str(clause) for each in asked for clause in each.specifier) if asked else None
+        return requested_by(self._context.environment, package, edge.name)
 
     def paths_of(self, graph: Graph, keys: Iterable[str]) -> list[Path]:
         environment = self._context.environment

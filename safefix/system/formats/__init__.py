@@ -11,6 +11,8 @@ from safefix.model.rule import Source
 from safefix.system.connection import redact
 from safefix.system.text import Style, decode
 
+_MODULES = {"json": "json", "toml": "toml", "yaml": "yaml", "yml": "yaml"}
+
 
 class Format(Protocol):
     """What each module here offers. Lines and edits are for a text that loads without error."""
@@ -26,7 +28,7 @@ class Format(Protocol):
 def format_of(file: str) -> Format:
     """By the file's suffix. Imported late, since most runs need only JSON."""
     suffix = file.rpartition(".")[2]
-    return cast(Format, import_module(f"{__name__}.{'yaml' if suffix == 'yml' else suffix}_file"))
+    return cast(Format, import_module(f"{__name__}.{_MODULES.get(suffix, 'txt')}_file"))
 
 
 def cite(files: Files, file: str, place: KeyPath) -> Source:

@@ -1,13 +1,14 @@
 """The versions that an index offers, through the simple repository API or from a folder."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from html.parser import HTMLParser
 from pathlib import Path
-from urllib.parse import unquote, urljoin
+from urllib.parse import unquote, urljoin, urlsplit
+from urllib.request import url2pathname
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
@@ -34,6 +35,10 @@ class IndexFile:
     has_provenance: bool = False
     metadata: str = ""
     """The address of its core metadata, if the index serves that as a file."""
+    address: str = ""
+    """A URL, or a path on this machine."""
+    sha256: str = ""
+    size: int | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class IndexPage:
     listed: frozenset[Version] = frozenset()
     problem: str = ""
     """Why nothing is listed, as a clause."""
+    files: Mapping[Version, Sequence[IndexFile]] = field(default_factory=dict)
+    """The yanked ones too, which a pin may still install."""
 
 
 def named_by(filename: str) -> tuple[str, Version] | None:
@@ -69,8 +76,8 @@ def read_page(client: Client, index: str, name: str, *, is_flat: bool = False) -
     versions = {file: named[1] for file in files if (named := named_by(file.name)) and named[0] == name}
     by_version: dict[Version, list[IndexFile]] = {}
     for file, version in versions.items():
-        if not file.is_yanked:
-            by_version.setdefault(version, []).append(file)
+        by_version.setdefault(version, []).append(file)
+    offered = {version: [file for file in own if not file.is_yanked] for version, own in by_version.items()}
     published = tuple(
         Published(
             version,
@@ -80,9 +87,11 @@ def read_page(client: Client, index: str, name: str, *, is_flat: bool = False) -
             any(file.has_provenance for file in own),
             next((file.metadata for file in own if file.metadata), ""),
         )
-        for version, own in sorted(by_version.items())
+        for version, own in sorted(offered.items())
+        if own
     )
-    return IndexPage(published, frozenset(versions.values()), "" if versions else f"the index lists no files of {name}")
+    problem = "" if versions else f"the index lists no files of {name}"
+    return IndexPage(published, frozenset(versions.values()), problem, by_version)
 
 
 def _remote_files(client: Client, index: str, name: str, is_flat: bool) -> list[IndexFile]:
@@ -107,21 +116,35 @@ def _is_empty_listing(page: bytes, name: str) -> bool:
 def _json_files(body: bytes, page: str) -> Iterator[IndexFile]:
     for row in parse_json_object(body, "the answer")["files"]:
         python, uploaded = (str(row.get(key) or "") for key in ("requires-python", "upload-time"))
-        metadata = _metadata_address(page, str(row.get("url"))) if row.get("core-metadata") else ""
+        address, size, hashes = _address(page, str(row.get("url"))), row.get("size"), row.get("hashes") or {}
         yield IndexFile(
-            str(row["filename"]), python, bool(row.get("yanked")), uploaded, bool(row.get("provenance")), metadata
+            str(row["filename"]),
+            python,
+            bool(row.get("yanked")),
+            uploaded,
+            bool(row.get("provenance")),
+            f"{address}.metadata" if address and (row.get("core-metadata") or row.get("dist-info-metadata")) else "",
+            address,
+            str(hashes.get("sha256", "")),
+            size if isinstance(size, int) and size > 0 else None,
         )
 
 
-def _metadata_address(page: str, file: str) -> str:
+def _address(page: str, link: str) -> str:
+    """A page on the web cannot name a file on this machine."""
     with suppress(ValueError):
-        return urljoin(page, file.partition("#")[0]) + ".metadata"
+        address = urljoin(page, link.partition("#")[0])
+        if address.startswith(("http://", "https://")):
+            return address
+        return url2pathname(urlsplit(address).path) if page.startswith("file:") else ""
     return ""
 
 
 def _local_files(folder: Path, name: str) -> list[IndexFile]:
     page = next((each for each in (folder / name / "index.html", folder) if each.is_file()), None)
-    return _links(read_bytes(page)) if page else [IndexFile(file.name) for file in folder.glob("*")]
+    if page:
+        return _links(read_bytes(page), page.absolute().as_uri())
+    return [IndexFile(file.name, address=str(file)) for file in folder.glob("*")]
 
 
 class _Links(HTMLParser):
@@ -135,15 +158,13 @@ class _Links(HTMLParser):
         if tag == "a" and "href" in link:
             name = unquote(re.split(r"[#?]", link["href"])[0].rpartition("/")[2])
             python, uploaded = link.get("data-requires-python", ""), link.get("data-upload-time", "")
-            metadata = (
-                _metadata_address(self._address, link["href"]) if self._address and "data-core-metadata" in link else ""
-            )
-            self.files.append(
-                IndexFile(name, python, "data-yanked" in link, uploaded, "data-provenance" in link, metadata)
-            )
+            address, sha256 = _address(self._address, link["href"]), link["href"].partition("#sha256=")[2]
+            metadata = f"{address}.metadata" if "://" in address and "data-core-metadata" in link else ""
+            marks = "data-yanked" in link, uploaded, "data-provenance" in link
+            self.files.append(IndexFile(name, python, *marks, metadata, address, sha256))
 
 
-def _links(page: bytes, address: str = "") -> list[IndexFile]:
+def _links(page: bytes, address: str) -> list[IndexFile]:
     parser = _Links(address)
     parser.feed(page.decode(errors="replace"))
     return parser.files

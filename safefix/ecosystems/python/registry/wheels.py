@@ -5,11 +5,13 @@ import re
 import struct
 import threading
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from safefix.model.errors import NetworkError
+from safefix.model.project import Release
 from safefix.model.units import KB, MB
 from safefix.system.http import Client
 
@@ -19,6 +21,8 @@ _FIRST_TAIL_BYTES = 2 * KB
 _END_MARK = b"PK\x05\x06"
 _END_RECORDS_BYTES = 98
 _LONGEST_COMMENT = 65535
+# A member starts with a header that ends in the lengths of its name and of its extra fields.
+_LOCAL_HEADER, _ROOM_FOR_EXTRA = struct.Struct("<26xHH"), 256
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,23 @@ class WheelListing:
     archive_bytes: int | None
     files: dict[str, int] | None = None
     """Unpacked sizes by path. None where they could not be had."""
+    metadata: tuple[int, zipfile.ZipInfo] | None = None
+    """The METADATA file, after its place in the archive. Only where the server serves ranges."""
+
+
+@dataclass(frozen=True)
+class WheelSource:
+    """How a package of an install is come by."""
+
+    release: Release
+    is_wheel: bool
+    download_bytes: int | None
+    """None where the size is not known."""
+    files: dict[str, int] | None = None
+    """Unpacked sizes by path in the wheel."""
+    is_cached: bool = False
+    skips_cache: bool = False
+    runs_code: bool = False
 
 
 def list_zip(source: Path | io.BytesIO) -> dict[str, int] | None:
@@ -72,6 +93,25 @@ class WheelReader:
                 return self.known(wheel)
         return self.known(wheel)
 
+    def metadata(self, wheel: Archive) -> bytes | None:
+        """The METADATA file alone. None where only the whole wheel can be had."""
+        if not (found := self.read(wheel, 0).metadata):
+            return None
+        start, member = found
+        length = _LOCAL_HEADER.size + len(member.filename.encode()) + _ROOM_FOR_EXTRA + member.compress_size
+        headers = {"Range": f"bytes={start}-{start + length - 1}", "Accept-Encoding": "identity"}
+        body = self._client.request("GET", wheel.address, headers=headers, limit=min(length, DIRECTORY_ALLOWANCE)).body
+        try:
+            data = body[_LOCAL_HEADER.size + sum(_LOCAL_HEADER.unpack_from(body)) :][: member.compress_size]
+            text = (
+                zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, DIRECTORY_ALLOWANCE)
+                if member.compress_type
+                else data
+            )
+        except (struct.error, zlib.error):
+            return None
+        return text if zlib.crc32(text) == member.CRC else None
+
     def status_of(self, wheel: Archive) -> int:
         """That of the server's refusal to send it, or else 0."""
         try:
@@ -94,7 +134,10 @@ class WheelReader:
                 return WheelListing(size)
             tail = self._tail(wheel, needed)[1]
         # `zipfile` finds the directory by its distance from the end, so the start of the file is not missed.
-        return WheelListing(size, list_zip(io.BytesIO(tail)))
+        files = list_zip(io.BytesIO(tail))
+        members = zipfile.ZipFile(io.BytesIO(tail)).infolist() if files and has_ranges and size else []
+        found = next((each for each in members if re.fullmatch(r"[^/]+\.dist-info/METADATA", each.filename)), None)
+        return WheelListing(size, files, (found.header_offset + (size or 0) - len(tail), found) if found else None)
 
     def _tail(self, wheel: Archive, length: int) -> tuple[int | None, bytes, bool]:
         # Some servers take no range that is counted from the end.

@@ -17,6 +17,8 @@ from safefix.ecosystems.python.versions import parse_version
 from safefix.model.errors import InputError
 from safefix.system.text import read_bytes
 
+SEEDS = ("pip", "setuptools", "wheel")
+"""What a new environment may come with."""
 _SITES = ("lib/*/*-packages", "Lib/site-packages", "lib64/*/*-packages", "local/lib/*/*-packages")
 _RECORDS = (".dist-info", ".egg-info", ".egg")
 _DISTRIBUTION = re.compile(r"(.+?)-(\d[^-]*)(?:-py\d.*)?\.(?:dist-info|egg-info|egg)")
@@ -81,6 +83,7 @@ class Environment:
     problem: str = ""
     """Why it cannot be changed, as the rest of a sentence that starts with its folder."""
     sees_system: bool = False
+    is_by_uv: bool = False
 
     @classmethod
     def at(cls, folder: Path, default: Version) -> "Environment | None":
@@ -133,6 +136,7 @@ class Environment:
             tuple(sites),
             next((problem for problem, holds in problems.items() if holds), ""),
             settings.get("include-system-site-packages", "").lower() == "true",
+            "uv" in settings,
         )
 
     def why_unsupported(self, locked: Collection[str]) -> str:

@@ -16,6 +16,7 @@ from safefix.managers.berry.install.damage import BerryInspector, damaged_zips
 from safefix.managers.berry.install.scripts import BerryScripts
 from safefix.managers.berry.resolve.scratch import ScratchYarn
 from safefix.managers.berry.tree.cache import is_sound
+from safefix.managers.berry.tree.state import INSTALL_STATE
 from safefix.managers.yarn.kind import LOCKFILE, PNP_FILES, YARN_FOLDER
 from safefix.model.errors import InputError, ManagerError, PlanError
 from safefix.model.estimate import Cost
@@ -114,7 +115,7 @@ class BerryInstaller(NodeInstaller[BerryContext]):
             else []
         )
         linked += [path for path in zips if self._is_own(root / path)]
-        own = Footprint(YARN_FOLDER, linked, [f"{YARN_FOLDER}/install-state.gz"], [YARN_FOLDER, *folders])
+        own = Footprint(YARN_FOLDER, linked, [INSTALL_STATE], [YARN_FOLDER, *folders])
         # Yarn also clears away what the other linker has left.
         return [own, Footprint(ROOT, copied=PNP_FILES), *whole_trees(root, target.graph.starts)]
 

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -24,10 +23,11 @@ from safefix.model.resolution import Request
 from safefix.model.units import format_size
 from safefix.model.verdict import Refusal, RefusalCode, RefusedError
 from safefix.system.disk import filesystem_of
-from safefix.system.files import remove, write_all
+from safefix.system.files import remove
 from safefix.system.formats.json_file import with_member
 from safefix.system.formats.yaml_file import parse_yaml
 from safefix.system.parallel import in_parallel
+from safefix.system.scratch import copy_into
 from safefix.system.text import Style, decode, read_bytes
 
 Run = tuple[str, Sequence[str]]
@@ -79,8 +79,9 @@ class ScratchYarn:
         context, copy, program = self._context, self._copy(files), self._context.program
         own = {"nodeLinker": "node-modules", "nmHoistingLimits": context.yarnrc.get("nmHoistingLimits") or "none"}
         settings = self._settings(files, "http://127.0.0.1") | own | {"enableNetwork": False}
-        write_all(copy, {SCRATCH_YARNRC: json.dumps(settings).encode(), ".empty/package.json": b"{}"})
-        job = {"lock": {"drafted": [], "fetchable": []}, "install": scope, "emptyFolder": str(copy / ".empty")}
+        (copy / SCRATCH_YARNRC).write_text(json.dumps(settings), encoding="utf-8")
+        empty = copy_into(self._scratch, context.root, {manifest_path(ROOT): b"{}"})
+        job = {"lock": {"drafted": [], "fetchable": []}, "install": scope, "emptyFolder": str(empty)}
         launcher = program.for_planning(self._scratch, context.major)
         program.run(launcher, ["safefix-job"], copy, program.bare_environ, job, "install")
         state, counts = parse_yaml(read_bytes(copy / STATE), STATE), Counter[str]()
@@ -91,9 +92,8 @@ class ScratchYarn:
         return counts
 
     def _copy(self, files: Files) -> Path:
-        copy, manifests = Path(tempfile.mkdtemp(dir=self._scratch)), map(manifest_path, self._context.project.folders)
-        write_all(copy, {path: decode(files[path]).encode() for path in (*manifests, LOCKFILE)})
-        return copy
+        paths = (*map(manifest_path, self._context.project.folders), LOCKFILE)
+        return copy_into(self._scratch, self._context.root, {path: decode(files[path]).encode() for path in paths})
 
     def _settings(self, files: Files, address: str) -> dict[str, object]:
         context = self._context

@@ -14,7 +14,7 @@ from safefix.system.formats.json_file import parse_json_object
 from safefix.system.text import read_bytes
 
 STATE = f"{MODULES}/.yarn-state.yml"
-PNP, PNP_DATA = ".pnp.cjs", ".pnp.data.json"
+PNP, PNP_DATA, INSTALL_STATE = ".pnp.cjs", ".pnp.data.json", ".yarn/install-state.gz"
 _INLINED = re.compile(r"(?:RAW_RUNTIME_STATE =\s*|hydrateRuntimeState\(JSON\.parse\()'((?:[^'\\]|\\.)*)'", re.DOTALL)
 _PUBLISHED = re.compile(r"(?:npm:|patch:.*[:&]version=)([^:&]+)")
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -13,8 +12,9 @@ from safefix.managers.bun.commands.program import without_settings
 from safefix.managers.bun.context import BunContext
 from safefix.managers.bun.kind import LOCKFILE
 from safefix.model.graph import Package
-from safefix.system.files import remove, write_all
+from safefix.system.files import remove
 from safefix.system.loopback import serving
+from safefix.system.scratch import copy_into
 
 
 def cached_copies(context: BunContext, packages: list[Package]) -> dict[str, Path]:
@@ -36,7 +36,7 @@ def cached_copies(context: BunContext, packages: list[Package]) -> dict[str, Pat
 
 def add_to_cache(context: BunContext, archives: Mapping[Package, Path], scratch: Path) -> None:
     """Bun takes an archive only from a server. So it installs these in a scratch project, from one on loopback."""
-    folder, files, registry = Path(tempfile.mkdtemp(dir=scratch)), list(archives.values()), context.registry
+    files, registry = list(archives.values()), context.registry
     needs = {"dependencies": {f"p{index}": f"npm:{package.release}" for index, package in enumerate(archives)}}
     # The registries are not asked. Their addresses are part of the names in the cache.
     scopes = {p.name.partition("/")[0]: registry.base_for(p.name) for p in archives if p.name.startswith("@")}
@@ -48,7 +48,7 @@ def add_to_cache(context: BunContext, archives: Mapping[Package, Path], scratch:
         }
         lockfile = {"lockfileVersion": 1, "workspaces": {"": needs}, "packages": rows}
         texts = {"package.json": json.dumps(needs), LOCKFILE: json.dumps(lockfile), ".npmrc": npmrc}
-        write_all(folder, {name: text.encode() for name, text in texts.items()})
+        folder = copy_into(scratch, context.root, {name: text.encode() for name, text in texts.items()})
         words = ["install", "--frozen-lockfile", "--backend=symlink", f"--cache-dir={context.cache}"]
         context.program.run([*words, *without_settings(scratch)], folder, DIRECT)
     remove(folder)

@@ -1,7 +1,6 @@
 """The `Planner` role for Bun: the shared search, and Bun's own commands in a scratch copy."""
 
 import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,7 +25,7 @@ from safefix.model.errors import ManagerError, PlanError, RejectedError
 from safefix.model.graph import Graph
 from safefix.model.project import ROOT, Files
 from safefix.model.resolution import Request, Resolution
-from safefix.system.files import write_all
+from safefix.system.scratch import copy_into
 from safefix.system.text import Style, decode
 
 _FROZEN, _RELOCK = ["install", "--frozen-lockfile", "--dry-run"], ["install", "--lockfile-only"]
@@ -94,9 +93,8 @@ class BunPlanner(ByOwnerPlanner):
 
     def _in_copy(self, files: Files, runs: Sequence[tuple[str, Sequence[str]]], request: Request) -> Files:
         """The files after each run in its folder. The copy has none of the project's settings."""
-        copy = Path(tempfile.mkdtemp(dir=self._scratch))
         inputs = {path: data for path, data in files.items() if path not in ("bunfig.toml", ".npmrc")}
-        write_all(copy, inputs)
+        copy = copy_into(self._scratch, self._context.root, inputs)
         with relay(self._context.registry, request) as address:
             own = [*without_settings(self._scratch), f"--registry={address}", f"--cache-dir={self._scratch / 'bun'}"]
             for folder, words in runs:

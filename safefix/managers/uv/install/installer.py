@@ -5,17 +5,20 @@ import sys
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from safefix.ecosystems.python.tree.environment import Distribution, Environment
+from safefix.ecosystems.python.machine import OWN_PYTHON
+from safefix.ecosystems.python.registry.wheels import WheelSource
+from safefix.ecosystems.python.tree.cost import cost_of, size_of
+from safefix.ecosystems.python.tree.environment import Distribution
+from safefix.ecosystems.python.tree.footprint import footprint_of, shared_files
+from safefix.ecosystems.python.tree.inspection import Inspector
+from safefix.ecosystems.python.tree.outsiders import outsiders_ranges
 from safefix.ecosystems.python.versions import allows, parse_range
 from safefix.managers.program import INSTALL_SECONDS
 from safefix.managers.uv.commands.parse import by_member, selection_flags
-from safefix.managers.uv.context import OWN_PYTHON, UvContext
-from safefix.managers.uv.install.cost import cost_of, size_of
-from safefix.managers.uv.install.damage import UvInspector
-from safefix.managers.uv.install.footprint import footprint_of
-from safefix.managers.uv.install.wheel_sources import WheelSource, WheelSourceFinder
+from safefix.managers.uv.context import UvContext
+from safefix.managers.uv.install.wheel_sources import WheelSourceFinder
 from safefix.managers.uv.lockfile.graph import as_uv
-from safefix.managers.uv.tree.outsiders import broken_ranges
+from safefix.managers.uv.tree.disk import by_key
 from safefix.model.comparison import Weights
 from safefix.model.errors import ApplyError, InputError
 from safefix.model.estimate import Cost
@@ -40,8 +43,11 @@ class UvInstaller:
 
     def cost(self, target: Target, installed: Installed | None, budget: int) -> Cost:
         sources = self._finder.sources(target, installed, budget)
-        replaced = self._replaced(target) if installed else []
-        return cost_of(self._context, sources.values(), replaced, self._scratch)
+        replaced, config = self._replaced(target) if installed else [], self._context.config
+        environment, links = self._context.environment, config.value("link-mode") != "copy"
+        return cost_of(
+            config.environment, environment, sources.values(), replaced, self._scratch, config.cache, links=links
+        )
 
     def weigh(self, graph: Graph, keys: Collection[str], budget: int) -> Weights:
         sources, disk = self._finder.uncached(graph, keys, budget), filesystem_of(self._context.root)
@@ -76,8 +82,8 @@ class UvInstaller:
         self._used = self._finder.sources(target, installed)
         environment, replaced = self._context.environment, self._replaced(target)
         before = set(environment.distributions()) if environment else set()
-        shared = _shared_files(environment, replaced) if environment else set()
-        written = {source.entry.name for source in self._used.values()}
+        shared = shared_files(environment, replaced) if environment else set()
+        written = {source.release.name for source in self._used.values()}
         syncs = list(self._syncs(target, files, {each.name for each in replaced}))
         if environment and syncs:
             self._check_is_kept(syncs[0])
@@ -98,7 +104,10 @@ class UvInstaller:
     def inspect(self, graph: Graph, keys: Collection[str], *, fresh: bool, budget: int) -> Inspection:
         listings = {key: source.files for key, source in self._used.items() if fresh and source.files}
         is_named = not self._context.config.is_on("no-installer-metadata")
-        return UvInspector(self._context.environment, as_uv(graph), listings, names_installer=is_named).inspect(keys)
+        environment, entries = self._context.environment, as_uv(graph).entries
+        found = by_key(as_uv(graph), environment.distributions() if environment else [])
+        inspector = Inspector(environment, found, listings, names_installer=is_named)
+        return inspector.inspect({key: entries[key].name for key in keys if key in entries})
 
     def scripted(self, target: Target) -> list[Package]:
         """Wheels have no install scripts."""
@@ -113,18 +122,20 @@ class UvInstaller:
 
     def install_notes(self, target: Target) -> list[str]:
         config, notes = self._context.config, []
-        if built := sorted(each.entry.name for each in self._used.values() if each.runs_code):
+        if built := sorted(each.release.name for each in self._used.values() if each.runs_code):
             notes.append(
                 f"Build code ran for {listed(built)}. What it leaves outside the environment is never rolled back."
             )
-        spoiled = sorted(each.entry.name for each in self._used.values() if each.skips_cache)
+        spoiled = sorted(each.release.name for each in self._used.values() if each.skips_cache)
         if spoiled and not config.is_on("no-cache"):
             notes.append(f"uv's cache holds damaged copies too. `uv cache clean {' '.join(spoiled)}` removes them.")
         if self._used and config.is_on("compile-bytecode"):
             notes.append("The new packages were not compiled to bytecode; Python does that when it first imports them.")
         if environment := self._context.environment:
-            changed = {each.entry.name for each in self._used.values()}
-            notes += broken_ranges(environment, as_uv(target.graph).lockfile.by_name, changed)
+            changed = {each.release.name for each in self._used.values()}
+            notes += (
+                f"{each}." for each in outsiders_ranges(environment, as_uv(target.graph).lockfile.by_name, changed)
+            )
         return notes
 
     def _check_is_kept(self, sync: list[str]) -> None:
@@ -154,7 +165,7 @@ class UvInstaller:
             batches: dict[tuple[str, ...], list[str]] = {}
             for source in [pending.pop(key) for key in sorted(selected & pending.keys())]:
                 mode = ("--no-build",) * source.is_wheel + ("--no-cache",) * source.skips_cache
-                batches.setdefault(mode, []).append(source.entry.name)
+                batches.setdefault(mode, []).append(source.release.name)
             # Wheels first: a build without isolation needs them.
             for mode, names in sorted(batches.items(), reverse=True):
                 for start in range(0, len(names), _NAMES_IN_A_CALL):
@@ -178,11 +189,3 @@ class UvInstaller:
             return str(environment.interpreter)
         fallback = sys.executable if context.machine.python == OWN_PYTHON else str(context.machine.python)
         return context.config.environ.get("UV_PYTHON") or fallback
-
-
-def _shared_files(environment: Environment, replaced: Collection[Distribution]) -> set[Path]:
-    """uv deletes a file with any package that lists it, also where one that stays lists it too."""
-    rows = {row.path for each in replaced for row in each.record or ()}
-    staying = (each for each in environment.distributions() if each not in replaced)
-    files = (environment.path_of(row.path, each) for each in staying for row in each.record or () if row.path in rows)
-    return set(filter(None, files))

@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from safefix.ecosystems.python.project.pyproject import at, strings
-from safefix.ecosystems.python.registry.wheels import Archive, WheelReader
+from safefix.ecosystems.python.registry.wheels import Archive, WheelReader, WheelSource
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.install.cache import WheelCache, is_spoiled, unpacked_files
 from safefix.managers.uv.lockfile.graph import as_uv
@@ -18,19 +18,6 @@ from safefix.model.project import Installed
 from safefix.system.parallel import in_parallel
 
 _OWN_BACKEND = re.compile(r"\s*uv[-_.]build\s*(?:[<>=!~][^@]*)?")
-
-
-@dataclass(frozen=True)
-class WheelSource:
-    entry: Entry
-    is_wheel: bool
-    download_bytes: int | None
-    """None where the size is not known."""
-    files: dict[str, int] | None = None
-    """Unpacked sizes by path in the wheel."""
-    is_cached: bool = False
-    skips_cache: bool = False
-    runs_code: bool = False
 
 
 class WheelSourceFinder:
@@ -74,14 +61,14 @@ class WheelSourceFinder:
             self._cached[wheel] = unpacked_files(folder) if folder and not skips else None, skips
         files, skips_cache = self._cached[wheel]
         if files is not None:
-            return WheelSource(entry, True, 0, files, is_cached=True)
+            return WheelSource(entry.release, True, 0, files, is_cached=True)
         return replace(self._by_download(entry, wheel, budget), skips_cache=skips_cache)
 
     def _by_download(self, entry: Entry, wheel: Archive, budget: int | None) -> WheelSource:
         # Behind a proxy index, the address in the lockfile is not the one to ask.
         is_unread = budget is None or bool(self._context.config.index_proxy)
         listing = self._reader.known(wheel) if is_unread else self._reader.read(wheel, budget or 0)
-        return WheelSource(entry, True, listing.archive_bytes, listing.files)
+        return WheelSource(entry.release, True, listing.archive_bytes, listing.files)
 
     def _by_build(self, entry: Entry) -> WheelSource:
         if entry.folder:
@@ -89,7 +76,7 @@ class WheelSourceFinder:
             # uv's own backend only copies files.
             is_plain = at(system, "build-backend") == "uv_build" and not at(system, "backend-path")
             is_plain &= all(map(_OWN_BACKEND.fullmatch, strings(system, "requires")))
-            return WheelSource(entry, False, 0, runs_code=not is_plain)
+            return WheelSource(entry.release, False, 0, runs_code=not is_plain)
         sdist = sdist_of(entry, self._context.root)
         is_local = sdist is not None and os.path.isfile(sdist.address)
-        return WheelSource(entry, False, 0 if is_local else sdist.size if sdist else None, runs_code=True)
+        return WheelSource(entry.release, False, 0 if is_local else sdist.size if sdist else None, runs_code=True)

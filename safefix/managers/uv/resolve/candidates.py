@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
+from safefix.ecosystems.python.fixes import Fixes, newer_than
 from safefix.ecosystems.python.project.declarations import specifiers_of
 from safefix.ecosystems.python.registry.index import Published
 from safefix.ecosystems.python.versions import allows, floor_of, parse_range
@@ -16,7 +17,6 @@ from safefix.managers.uv.lockfile.wheels import wheel_for
 from safefix.managers.uv.settings.cutoff import cutoff_for
 from safefix.managers.uv.settings.indexes import Indexes
 from safefix.model.declaration import Declaration
-from safefix.model.finding import Advisory
 from safefix.model.project import Release
 from safefix.model.resolution import Request
 from safefix.system.parallel import in_parallel
@@ -24,21 +24,16 @@ from safefix.system.parallel import in_parallel
 _LAST_MINOR = 30
 
 
-class UvCandidates:
+class UvCandidates(Fixes):
     def __init__(self, context: UvContext, request: Request, indexes: Indexes) -> None:
-        self._context, self._request, self._indexes = context, request, indexes
+        super().__init__(request)
+        self._context, self._indexes = context, indexes
         self._graph = as_uv(request.graph)
 
     def prefetch(self, entries: Iterable[Entry]) -> None:
         """Every listing side by side, and then one question about all their versions."""
         own = list(entries)
-        lists = zip(own, in_parallel(self.newer, own), strict=True)
-        self._request.advisories.lookup(
-            [Release(entry.name, str(each.version)) for entry, newer in lists for each in newer]
-        )
-
-    def ask_about(self, name: str, versions: Iterable[Published]) -> None:
-        self._request.advisories.lookup([Release(name, str(each.version)) for each in versions])
+        self.ask_about(zip((entry.name for entry in own), in_parallel(self.newer, own), strict=True))
 
     def published(self, entry: Entry) -> tuple[Published, ...]:
         return self._indexes.page(entry).published
@@ -51,24 +46,7 @@ class UvCandidates:
         return self._indexes.withheld.get(Release(entry.name, str(candidate.version)), "")
 
     def newer(self, entry: Entry) -> list[Published]:
-        """A pre-release only follows a pre-release, and a local build such as `+cpu` keeps its kind."""
-        old = entry.parsed_version
-        return [
-            each
-            for each in self.published(entry)
-            if each.version > old
-            and each.version.local == old.local
-            and (old.is_prerelease or not each.version.is_prerelease)
-        ]
-
-    def advisories(self, name: str, version: Version | str) -> tuple[Advisory, ...]:
-        release = Release(name, str(version))
-        return self._request.advisories.lookup([release]).get(release, ())
-
-    def open_advisories(self, name: str, version: Version | str) -> frozenset[Advisory]:
-        return frozenset(
-            each for each in self.advisories(name, version) if (name, each.id) not in self._request.tolerated
-        )
+        return newer_than(self.published(entry), entry.parsed_version)
 
     def usable(self, entry: Entry, manifests: Manifests) -> list[Published]:
         limits = self.limits(entry, manifests)

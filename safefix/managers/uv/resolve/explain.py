@@ -7,13 +7,13 @@ from pathlib import Path
 from packaging.version import Version
 
 from safefix.ecosystems.declarations import rewritten
+from safefix.ecosystems.python.fixes import Answer, held_by, needs_build, unavailable
 from safefix.ecosystems.python.project.declarations import specifiers_of
 from safefix.ecosystems.python.project.pyproject import PYPROJECT
-from safefix.ecosystems.python.project.ranges import is_pin, loosened
+from safefix.ecosystems.python.project.ranges import loosened
 from safefix.ecosystems.python.registry.index import Published
-from safefix.ecosystems.python.versions import allows, crosses_major
+from safefix.ecosystems.python.versions import allows
 from safefix.managers.uv.context import UvContext
-from safefix.managers.uv.declarations.manifests import is_limit
 from safefix.managers.uv.declarations.role import locked_for, outgrown
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.parse import Entry
@@ -27,12 +27,6 @@ from safefix.model.project import Files
 from safefix.model.resolution import Resolution
 from safefix.model.rule import Source
 from safefix.system.formats import cite
-
-Answer = tuple[Reason, str, Source | None] | tuple[Reason, str, Source | None, str]
-
-
-def _unavailable(lead: str, problem: str) -> Answer:
-    return Reason.UNAVAILABLE, f"{lead}: {problem}. Check the index's login and policy, or try again later.", None
 
 
 class UvExplainer:
@@ -60,10 +54,10 @@ class UvExplainer:
             advice = f"{name} comes from a {entry.place.kind} source, not from an index. Point that at a fixed version."
             return Reason.PINNED, advice, self._cite(declared) if declared else None
         if problem := candidates.why_unlisted(entry):
-            return _unavailable(f"No fix for {name} can be looked for", problem)
-        fixes = [each for each in candidates.newer(entry) if self._is_free_of(finding, each)]
+            return unavailable(f"No fix for {name} can be looked for", problem)
+        fixes = candidates.free_of(finding, candidates.newer(entry))
         if not fixes:
-            return self._without_fix(finding, entry)
+            return candidates.without_fix(finding, entry.parsed_version, candidates.published(entry))
         if not (suited := [each for each in fixes if candidates.suits_python(entry, each)]):
             advice = f"The fix, {name} {fixes[0].version}, needs Python {fixes[0].oldest_python} or later"
             advice += f", and this version is locked for Python {candidates.oldest_python(entry)}."
@@ -77,29 +71,16 @@ class UvExplainer:
         if problem := candidates.why_withheld(entry, aged[0]):
             aged = [each for each in aged if not candidates.why_withheld(entry, each)]
             if not aged:
-                return _unavailable(f"No fix for {name} can be had", problem)
+                return unavailable(f"No fix for {name} can be had", problem)
         limits = candidates.limits(entry, self._manifests)
         if not (in_range := [e for e in aged if all(allows(specifiers_of(limit), e.version) for limit in limits)]):
             blocker = next(limit for limit in limits if not allows(specifiers_of(limit), aged[0].version))
             return self._held_by(blocker, entry.parsed_version, aged[0].version, f"The fix is {name} {aged[0].version}")
         if not (usable := [each for each in candidates.usable(entry, self._manifests) if each in in_range]):
-            advice = f"The fix, {name} {in_range[0].version}, has no wheel for this machine. --allow-build builds it."
-            return Reason.NEEDS_BUILD, advice, None
+            return needs_build(name, in_range[0].version)
         if (entry, usable[0].version) not in self._trials:
             self._trials[entry, usable[0].version] = self._by_trial(entry, usable)
         return self._trials[entry, usable[0].version]
-
-    def _is_free_of(self, finding: Finding, candidate: Published) -> bool:
-        advisories = self._candidates.advisories(finding.package, candidate.version)
-        return not any(each.is_called(finding.advisory.id) for each in advisories)
-
-    def _without_fix(self, finding: Finding, entry: Entry) -> Answer:
-        older = [each for each in self._candidates.published(entry) if each.version < entry.parsed_version]
-        self._candidates.ask_about(entry.name, older)
-        if safe := [each for each in older if not each.version.is_prerelease and self._is_free_of(finding, each)]:
-            advice = f"Only older versions, up to {safe[-1].version}, are free of it, and safefix makes no downgrade."
-            return Reason.ONLY_OLDER, advice, None
-        return Reason.NO_FIX, f"No published version of {entry.name} fixes it. Replace the package, or wait.", None
 
     def _too_young(self, entry: Entry, fix: Published) -> Answer:
         cutoff = cutoff_for(self._context, entry)
@@ -116,10 +97,7 @@ class UvExplainer:
         return Reason.TOO_YOUNG, f"{advice} exempt the package in exclude-newer-package.", source
 
     def _held_by(self, blocker: Declaration, old: Version, new: Version, lead: str) -> Answer:
-        is_minor = is_pin(blocker) and not crosses_major(old, new)
-        option = "--bump-pins" if is_minor else f"--allow-major {blocker.name}"
-        reason = Reason.OVERRIDDEN if is_limit(blocker) else Reason.PINNED if is_pin(blocker) else Reason.NEEDS_MAJOR
-        return reason, f"{lead}, which {blocker.spec.partition(';')[0].strip()} rules out.", self._cite(blocker), option
+        return held_by(blocker, self._cite(blocker), old, new, lead)
 
     def _by_trial(self, entry: Entry, fixes: list[Published]) -> Answer:
         """Asks uv for the fix, and if it finds no way, asks again with the project's own ranges lifted."""
@@ -142,7 +120,7 @@ class UvExplainer:
                 return self._held_by(blocker, old, new, f"The fix, {fix}, needs {blocker.name} {new}")
         failure = plain.failures.get(entry.name)
         if failure and failure.unavailable:
-            return _unavailable(f"The fix, {fix}, cannot be locked", failure.unavailable)
+            return unavailable(f"The fix, {fix}, cannot be locked", failure.unavailable)
         cause = f" uv says: {str(failure).partition('Because')[2].strip() or failure}." if failure else ""
         cause += " --allow-build lets uv use versions that have no wheel." if failure and failure.wants_build else ""
         if failure and failure.is_bad_download:

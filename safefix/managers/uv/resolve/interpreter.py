@@ -3,8 +3,9 @@
 import os
 import sys
 
+from safefix.ecosystems.python.machine import OWN_PYTHON
 from safefix.ecosystems.python.versions import allows, parse_range
-from safefix.managers.uv.context import OWN_PYTHON, UvContext
+from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.lockfile.parse import UvLockfile
 
 

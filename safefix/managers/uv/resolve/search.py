@@ -1,10 +1,12 @@
 """Finds early versions that clear the most advisories. uv resolves every trial, so each result is its own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from packaging.version import Version
 
+from safefix.ecosystems.python.fixes import patches_of
 from safefix.ecosystems.python.registry.index import Published
 from safefix.ecosystems.python.versions import crosses_major
 from safefix.managers.uv.commands.program import UvError
@@ -12,7 +14,6 @@ from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.lockfile.parse import Entry, UvLockfile
 from safefix.managers.uv.resolve.candidates import UvCandidates
 from safefix.managers.uv.resolve.scratch import UvResolver
-from safefix.model.finding import Advisory, risk_of
 from safefix.model.project import Files, Release
 from safefix.model.resolution import Request
 
@@ -58,7 +59,7 @@ class UvSearch:
         self._candidates.prefetch([entry])
         old, offered = entry.parsed_version, self._options_for(entry).tiers
         tiers = ([each for each in tier if across_majors or not crosses_major(old, each.version)] for tier in offered)
-        return next((_patches_of(tier[0], tier)[-1] for tier in tiers if tier), None)
+        return next((patches_of(tier[0], tier)[-1] for tier in tiers if tier), None)
 
     def solve(self, entries: Sequence[Entry]) -> None:
         """What a move brings in can have advisories of its own, which the next round takes up."""
@@ -83,30 +84,14 @@ class UvSearch:
         return self._resolver.run_or_refuse(files, ["lock", *self._flags(moved)], moved)
 
     def _options_for(self, entry: Entry) -> UpgradeOptions:
-        candidates, tiers = self._candidates, dict[tuple[int, int], list[Published]]()
-        now = candidates.open_advisories(entry.name, entry.version)
-        for each in candidates.usable(entry, self._manifests):
-            if not self._request.bounds.may_move_to(Release(entry.name, str(each.version))):
-                continue
-            left = candidates.open_advisories(entry.name, each.version)
-            if _weight(left) < _weight(now) and {a.id for a in now} - {a.id for a in left}:
-                tiers.setdefault(_weight(left), []).append(each)
-        with_wheels = (
-            [e for e in tier if candidates.needs_no_build(entry, e)] or tier for _, tier in sorted(tiers.items())
-        )
-        cooled = (each for tier in with_wheels for each in self._settled_first(tier))
-        return UpgradeOptions(entry, list(cooled), self.lockfile.versions_of(entry.name))
-
-    def _settled_first(self, tier: list[Published]) -> list[list[Published]]:
-        """The versions within the cooldown are offered only after the others have failed."""
-        limit = self._request.settings.settled_by
-        settled = [each for each in tier if not (limit and each.uploaded and each.uploaded > limit)]
-        return [settled, tier] if 0 < len(settled) < len(tier) else [tier]
+        candidates, usable = self._candidates, self._candidates.usable(entry, self._manifests)
+        tiers = candidates.tiers(entry.release, usable, partial(candidates.needs_no_build, entry))
+        return UpgradeOptions(entry, tiers, self.lockfile.versions_of(entry.name))
 
     def _upgrade_all(self, upgrades: list[UpgradeOptions]) -> None:
         """Tries all at once, then each half. A single package that fails is tried with its less safe versions."""
         if not upgrades or self._try(
-            [(options, _patches_of(options.tiers[0][0], options.tiers[0])) for options in upgrades]
+            [(options, patches_of(options.tiers[0][0], options.tiers[0])) for options in upgrades]
         ):
             return
         if len(upgrades) > 1:
@@ -132,7 +117,7 @@ class UvSearch:
             middle = low if low == 0 else (low + high) // 2
             if not self._try([(options, versions[: middle + 1])], before):
                 low = middle + 1
-        if (patches := _patches_of(versions[high], versions))[1:] and versions[high].version in locked:
+        if (patches := patches_of(versions[high], versions))[1:] and versions[high].version in locked:
             self._try([(options, patches)], before)
         return True
 
@@ -143,14 +128,17 @@ class UvSearch:
             done.add(entry.name)
             self._candidates.prefetch([entry])
             new = max(self.lockfile.versions_of(entry.name))
-            worst = _weight(self._candidates.open_advisories(entry.name, new))
+            worst = self._candidates.weight(entry.name, new)
             versions = [
                 each
                 for each in self._candidates.usable(entry, self._manifests)
-                if each.version <= new and _weight(self._candidates.open_advisories(entry.name, each.version)) <= worst
+                if each.version <= new and self._candidates.weight(entry.name, each.version) <= worst
             ]
             if versions and versions[0].version < new:
-                any(self._lowest_of(UpgradeOptions(entry, [t], frozenset()), t) for t in self._settled_first(versions))
+                any(
+                    self._lowest_of(UpgradeOptions(entry, [t], frozenset()), t)
+                    for t in self._candidates.settled_first(versions)
+                )
 
     def _bystanders(self) -> list[Entry]:
         now = self.lockfile
@@ -246,13 +234,3 @@ class UvSearch:
         return ",".join(
             [f">={low.public}", f"<={high.public}", *(f"!={each}" for each in between if each not in versions)]
         )
-
-
-def _weight(advisories: Iterable[Advisory]) -> tuple[int, int]:
-    return risk_of([each.severity.rank for each in advisories])
-
-
-def _patches_of(first: Published, versions: list[Published]) -> list[Published]:
-    """A version and the later patches of its minor, of which uv takes the newest that it can."""
-    later = (each for each in versions if each.version >= first.version and each.oldest_python <= first.oldest_python)
-    return [each for each in later if each.version.release[:2] == first.version.release[:2]]

@@ -1,18 +1,17 @@
 """How uv's indexes are reached: proxies, certificates and logins."""
 
-import base64
-import netrc
 import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from safefix.ecosystems.python.project.pyproject import at
+from safefix.ecosystems.python.registry.access import basic, login_in, netrc_login, origin_of, variable
 from safefix.managers.uv.settings.config import Config, Index
 from safefix.model.errors import InputError
 from safefix.system.connection import Access, Connection
@@ -24,8 +23,7 @@ _CLOUDS = ("UV_S3_ENDPOINT_URL", "UV_GCS_ENDPOINT_URL", "UV_AZURE_ENDPOINT_URL")
 
 
 def anonymous_connection(config: Config) -> Connection:
-    def proxy_setting(name: str) -> str | None:
-        return config.environ.get(name.upper()) or config.environ.get(name) or None
+    proxy_setting = partial(variable, config.environ)
 
     def proxy(scheme: str) -> str | None:
         return config.value(f"{scheme}-proxy") or proxy_setting(f"{scheme}_proxy") or proxy_setting("all_proxy")
@@ -73,30 +71,26 @@ def index_connection(config: Config, indexes: Sequence[Index], store: Callable[[
 
     def authorization(url: str) -> str | None:
         # Of several indexes on one host, the one whose address shares the longest start.
-        own = [index for index in indexes if _origin(index.address) == _origin(url)]
+        own = [index for index in indexes if origin_of(index.address) == origin_of(url)]
         own.sort(key=lambda index: -_shared_folders(index.address, url))
         if own and own[0].settings.get("authenticate") == "never":
             return None
         logins = [login for index in own if (login := _login(config, index))]
-        user, _, password = (
-            logins[0] if logins else _from_netrc(config, urlsplit(url).hostname or "") or ""
-        ).partition(":")
+        user, _, password = (logins[0] if logins else netrc_login(config.environ, config.home, url) or "").partition(
+            ":"
+        )
         if password:
-            return _basic(user, password)
+            return basic(user, password)
         # An index's archives may lie outside the path that its login was stored for.
         row = _stored_for(stored(), url, user) or (_stored_for(stored(), own[0].address, user) if own else None)
         if row:
-            return f"Bearer {row['token']}" if "token" in row else _basic(row.get("username"), row.get("password"))
-        return _basic(user, "") if user else None
+            return f"Bearer {row['token']}" if "token" in row else basic(row.get("username"), row.get("password"))
+        return basic(user, "") if user else None
 
     def access(url: str) -> Access:
         return Access(authorization(url), (certificate, certificate) if certificate else None)
 
     return replace(anonymous_connection(config), access=access)
-
-
-def _basic(user: str | None, password: str | None) -> str:
-    return "Basic " + base64.b64encode(f"{user or ''}:{password or ''}".encode()).decode()
 
 
 def _stored_logins(folder: Path | None) -> list[dict[str, Any]]:
@@ -109,17 +103,12 @@ def _stored_logins(folder: Path | None) -> list[dict[str, Any]]:
 
 def _stored_for(rows: list[dict[str, Any]], url: str, user: str) -> dict[str, Any] | None:
     def covers(service: str) -> bool:
-        return _origin(service) == _origin(url) and f"{urlsplit(url).path}/".startswith(
+        return origin_of(service) == origin_of(url) and f"{urlsplit(url).path}/".startswith(
             urlsplit(service).path.rstrip("/") + "/"
         )
 
     fitting = (row for row in rows if covers(row["service"]) and user in ("", row.get("username")))
     return max(fitting, key=lambda row: len(row["service"]), default=None)
-
-
-def _origin(url: str) -> tuple[str, str]:
-    address = urlsplit(url)
-    return address.scheme, address.netloc.rpartition("@")[2].lower()
 
 
 def _shared_folders(one: str, other: str) -> int:
@@ -132,13 +121,4 @@ def _login(config: Config, index: Index) -> str | None:
     user, password = (config.environ.get(f"{prefix}_{part}", "") for part in ("USERNAME", "PASSWORD"))
     if index.name and (user or password):
         return f"{user}:{password}"
-    written = re.match(r"\w+://([^/:@]*):?([^/]*)@", index.address)
-    return f"{unquote(written[1])}:{unquote(written[2])}" if written else None
-
-
-def _from_netrc(config: Config, host: str) -> str | None:
-    try:
-        entry = netrc.netrc(config.environ.get("NETRC") or config.home / ".netrc").hosts.get(host)
-    except (OSError, ValueError, netrc.NetrcParseError):
-        return None
-    return f"{entry[0]}:{entry[2]}" if entry else None
+    return login_in(index.address)

@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
+from safefix.ecosystems.python.registry.wheels import WheelSource
 from safefix.ecosystems.python.tree.environment import Distribution, Environment
-from safefix.managers.uv.install.wheel_sources import WheelSource
 from safefix.model.errors import InputError
 from safefix.system.disk import is_link, stored_path
 from safefix.system.snapshot import HOME_STORE
@@ -15,7 +15,7 @@ from safefix.system.transaction import Footprint
 def footprint_of(
     root: Path, environment: Environment, sources: Collection[WheelSource], replaced: Collection[Distribution]
 ) -> Footprint:
-    """Whole entries of `site-packages`, since uv also deletes what Python has compiled in them."""
+    """Whole entries of `site-packages`, since an installer also deletes what Python has compiled in them."""
     site, folder = environment.site, environment.folder
     listed = {environment.scripts, site, *(parent for parent in site.parents if parent.is_relative_to(folder))}
     owned = {file for each in replaced for file in environment.files_of(each)}
@@ -43,13 +43,15 @@ def footprint_of(
 
 
 def _check_can_be_saved(environment: Environment, replaced: Collection[Distribution], files: set[Path]) -> None:
-    """uv writes and deletes through a link to a folder, and a snapshot holds only the link."""
+    """An installer writes and deletes through a link to a folder, and a snapshot holds only the link."""
     folder, site = environment.folder, environment.site
     parents = {parent for file in files for parent in file.parents if folder in parent.parents}
     for parent in sorted({*parents, site, environment.scripts}):
         is_above = parent == site or parent in site.parents
         if not parent.resolve().is_relative_to(folder.resolve()) or (is_link(parent) and not is_above):
-            raise InputError(f"{parent}: is reached through a link, and what uv changes there could not be restored")
+            raise InputError(
+                f"{parent}: is reached through a link, and what an install changes there could not be restored"
+            )
     for each in replaced:
         if outside := next((row.path for row in each.record or () if environment.path_of(row.path) is None), None):
             raise InputError(f"{each.info}: lists {outside}, which lies outside the environment")
@@ -62,3 +64,11 @@ def _top(site: Path, file: Path) -> Path:
 def _reaches_out(path: str) -> bool:
     top, _, rest = path.partition("/")
     return top.endswith(".data") and not rest.startswith("scripts/")
+
+
+def shared_files(environment: Environment, replaced: Collection[Distribution]) -> set[Path]:
+    """An installer deletes a file with any package that lists it, also where one that stays lists it too."""
+    rows = {row.path for each in replaced for row in each.record or ()}
+    staying = (each for each in environment.distributions() if each not in replaced)
+    files = (environment.path_of(row.path, each) for each in staying for row in each.record or () if row.path in rows)
+    return set(filter(None, files))

@@ -1,39 +1,35 @@
 """Compares installed packages with what their wheels recorded. It needs no network."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import cached_property, partial
 
 from safefix.ecosystems.python.tree.contents import describe, faulty_files
 from safefix.ecosystems.python.tree.environment import Distribution, Environment
-from safefix.managers.uv.lockfile.graph import UvGraph
-from safefix.managers.uv.tree.disk import by_key
 from safefix.model.report import Damage, Inspection
 from safefix.system.parallel import in_parallel
 
 
-class UvInspector:
+class Inspector:
     def __init__(
         self,
         environment: Environment | None,
-        graph: UvGraph,
+        found: Mapping[str, Distribution],
         listings: Mapping[str, Mapping[str, int]],
         *,
         names_installer: bool,
     ) -> None:
-        """`listings` are, by key, the wheels' own directories, where they were read before the install."""
-        self._environment, self._graph, self._listings = environment, graph, listings
+        """`found` and `listings` are by key. The latter are the wheels' own directories, as read before the install."""
+        self._environment, self._found, self._listings = environment, found, listings
         self._all = environment.distributions() if environment else []
-        self._found = by_key(graph, self._all)
         # The environment may have been made under another setting than the present one.
         self._names_installer = names_installer and 2 * sum(map(_names_its_installer, self._all)) >= len(self._all)
 
-    def inspect(self, keys: Collection[str]) -> Inspection:
-        own = sorted(key for key in keys if key in self._graph.entries)
+    def inspect(self, names: Mapping[str, str]) -> Inspection:
+        """`names` are those of the packages to inspect, by key."""
+        own = sorted(names)
         problems = zip(own, in_parallel(self._problem, own, workers=4), strict=True)
-        return Inspection(
-            tuple(Damage(key, self._graph.entries[key].name, problem) for key, problem in problems if problem)
-        )
+        return Inspection(tuple(Damage(key, names[key], problem) for key, problem in problems if problem))
 
     def _problem(self, key: str) -> str | None:
         found, environment = self._found.get(key), self._environment

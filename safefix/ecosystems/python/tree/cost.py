@@ -4,9 +4,8 @@ import posixpath
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from safefix.ecosystems.python.registry.wheels import WheelSource
 from safefix.ecosystems.python.tree.environment import Distribution, Environment
-from safefix.managers.uv.context import UvContext
-from safefix.managers.uv.install.wheel_sources import WheelSource
 from safefix.model.estimate import Cost, Demand, Filesystem, Size
 from safefix.model.units import KB
 from safefix.system.disk import filesystem_of, occupied_by
@@ -19,12 +18,19 @@ _USUAL_EXPANSION, _LARGEST_EXPANSION, _USUAL_FILE_BYTES = 4, 20, 4 * KB
 
 
 def cost_of(
-    context: UvContext, sources: Collection[WheelSource], replaced: Iterable[Distribution], scratch: Path
+    folder: Path,
+    environment: Environment | None,
+    sources: Collection[WheelSource],
+    replaced: Iterable[Distribution],
+    scratch: Path,
+    cache: Path,
+    *,
+    links: bool,
 ) -> Cost:
-    config, environment = context.config, context.environment
-    disk, cache_disk = filesystem_of(config.environment), filesystem_of(config.cache)
+    """`folder` is the environment's. With `links`, the installer links files from its `cache` where it can."""
+    disk, cache_disk = filesystem_of(folder), filesystem_of(cache)
     sizes = [(each, size) for each in sources if (size := size_of(each, disk))]
-    is_linked = disk.mount == cache_disk.mount and disk.has_hard_links and config.value("link-mode") != "copy"
+    is_linked = disk.mount == cache_disk.mount and disk.has_hard_links and links
     fresh = 0 if environment else _EMPTY_ENVIRONMENT_BYTES
     written = sum(size.disk_bytes for _, size in sizes) + fresh
     net = written - (sum(_occupied(environment, each) for each in replaced) if environment else 0)
@@ -34,8 +40,8 @@ def cost_of(
     inodes = sum(size.inodes + _ROOM_FOR_SCRIPTS for size in own) + (_EMPTY_ENVIRONMENT_INODES if fresh else 0)
     upper = sum(size.upper_bytes for size in own) + fresh + slack
     demands = (
-        Demand(config.environment, "project", peak if is_linked else net, peak, upper, inodes),
-        _unpacking(config.cache, "cache", [each for each in sources if not each.is_cached and not each.skips_cache]),
+        Demand(folder, "project", peak if is_linked else net, peak, upper, inodes),
+        _unpacking(cache, "cache", [each for each in sources if not each.is_cached and not each.skips_cache]),
         _unpacking(scratch, "temp", [each for each in sources if each.skips_cache]),
     )
     unknown = tuple(line for each in sources if (line := _why_unknown(each)))
@@ -45,13 +51,13 @@ def cost_of(
         demands,
         exact=not unknown and all(size.exact for _, size in sizes),
         unknown=unknown,
-        builds=tuple(each.entry.name for each in sources if each.runs_code),
-        archives=frozenset((str(each.entry.release), each.download_bytes or 0) for each in sources),
+        builds=tuple(each.release.name for each in sources if each.runs_code),
+        archives=frozenset((str(each.release), each.download_bytes or 0) for each in sources),
     )
 
 
 def _why_unknown(source: WheelSource) -> str:
-    name = source.entry.release if source.entry.version else source.entry.name
+    name = source.release if source.release.version else source.release.name
     if not source.is_wheel:
         return f"{name}: it is built from source"
     return f"{name}: the index does not tell its size" if source.download_bytes is None else ""
@@ -64,7 +70,7 @@ def size_of(source: WheelSource, disk: Filesystem) -> Size | None:
         usual, most = (factor * download + 8 * block for factor in (_USUAL_EXPANSION, _LARGEST_EXPANSION))
         return Size(download, usual, most, files, exact=False) if download else None
     folders = {parent for path in source.files for parent in _parents(path)}
-    # uv adds INSTALLER, and usually a script where there are entry points.
+    # An installer adds INSTALLER, and usually a script where there are entry points.
     added = 1 + any(path.endswith(".dist-info/entry_points.txt") for path in source.files)
     blocks = sum(-(-size // block) for size in source.files.values()) + added
     size = blocks * block + len(folders) * disk.folder_bytes

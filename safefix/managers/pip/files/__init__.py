@@ -1,0 +1,1 @@
+"""Requirements files: finding, reading and writing them."""

@@ -1,0 +1,1 @@
+"""Changing the virtual environment, and what that costs."""
