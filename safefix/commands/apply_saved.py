@@ -55,7 +55,9 @@ def apply_saved(job: Job, file: Path) -> Report:
 
 
 def _changed_since_saved(part: SavedPart, manager: Manager, state: ProjectState) -> ChangedFiles:
-    now = {name: digest(data) for name, data in state.files.items()}
+    # A plan of an earlier release knows of no requirements file.
+    known = (name for name in state.files if name in part.inputs or not manager.kind.is_list(name))
+    now = {name: digest(state.files[name]) for name in known}
     changed = sorted(name for name in now.keys() | part.inputs.keys() if now.get(name) != part.inputs.get(name))
     changed += [manager.reader.tree.name] if tree_digest(state.installed) != part.tree else []
     return ChangedFiles(changed, "saved")

@@ -93,7 +93,9 @@ def _reversal(manager: Manager, state: ProjectState, step: UndoStep) -> Proposal
     restored: Files = {path: step.before.get(path, data) for path, data in files.items() if path not in created}
     if restored == files and scope == (installed and installed.scope):
         return None
-    edited = [path for path in files if digest(files[path]) != step.digests.get(path)]
+    # A record of an earlier release knows of no requirements file.
+    known = (path for path in files if path in step.digests or not manager.kind.is_list(path))
+    edited = [path for path in known if digest(files[path]) != step.digests.get(path)]
     edited += (path for path in step.digests.keys() - files.keys() if not (state.project.root / path).is_file())
     refuse(judge(ChangedFiles(sorted(path for path in edited if not path.startswith(".")), "fixed")))
     refuse(judge(state))

@@ -117,6 +117,8 @@ def test_a_disk_that_another_program_fills(make_case, sandbox):
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
 def test_a_folder_that_the_user_cannot_empty_is_named_beforehand(case):
+    if case.file_of_vul().suffix == ".zip":
+        pytest.skip("the package has no folder")
     folder = case.file_of_vul().parent / "__pycache__"
     folder.mkdir(exist_ok=True)
     (folder / "compiled").touch()
@@ -128,7 +130,7 @@ def test_a_folder_that_the_user_cannot_empty_is_named_beforehand(case):
     before = case.fingerprint()
     result = case.sandbox.run(*as_user, *SAFEFIX, "audit", "--yes", "--format", "json")
     assert (result.code, result.refusals, case.fingerprint()) == (3, ["not-removable"], before), str(result)
-    assert f"{folder.parent.name}/__pycache__" in result.json["refusals"][0]["message"]
+    assert "vul/__pycache__" in result.json["refusals"][0]["message"]
     folder.chmod(0o755)
 
 

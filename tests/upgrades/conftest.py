@@ -10,6 +10,7 @@ import pytest
 from scenarios.berry import Berry
 from scenarios.bun import Bun
 from scenarios.managers import why_missing
+from scenarios.pip_project import pip_project
 from scenarios.pnpm import Pnpm
 from scenarios.sandbox import why_no_workspaces
 from scenarios.uv_project import pyproject, uv_project
@@ -94,6 +95,23 @@ class UvApp(App):
         self.project.uv("sync", "--locked")
 
 
+class PipApp(UvApp):
+    def __init__(self, sandbox, project):
+        super().__init__(sandbox, project)
+        self.manager = "pip"
+
+    def install(self, dependencies):
+        self.sandbox.write({"requirements.in": "".join(f"{line}\n" for line in _requirements(dependencies))})
+        self.project.uv("pip", "compile", "requirements.in", "--generate-hashes", "-o", "requirements.txt")
+        self.install_frozen()
+
+    def install_frozen(self):
+        shutil.rmtree(self.root / ".venv", ignore_errors=True)
+        self.project.make_environment()
+        self.project.pip("install", "--require-hashes", "-r", "requirements.txt")
+        self.project.pip("check")
+
+
 def _requirements(needs):
     def clauses(spec):
         return f">={spec[1:]},<{int(spec[1]) + 1}" if spec.startswith("^") else spec if spec[0] in "<>" else f"=={spec}"
@@ -101,13 +119,15 @@ def _requirements(needs):
     return [name + clauses(spec) for name, spec in needs.items()]
 
 
-@pytest.fixture(params=["npm", "pnpm", "yarn", "berry", "bun", "uv"])
+@pytest.fixture(params=["npm", "pnpm", "yarn", "berry", "bun", "uv", "pip-uv"])
 def app(request, sandbox, registry):
     if reason := why_missing(request.param):
         pytest.skip(reason)
     with ExitStack() as stack:
         if request.param == "uv":
             yield UvApp(sandbox, stack.enter_context(uv_project(sandbox)))
+        elif request.param == "pip-uv":
+            yield PipApp(sandbox, stack.enter_context(pip_project(sandbox, by_uv=True)))
         else:
             yield NodeApp(sandbox, request.param, registry)
 

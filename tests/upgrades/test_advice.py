@@ -123,14 +123,3 @@ def test_the_path_that_is_shown_runs_through_the_dependency_that_the_advice_name
     (left,) = app.expect(1, "audit")["plan"]["remaining"]
     assert "no release of far" in left["advice"]
     assert left["dependency_path"] == ["app", "far", "middle", "vul"]
-
-
-def test_a_requirements_file_that_uv_exported_is_named_with_the_command_that_renews_it(app):
-    if app.manager != "uv":
-        pytest.skip("only uv exports")
-    app.behind("vul")
-    app.sandbox.write({"requirements.txt": app.project.uv("export", "--no-hashes").stdout, "notes.txt": "vul==1.0.0"})
-    (note,) = app.expect(0, "audit", "--yes")["notes"]
-    assert note.startswith("requirements.txt was exported from uv.lock, and keeps vul 1.0.0.")
-    app.sandbox.run(*shlex.split(note.split("`")[1]))
-    assert "vul==1.0.1" in (app.root / "requirements.txt").read_text("utf-8")

@@ -11,8 +11,17 @@ WRITTEN = {
     "npm": "overrides: { parent: { vul@1.0.0 || 1.0.2: 1.0.2 } }",
     "pnpm": "parent@1.0.0>vul: 1.0.2",
     "yarn": "resolutions: { **/parent/vul: 1.0.2 }",
+    "berry": "resolutions: { parent@npm:1.0.0/vul: 1.0.2 }",
+    "bun": "overrides: { parent@1.0.0: { vul: 1.0.2 } }",
     "uv": "override-dependencies = [vul==1.0.2]",
 }
+
+
+@pytest.fixture
+def app(app):
+    if app.manager == "pip":
+        pytest.skip("pip has no overrides")
+    return app
 
 
 def held_by_parent(app, *fixes, affected):
@@ -172,7 +181,8 @@ def test_doctor_names_overrides_that_are_not_needed_or_hold_a_vulnerable_version
     if app.manager == "pnpm":
         app.sandbox.write({"pnpm-workspace.yaml": f"nodeLinker: hoisted\noverrides: {json.dumps(forced)}\n"})
     listed = json.dumps([f"{name}=={version}" for name, version in forced.items()])
-    own = {"npm": {"overrides": forced}, "yarn": {"resolutions": forced}, "pnpm": {}}
+    own = {name: {"overrides": forced} for name in ("npm", "bun")} | {"pnpm": {}}
+    own |= {name: {"resolutions": forced} for name in ("yarn", "berry")}
     app.install({"parent": "^1.0.0"}, **own.get(app.manager, {"more": f"[tool.uv]\noverride-dependencies = {listed}"}))
     app.advise("vul", "<1.0.1")
     rows = {each["subject"]: each for each in override_rows(app)}

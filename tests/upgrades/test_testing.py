@@ -63,6 +63,8 @@ def test_where_a_major_fails_the_fixes_below_it_are_taken(app):
 
 
 def test_an_override_that_fails_is_not_written(app):
+    if app.manager == "pip":
+        pytest.skip("pip has no overrides")
     app.publish("a@1.0.0", "b@1.0.0")
     app.publish("parent@1.0.0", needs={"a": "1.0.0", "b": "1.0.0"})
     app.install({"parent": "^1.0.0"})
@@ -123,9 +125,9 @@ def test_a_lockfile_that_is_ahead_of_the_disk_is_blamed_in_place_of_the_upgrades
 
 def test_with_nothing_installed_it_says_how_to_install(app):
     app.behind("a")
-    shutil.rmtree(app.root / (".venv" if app.manager == "uv" else "node_modules"))
-    before = app.fingerprint()
-    assert f"First install with `{app.manager} " in app.expect(2, "audit", "--yes", *app.test())["error"]
+    shutil.rmtree(app.root / (".venv" if app.manager in ("uv", "pip") else "node_modules"))
+    before, program = app.fingerprint(), app.manager.replace("berry", "yarn")
+    assert f"First install with `{program} " in app.expect(2, "audit", "--yes", *app.test())["error"]
     assert "First install" in app.expect(1, "audit", "--dry-run", *app.test())["warnings"][0]
     assert app.fingerprint() == before
 

@@ -30,4 +30,5 @@ KIND = Kind(
     test_command=lambda _, graph: "uv run pytest" if "pytest" in graph.packages else "",
     test_variables={"UV_NO_SYNC": "1"},
     generic_fix=("uv", "sync", "--upgrade"),
+    lists=("*.txt",),
 )

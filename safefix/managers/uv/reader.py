@@ -10,6 +10,7 @@ from safefix.ecosystems.python.tree.outsiders import needed_by_outsiders, reques
 from safefix.managers.ignore_lists import listed_ignores
 from safefix.managers.uv.commands.parse import parse_command
 from safefix.managers.uv.context import UvContext
+from safefix.managers.uv.exports import out_of_step
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.lock_mismatches import check_in_step
 from safefix.managers.uv.lockfile.parse import entry_lines
@@ -63,10 +64,11 @@ class UvReader:
     def unaudited(self, files: Files, graph: Graph, installed: Installed | None) -> list[str]:
         config, root = self._context.config, self.project.root
         active = (root / config.environ.get("VIRTUAL_ENV", config.environment)).resolve()
-        if active == config.environment.resolve() or root.resolve() not in active.parents:
-            return []
-        name = active.relative_to(root.resolve()).as_posix()
-        return [f"The active environment, {name}, is neither audited nor fixed. Set UV_PROJECT_ENVIRONMENT to it"]
+        notes = list(out_of_step(files, as_uv(graph).lockfile))
+        if active != config.environment.resolve() and root.resolve() in active.parents:
+            name = active.relative_to(root.resolve()).as_posix()
+            notes += [f"The active environment, {name}, is neither audited nor fixed. Set UV_PROJECT_ENVIRONMENT to it"]
+        return notes
 
     def select(self, graph: Graph, scope: Scope) -> frozenset[str]:
         return as_uv(graph).select(scope)

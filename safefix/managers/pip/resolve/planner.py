@@ -43,8 +43,9 @@ class PipPlanner:
         search = self._search(request, graph, loosened)
         keys = dict.fromkeys(str(finding.release) for finding in request.findings if str(finding.release) in needed)
         search.solve(list(filter(None, map(graph.line_of, keys))))
+        notes = ("pip has no overrides, so none is written.",) * (request.settings.overrides != "none")
         if not search.moves.moved:
-            return Resolution(request.files, request.graph)
+            return Resolution(request.files, request.graph, notes=notes)
         candidates = PipCandidates(context, request, requirements, {})
         chosen = (
             (limit, Release(name, str(new)))
@@ -55,7 +56,7 @@ class PipPlanner:
         written = loosened.keys() - requirements.implied.values()
         files = rewritten(request.files, outgrown_ranges(role.versioning, written, chosen))
         files = self._written(files, bound_files(graph, request.scope), search.moves)
-        return Resolution(files, context.read_graph(files))
+        return Resolution(files, context.read_graph(files), notes=notes)
 
     def _search(self, request: Request, graph: Graph, loosened: Mapping[Declaration, str]) -> PipSearch:
         context, own, limit = self._context, as_pip(graph), request.settings.max_download

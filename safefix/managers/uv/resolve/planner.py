@@ -10,9 +10,10 @@ from safefix.ecosystems.declarations import loosened_ranges, outgrown_ranges, re
 from safefix.ecosystems.python.registry.facts import release_facts
 from safefix.managers.uv.commands.flags import UvFlagUse, read_words
 from safefix.managers.uv.commands.parse import member_for
+from safefix.managers.uv.commands.program import UvError
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.role import UvDeclarations, outgrown
-from safefix.managers.uv.exports import stale_exports
+from safefix.managers.uv.exports import exports_in, following
 from safefix.managers.uv.lockfile.graph import as_uv
 from safefix.managers.uv.lockfile.lock_mismatches import check_in_step
 from safefix.managers.uv.lockfile.parse import Entry, Place
@@ -149,8 +150,13 @@ class UvPlanner:
         if files == request.files:
             return Resolution(request.files, request.graph, flags, notes=tuple(notes))
         graph = self._context.read_graph(files)
-        members = self._context.own_manifests.documents
-        notes += stale_exports(self._context.root, members, self._context.lockfile(request.files), graph.lockfile)
+        resolver = self._resolver(request)
+        for name in exports_in(files):
+            try:
+                exports = (resolver.export(each, name) for each in (request.files, files))
+                files = {**files, name: following(files[name], *exports)}
+            except UvError as error:
+                notes.append(f"{name} cannot follow {LOCKFILE}, so export it again after the fix: {error}.")
         cutoff = self._context.lockfile(request.files).options.get("exclude-newer")
         if cutoff and "exclude-newer" not in graph.lockfile.options:
             notes.append(

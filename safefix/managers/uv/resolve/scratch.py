@@ -16,6 +16,7 @@ from safefix.managers.program import PLANNING_SECONDS
 from safefix.managers.uv.commands.program import UvError
 from safefix.managers.uv.context import UvContext
 from safefix.managers.uv.declarations.manifests import MEMBER_LISTS
+from safefix.managers.uv.exports import exports_in, flags_of
 from safefix.managers.uv.lockfile.parse import UvLockfile
 from safefix.managers.uv.resolve.availability import lock_around_withheld
 from safefix.managers.uv.resolve.interpreter import python_for_planning
@@ -78,11 +79,7 @@ class UvResolver:
         return {**result, LOCKFILE: files[LOCKFILE]} if is_same else result
 
     def _run_once(self, files: Files, words: Sequence[str], stand_ins: StandIns, folder: str) -> Files:
-        context, members = self._context, tuple(self._context.own_manifests.documents)
-        written = {
-            name: data if name == LOCKFILE else for_scratch(name, data, may_build=self._may_build, members=members)
-            for name, data in stand_ins.put_in(files).items()
-        }
+        context, written = self._context, self._for_scratch(stand_ins.put_in(files))
         copy = self._lay_out(written, stand_ins)
         own = [*stand_ins.write_wheels(self._folder), *self._as_locked(files, words)]
         # Without isolation, a build that uv starts nevertheless installs no backend.
@@ -95,6 +92,29 @@ class UvResolver:
                 result[name] = _with_requirements_of(edited, files[name], name)
         text = stand_ins.take_out(decode((copy / LOCKFILE).read_bytes()).replace("\r\n", "\n"))
         return {**result, LOCKFILE: Style.of(files[LOCKFILE]).with_newlines(text)}
+
+    def _for_scratch(self, files: Files) -> Files:
+        members = tuple(self._context.own_manifests.documents)
+        return {
+            name: data if name == LOCKFILE else for_scratch(name, data, may_build=self._may_build, members=members)
+            for name, data in files.items()
+            if name not in exports_in(files)
+        }
+
+    def export(self, files: Files, name: str) -> str:
+        """What the command that wrote this requirements file writes for the lockfile in `files`."""
+        copy, members = (
+            copy_into(self._folder, self._context.root, self._for_scratch(files)),
+            self._context.own_manifests.documents,
+        )
+        member = posixpath.dirname(name)
+        member = member if member in members else posixpath.dirname(member)
+        words = ["export", "--frozen", "--no-header", "--format=requirements.txt", *flags_of(files[name])]
+        output = copy / "exported.txt"
+        self._context.program.plan(
+            [*words, f"--output-file={output}"], cwd=copy / member, timeout=PLANNING_SECONDS, scratch=self._scratch
+        )
+        return decode(output.read_bytes()).replace("\r\n", "\n")
 
     @cached_property
     def _folder(self) -> Path:
