@@ -64,7 +64,11 @@ class PipCommands:
         )
 
     def install_command(self, scope: Scope) -> str:
-        return shlex.join(["pip", "install", *(word for path in sorted(scope.workspaces) for word in ("-r", path))])
+        requirements, paths = self.context.at_start, scope.workspaces & self.context.project.folders
+        included = {each for path in paths for each in requirements.closure(path)[1:]}
+        return shlex.join(
+            ["pip", "install", *(word for path in sorted(paths - included or paths) for word in ("-r", path))]
+        )
 
     def install_flags(self, words: Sequence[str], graph: Graph) -> tuple[str, ...]:
         return ()

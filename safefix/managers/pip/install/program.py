@@ -17,6 +17,8 @@ class PipProgram:
     def __init__(self, environment: Environment, environ: Mapping[str, str], scratch: Path) -> None:
         self._scratch = scratch
         self._environ = without_pip_settings(dict(environ)) | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
+        # pip, and what a .pth file imports, would leave compiled code outside the snapshot.
+        self._environ["PYTHONDONTWRITEBYTECODE"] = "1"
         python, has_pip = str(environment.interpreter), any(each.name == "pip" for each in environment.distributions())
         uv, pip = (process.find_program(name, environ.get("PATH")) for name in ("uv", "pip"))
         if not environment.interpreter.exists():
@@ -26,7 +28,7 @@ class PipProgram:
             self._start, self._end = [uv, "pip"], ["--python", python, "--no-config", "--no-cache", "--color=never"]
         elif has_pip or pip:
             self._start, self._end = (
-                [python, "-I", "-m", "pip"] if has_pip else [str(pip), "--python", python],
+                [python, "-I", "-B", "-m", "pip"] if has_pip else [str(pip), "--python", python],
                 ["--no-input"],
             )
         else:
