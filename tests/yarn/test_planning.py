@@ -5,11 +5,8 @@ import os
 import pytest
 
 from scenarios.sandbox import why_no_workspaces
+from tests.node.world import reasons
 from tests.recorded.generated import NAMES, node_project
-
-
-def reasons(report):
-    return {each["package"]: each["reason"] for each in report["plan"]["remaining"]}
 
 
 def test_only_the_moved_entry_changes(world):
