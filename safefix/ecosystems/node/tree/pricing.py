@@ -9,8 +9,9 @@ from safefix.ecosystems.node.registry.archive_store import ArchiveStore, archive
 from safefix.ecosystems.node.registry.client import Registry
 from safefix.ecosystems.node.registry.script_downloads import script_costs
 from safefix.ecosystems.node.registry.sizes import Sizer, why_unsized
+from safefix.ecosystems.node.tree.occupancy import scaled
 from safefix.model.comparison import Weights
-from safefix.model.estimate import Cost, Demand, ScriptDownload, Size
+from safefix.model.estimate import Cost, Demand, Filesystem, ScriptDownload, Size
 from safefix.model.graph import Package
 from safefix.system.disk import filesystem_of
 
@@ -20,12 +21,21 @@ class Prices:
         self, sizer: Sizer, packages: Collection[Package], budget: int, cached: Mapping[Package, Size] = {}
     ) -> None:
         """`cached` packages are measured already, and need no archive."""
-        self._packages = packages
+        self._sizer, self._packages = sizer, packages
         self._sizes = sizer.measure(packages, budget) | {archive_id(package): size for package, size in cached.items()}
         self.downloads = [size.download_bytes for size in self._sizes.values() if size and size.download_bytes]
 
     def size_of(self, package: Package) -> Size | None:
         return self._sizes.get(archive_id(package))
+
+    def size_beside(self, package: Package, predecessor: Path | None, disk: Filesystem) -> Size | None:
+        """Where the size is not exact, the folder of another version of the package refines it."""
+        size = self.size_of(package)
+        return (
+            scaled(size, self._sizer.tar_bytes(package), package, predecessor, disk)
+            if size and not size.exact
+            else size
+        )
 
     def cost(self, net_bytes: int, demands: Iterable[Demand], scripts: "ScriptCosts", *, is_exact: bool) -> Cost:
         unsized = (why_unsized(package) for package in self._packages if not self.size_of(package))

@@ -44,6 +44,11 @@ def bun_cost(
         further = size.folders * disk.folder_bytes if is_linked else size.disk_bytes
         return size.disk_bytes + around + (count - 1) * (further + around) if count > 0 else 0
 
+    by_name = {old.packages[key].name: root / at[0] for key, at in on_disk.items() if at and key in old.packages}
+
+    def priced(package: Package) -> Size | None:
+        return prices.size_beside(package, by_name.get(package.name), disk)
+
     net = written = most = inodes = 0
     for key in target.wanted | target.removed:
         had = len(on_disk.get(key, ()))
@@ -53,7 +58,7 @@ def bun_cost(
         )
         was = occupied(root / on_disk[key][0]) if had and (moved or key in target.written | target.removed) else None
         size = was if key not in target.written else occupied(cached[key]) if key in cached else None
-        size = size or (prices.size_of(graph.packages[key]) if key in target.written else None)
+        size = size or (priced(graph.packages[key]) if key in target.written else None)
         net += (of_copies(size, has) if size else 0) - (of_copies(was, had) if was else 0)
         if size and (new := has if key in target.written else max(0, moved)):
             own = size.folders * disk.folder_bytes + around
@@ -63,7 +68,7 @@ def bun_cost(
     tree = Demand(
         root / MODULES, "project", written if is_linked else net, written, most + 64 * disk.block_bytes, inodes
     )
-    sizes, downloads = list(filter(None, map(prices.size_of, fetched))), sum(prices.downloads)
+    sizes, downloads = list(filter(None, map(priced, fetched))), sum(prices.downloads)
     likely, upper, entries = (
         sum(getattr(size, key) for size in sizes) for key in ("disk_bytes", "upper_bytes", "inodes")
     )

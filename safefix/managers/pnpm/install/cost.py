@@ -1,23 +1,23 @@
 """What installing a target downloads and occupies."""
 
 import os
-from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
 from safefix.ecosystems.node.project.manifest import has_install_script, table
 from safefix.ecosystems.node.registry.archive_store import archive_id
 from safefix.ecosystems.node.specs import split_name
+from safefix.ecosystems.node.tree.occupancy import Occupancy, files_under, scaled
 from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.ecosystems.node.tree.pricing import Prices, ScriptCosts
 from safefix.ecosystems.node.tree.scripts import needs_building
 from safefix.managers.pnpm.context import PnpmContext
 from safefix.managers.pnpm.install.footprint import footprints
-from safefix.managers.pnpm.install.growth import Growth, Occupancy, files_under
+from safefix.managers.pnpm.install.growth import Growth
 from safefix.managers.pnpm.install.package_files import PackageFiles
 from safefix.managers.pnpm.names import CURRENT_LOCKFILE, LOCKFILE, MODULES_RECORD
 from safefix.managers.pnpm.tree import disk
-from safefix.model.estimate import Cost, Demand, Size
+from safefix.model.estimate import Cost, Demand
 from safefix.model.graph import Origin, Package
 from safefix.model.plan import Target
 from safefix.model.project import Installed
@@ -83,7 +83,8 @@ class Pricer:
             if contents := self._package_files.contents(package):
                 growth.add_listed(contents, is_copied=is_copied)
             elif size := prices.size_of(package):
-                size = self._scaled(size, package, own, kept if old in leaving else frozenset())
+                tar_bytes = self._package_files.sizer.tar_bytes(package)
+                size = scaled(size, tar_bytes, package, own, self._disk, kept if old in leaving else frozenset())
                 growth.add_estimated(size, is_copied=is_copied, is_first=key not in seen)
             if not is_hoisted:
                 growth.add_entry(package, target.graph.packages)
@@ -94,18 +95,6 @@ class Pricer:
             (self._root / path for key in leaving for path in places.get(key, ())), self._disk, skip=skip
         )
         return growth, freed
-
-    def _scaled(self, size: Size, package: Package, predecessor: Path | None, kept: frozenset[int]) -> Size:
-        """An installed version tells how many bytes of disk this package takes for each byte of tar."""
-        tar_bytes = self._package_files.sizer.tar_bytes(package)
-        old = Occupancy.of([predecessor], self._disk, skip=MODULES) if predecessor and tar_bytes else Occupancy()
-        if tar_bytes and not old.tar_bytes and package.is_platform_specific:
-            # A few large binaries, which lose nothing to rounding.
-            return replace(size, disk_bytes=tar_bytes + 4 * self._disk.block_bytes, folders=2)
-        if not tar_bytes or not old.tar_bytes:
-            return size
-        expected = min(size.upper_bytes, old.bytes_without(kept) * tar_bytes // old.tar_bytes)
-        return replace(size, disk_bytes=expected, folders=1 + old.folders * tar_bytes // old.tar_bytes)
 
     def _inodes(self, folders: frozenset[str], skip: str | None) -> frozenset[int]:
         if folders not in self._kept:

@@ -1,67 +1,18 @@
 """How much a target adds to the tree, as `du` counts it, and to the disk, where the store shares its files."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
+from safefix.ecosystems.node.tree.occupancy import rounded_up
 from safefix.ecosystems.node.tree.paths import MODULES
 from safefix.managers.pnpm.install.store import Contents, Store
 from safefix.model.estimate import Filesystem, Size
 from safefix.model.graph import Package
-from safefix.system.disk import allocated, is_link
 
-_TAR_BLOCK = 512
 _FILES_PER_FOLDER = 8
 # A longer target no longer fits in the link's inode.
 _SHORT_LINK = 60
-
-
-def files_under(folder: str, *, skip: str | None = None) -> Iterator[os.DirEntry[str]]:
-    """Folders and links too. `skip` names a child of the top folder to leave out."""
-    pending = [folder]
-    while pending:
-        top = pending.pop()
-        try:
-            children = [child for child in os.scandir(top) if top != folder or child.name != skip]
-        except OSError:
-            continue
-        for child in children:
-            yield child
-            if child.is_dir(follow_symlinks=False) and not is_link(child):
-                pending.append(child.path)
-
-
-@dataclass
-class Occupancy:
-    """What some installed folders occupy."""
-
-    own_bytes: int = 0
-    """In folders, links and files that nothing else shares."""
-    shared: dict[int, int] = field(default_factory=dict)
-    """By inode, the bytes of the files that have other hard links."""
-    tar_bytes: int = 0
-    folders: int = 0
-
-    @classmethod
-    def of(cls, folders: Iterable[Path], disk: Filesystem, *, skip: str | None = None) -> "Occupancy":
-        occupancy = cls()
-        for folder in folders:
-            occupancy.own_bytes += disk.folder_bytes if folder.is_dir() else 0
-            for child in files_under(os.fspath(folder), skip=skip):
-                status = os.lstat(child.path)
-                size = allocated(status, disk.block_bytes)
-                occupancy.folders += child.is_dir(follow_symlinks=False)
-                if child.is_file(follow_symlinks=False):
-                    occupancy.tar_bytes += _TAR_BLOCK + _rounded(status.st_size, _TAR_BLOCK)
-                if child.is_file(follow_symlinks=False) and status.st_nlink > 1:
-                    occupancy.shared[status.st_ino] = size
-                else:
-                    occupancy.own_bytes += size
-        return occupancy
-
-    def bytes_without(self, inodes: frozenset[int]) -> int:
-        return self.own_bytes + sum(size for inode, size in self.shared.items() if inode not in inodes)
 
 
 @dataclass
@@ -97,14 +48,14 @@ class Growth:
             folder, _, name = path.rpartition("/")
             if folder and folder not in names:
                 names |= {str(each): names.get(str(each), 0) for each in PurePosixPath(path).parents}
-            names[folder or "."] += 8 + _rounded(len(name), 4)
+            names[folder or "."] += 8 + rounded_up(len(name), 4)
         # A folder that outgrows its block gains an index, and blocks that are about three quarters full.
         block = self.disk.block_bytes
         blocks = sum(1 if size < block - 24 else 1 + -(-size * 4 // (3 * block)) for size in names.values())
         self.add_unshared(blocks * self.disk.folder_bytes, len(names))
         self.indexed_files += len(contents)
         for file in contents.values():
-            size, status = _rounded(file.size, block), self.store.status(file)
+            size, status = rounded_up(file.size, block), self.store.status(file)
             if status is None and file.name not in self._in_store:
                 self._in_store.add(file.name)
                 self.store_bytes, self.store_inodes = self.store_bytes + size, self.store_inodes + 1
@@ -141,7 +92,3 @@ class Growth:
         )
         long_links = sum(len(text) >= _SHORT_LINK for text in texts)
         self.add_unshared((2 + len(scopes) + long_links) * self.disk.folder_bytes, 2 + len(scopes) + len(targets))
-
-
-def _rounded(size: int, unit: int) -> int:
-    return -(-size // unit) * unit
