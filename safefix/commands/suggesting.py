@@ -82,7 +82,8 @@ def with_suggestion(
 def _gain(
     job: Job, bounds: Bounds, skip: tuple[str, ...], tools: Tools, proposal: Proposal, permissions: Permissions
 ) -> _Gain:
-    left = [each.finding for each in proposal.plan.remaining]
+    # The wider plan is made without the disk, where these would seem to be cleared.
+    left = [each.finding for each in proposal.plan.remaining if each.reason is not Reason.EXTRANEOUS]
     is_hopeless = all(each.reason in _BEYOND_OPTIONS for each in proposal.plan.remaining)
     is_fix = proposal.intent is Intent.FIX
     is_fix_command = proposal.intent is Intent.COMMAND and proposal.commands[0].action is Action.FIX

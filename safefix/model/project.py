@@ -70,7 +70,7 @@ class Installed:
     unsupported: str = ""
     """A sentence on why this layout cannot be fixed. It can still be audited."""
     kept: frozenset[str] = frozenset()
-    """Packages that one installed by hand needs. They stay even if the lockfile drops them."""
+    """Packages that one installed by hand needs. They stay if the lockfile drops them for no other version."""
 
 
 def normal_name(name: str) -> str:

@@ -43,6 +43,35 @@ def test_a_package_outside_the_files_keeps_its_range(world):
     assert reasons(world.fix(exits=1)) == {"vul": "held-by-parent"}
 
 
+def test_what_a_package_outside_the_files_needs_is_fixed_where_it_allows_that(world):
+    world.publish("stranger@1.0", ["vul<2"])
+    world.write({"requirements.txt": "-c constraints.txt\nvul\n", "constraints.txt": "vul==1.0\n"})
+    world.install()
+    world.project.pip("install", "stranger")
+    world.publish_fix()
+    world.fix()
+    assert world.installed() == {"stranger": "1.0", "vul": "1.1"}
+
+    world.publish("vul@2.0")
+    world.advise("vul", "<2")
+    world.advise("stranger", "<9")
+    report = world.fix("--allow-major", "vul", exits=1)
+    assert (reasons(report)["vul"], report["suggestion"]) == ("held-by-parent", None)
+
+
+def test_an_active_environment_elsewhere_is_fixed_if_it_has_the_pins_and_otherwise_named(world):
+    world.write({"requirements.txt": "vul==1.0\n"})
+    world.project.make_environment("../shared")
+    world.project.install("requirements.txt", environment="../shared")
+    world.publish_fix()
+    active = {"VIRTUAL_ENV": str(world.root / "../shared")}
+    world.write({"requirements.txt": "vul==1.1\n"})
+    assert "The active environment" in str(world.expect(0, "audit", "--yes", env=active)["warnings"])
+    world.write({"requirements.txt": "vul==1.0\n"})
+    world.expect(0, "run", "--yes", "--", "pip-audit", "--fix", "-r", "requirements.txt", env=active)
+    assert world.installed("../shared") == {"vul": "1.1"}
+
+
 def test_with_no_environment_of_its_own_no_python_is_touched(world):
     world.write({"requirements.txt": "vul==1.0\n"})
     world.publish_fix()

@@ -77,8 +77,7 @@ class PipReader:
         needed = needed_by_outsiders(environment, distributions, wanted) | (
             {each.name for each in distributions} - pinned
         )
-        # A version that gives way to another is not kept.
-        kept = frozenset(key for key, each in found.items() if each.name in needed and key not in strays)
+        kept = frozenset(key for key, each in found.items() if each.name in needed)
         return Installed(scope, packages, scope.workspaces, strays, environment.why_unsupported(wanted), kept)
 
     def check_in_step(self, files: Files, graph: Graph) -> None:
@@ -110,6 +109,11 @@ class PipReader:
             name = stored_path(self.project.root, held.environment.folder)
             notes.append(
                 f"No requirements file is installed in {name}, so that environment is neither audited nor fixed"
+            )
+        if held.passed_over:
+            notes.append(
+                f"The active environment, {held.passed_over}, has other versions than the pins. It is taken to be "
+                "another project's, and is neither audited nor fixed"
             )
         by_hand = [
             path

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -25,6 +25,8 @@ class Held:
     by_name: Mapping[str, Distribution] = field(default_factory=dict)
     files: tuple[str, ...] = ()
     """Those that are installed."""
+    passed_over: Path | None = None
+    """An active environment elsewhere that has the project's packages, but is not taken for its own."""
 
     def has(self, line: Line) -> bool:
         found = self.by_name.get(line.name)
@@ -46,7 +48,7 @@ class Held:
 
 def find_held(root: Path, environ: Mapping[str, str], requirements: Requirements) -> Held:
     """Only a virtual environment counts: the active one or one in the project's folder, whichever has its packages."""
-    active = [root / environ["VIRTUAL_ENV"]] if environ.get("VIRTUAL_ENV") else []
+    active = [Path(os.path.normpath(root / environ["VIRTUAL_ENV"]))] if environ.get("VIRTUAL_ENV") else []
     own = [*(each for each in active if root in each.resolve().parents), *(root / name for name in ENVIRONMENTS)]
     found = [
         _held(folder, requirements)
@@ -56,7 +58,10 @@ def find_held(root: Path, environ: Mapping[str, str], requirements: Requirements
     inside = [each for each in found if each.environment and each.environment.folder in own]
     # An active one elsewhere may be shared, or safefix's own. It has to have the very versions.
     outside = (each for each in found if each not in inside and _has_most_pins(each, requirements))
-    return next((each for each in inside if each.files), None) or next(outside, None) or next(iter(inside), Held())
+    if held := next((each for each in inside if each.files), None) or next(outside, None):
+        return held
+    passed_over = next((each.environment.folder for each in found if each.environment and each.files), None)
+    return replace(next(iter(inside), Held()), passed_over=passed_over)
 
 
 def _has_most_pins(held: Held, requirements: Requirements) -> bool:

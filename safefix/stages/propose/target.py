@@ -30,7 +30,9 @@ def make_target(
     written = with_bundles(graph, wanted, {key for key in wanted if not is_in_place(graph.packages[key])})
     present = installed.packages.keys() | installed.links
     in_use = select(state.graph, installed.scope) | installed.strays
-    removed = ((in_use & present) - installed.kept | set(damaged)) - wanted
+    names = {graph.packages[key].name for key in wanted}
+    kept = {key for key in installed.kept if installed.packages[key].name not in names}
+    removed = ((in_use & present) - kept | set(damaged)) - wanted
     return Target(graph, scope, wanted, written, frozenset(removed), flags=resolution.flags)
 
 

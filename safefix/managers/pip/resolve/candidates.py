@@ -27,7 +27,7 @@ class PipCandidates(Fixes):
     ) -> None:
         """`loosened` has the wider range that the search may use in place of a declared one."""
         super().__init__(request)
-        self._context, self.requirements, self._loosened = context, requirements, loosened
+        self._context, self.requirements, self.loosened = context, requirements, loosened
 
     def page(self, name: str, locked: Version | None) -> IndexPage:
         return self._context.indexes.page(name, locked)
@@ -47,8 +47,8 @@ class PipCandidates(Fixes):
         own = (each for each in self.requirements.declarations if each.name == name)
         return [each for each in own if locked is None or allows(specifiers_of(each), locked)]
 
-    def _range_of(self, limit: Declaration) -> SpecifierSet:
-        return specifiers_of(limit._replace(spec=self._loosened.get(limit, limit.spec)))
+    def range_of(self, limit: Declaration) -> SpecifierSet:
+        return specifiers_of(limit._replace(spec=self.loosened.get(limit, limit.spec)))
 
     def pythons(self, machine: PythonMachine) -> list[Version]:
         """A new version has to suit this machine, and the Python that the files were compiled for."""
@@ -73,7 +73,7 @@ class PipCandidates(Fixes):
     def usable(self, name: str, locked: Version | None, machine: PythonMachine) -> list[Published]:
         """Those above the locked version, or with none, all releases."""
         request, published = self._request, self.page(name, locked).published
-        ranges = list(map(self._range_of, self.limits(name, locked)))
+        ranges = list(map(self.range_of, self.limits(name, locked)))
         return [
             each
             for each in (newer_than(published, locked) if locked else published)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 
 from safefix.ecosystems.declarations import source_of
 from safefix.ecosystems.python.fixes import Answer, held_by, needs_build, newer_than, unavailable
-from safefix.ecosystems.python.project.declarations import specifiers_of
 from safefix.ecosystems.python.registry.index import Published
 from safefix.ecosystems.python.versions import allows, version_key
 from safefix.managers.pip.files.parse import Line
@@ -41,9 +40,9 @@ class PipExplainer:
         if not (aged := list(filter(candidates.is_old_enough, suited))):
             advice = f"The fix, {name} {suited[0].version}, was uploaded too late for pip's uploaded-prior-to."
             return Reason.TOO_YOUNG, f"{advice} Wait, or move that limit.", None
-        limits = candidates.limits(name, old)
-        if not (in_range := [each for each in aged if all(allows(specifiers_of(d), each.version) for d in limits)]):
-            blocker = next(limit for limit in limits if not allows(specifiers_of(limit), aged[0].version))
+        limits = {each: candidates.range_of(each) for each in candidates.limits(name, old)}
+        if not (in_range := [each for each in aged if all(allows(own, each.version) for own in limits.values())]):
+            blocker = next(limit for limit in limits if not allows(limits[limit], aged[0].version))
             return self._held_by(blocker, line, aged[0], f"The fix is {name} {aged[0].version}")
         if not (usable := [each for each in candidates.usable(name, old, machine) if each in in_range]):
             return needs_build(name, in_range[0].version)
@@ -62,14 +61,14 @@ class PipExplainer:
 
     def _by_trial(self, line: Line, fixes: list[Published]) -> Answer:
         """Tries the fix, and if there is no way, tries again with the project's own ranges lifted."""
-        fix, plain = f"{line.name} {fixes[0].version}", self._search({})
+        fix, plain = f"{line.name} {fixes[0].version}", self._search(self._candidates.loosened)
         if plain.move(line, fixes):
             return Reason.NOT_ATTEMPTED, f"{fix} fixes it, and is in range.", None, "--strategy minimal"
         requirements = self._graph.requirements
         free = self._search({each: each.name for each in requirements.declarations})
         for (name, old), new in free.moves.moved.items() if free.move(line, fixes) else ():
             for blocker in self._candidates.limits(name, version_key(old)):
-                if not allows(specifiers_of(blocker), new):
+                if not allows(self._candidates.range_of(blocker), new):
                     lead = f"The fix, {fix}, needs {name} {new}"
                     return held_by(blocker, source_of(requirements.files, blocker), version_key(old), new, lead)
         cause = plain.failures.get(line.release, "no versions suit each other")

@@ -120,7 +120,8 @@ class PipPlanner:
             replace(request, frozen=frozenset(), bounds=Bounds(), unavailable=frozenset()),
             as_pip(resolution.graph),
         )
-        candidates = PipCandidates(self._context, request, graph.requirements, {})
+        permitted = loosened_ranges(PipDeclarations(self._context), graph.requirements.declarations, request)
+        candidates = PipCandidates(self._context, request, graph.requirements, permitted)
         explainer = PipExplainer(graph, candidates, lambda loosened: self._search(request, graph, loosened))
         return [Remaining(finding, *explainer.answer(finding)) for finding in findings]
 
