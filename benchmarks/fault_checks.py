@@ -41,6 +41,7 @@ def _matches(path: str, patterns: Sequence[str]) -> bool:
 def timeless(project: Project, found: Fingerprint) -> Fingerprint:
     """With the text of the manager's records in place of their digests, less the time of the install."""
     records = (path for path in found if _matches(path, project.records))
+    found = {path: value for path, value in found.items() if not _matches(path, project.incidental)}
     return found | {path: _TIMESTAMP.sub("", (project.sandbox.root / path).read_text()) for path in records}
 
 

@@ -4,6 +4,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.unprivileged import UserSandbox, hand_over
+from scenarios.berry import Berry
+from scenarios.bun import Bun
 from scenarios.pnpm import Pnpm
 from scenarios.registry import Registry
 from scenarios.server import Server
@@ -28,7 +30,7 @@ class Project:
     records: tuple[str, ...]
     """Patterns for the manager's notes on how and when it installed."""
     incidental: tuple[str, ...] = ()
-    """Patterns for what the manager makes or not, from one lockfile, depending on the command."""
+    """Patterns for what the manager makes differently from one lockfile, depending on the command or the time."""
     install: tuple[str, ...]
     add_other: tuple[str, ...]
     install_locked: tuple[str, ...]
@@ -105,6 +107,32 @@ class YarnProject(Project):
         Yarn(self.sandbox)
 
 
+class BerryProject(Project):
+    manager, lockfile, tree, package_folder = "berry", "yarn.lock", "node_modules", "node_modules/{}"
+    records = ("node_modules/.yarn-state.yml",)
+    # It has the times of the install, and differs with the command.
+    incidental = (".yarn/install-state.gz",)
+    install = ("yarn", "install", "--mode=skip-build")
+    add_other = ("yarn", "add", "--mode=skip-build", "other")
+    install_locked = (*install, "--immutable")
+
+    def configure(self, stack: ExitStack) -> None:
+        super().configure(stack)
+        Berry(self.sandbox).configure()
+
+
+class BunProject(Project):
+    manager, lockfile, tree, package_folder = "bun", "bun.lock", "node_modules", "node_modules/{}"
+    records = ()
+    install = ("bun", "install", "--ignore-scripts")
+    add_other = ("bun", "add", "--ignore-scripts", "other")
+    install_locked = (*install, "--frozen-lockfile")
+
+    def configure(self, stack: ExitStack) -> None:
+        super().configure(stack)
+        Bun(self.sandbox)
+
+
 class UvProject(Project):
     manager, lockfile, tree, package_folder = "uv", "uv.lock", ".venv", ".venv/lib/*/site-packages/{}"
     records = ()
@@ -122,4 +150,20 @@ class UvProject(Project):
         self.uv.osv.advise(name, f"<{NEW}")
 
 
-PROJECTS = {project.manager: project for project in (NpmProject, PnpmProject, YarnProject, UvProject)}
+class PipProject(UvProject):
+    """In an environment that uv makes, which starts sooner than pip."""
+
+    manager, lockfile = "pip", "requirements.txt"
+    # An installer writes where it took a wheel from, and when.
+    records, incidental = (), (".venv/*.dist-info/RECORD", ".venv/*.dist-info/uv_cache.json")
+    install = install_locked = ("sh", "-c", "uv venv --allow-existing && uv pip install -r requirements.txt")
+    add_other = ("sh", "-c", f"echo other=={OLD} >> requirements.txt && uv pip install -r requirements.txt")
+
+    def configure(self, stack: ExitStack) -> None:
+        self.uv = stack.enter_context(uv_project(self.sandbox))
+        self.servers = [self.uv.index, self.uv.osv]
+        self.sandbox.write({"requirements.txt": "".join(f"{name}=={OLD}\n" for name in NAMES)})
+
+
+_PROJECTS = (NpmProject, PnpmProject, YarnProject, BerryProject, BunProject, UvProject, PipProject)
+PROJECTS = {project.manager: project for project in _PROJECTS}

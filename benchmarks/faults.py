@@ -29,6 +29,7 @@ from benchmarks import fault_checks as checks
 from benchmarks.fault_checks import BrokenError
 from benchmarks.fault_projects import NAMES, NEW, PROJECTS, Project
 from benchmarks.unprivileged import AS_NOBODY, hand_over, make_reachable
+from scenarios.managers import why_missing
 from scenarios.sandbox import SAFEFIX, Result
 from scenarios.server import Reset
 from scenarios.tmpfs import fill, small_disk, use_up_inodes
@@ -306,10 +307,11 @@ def main() -> int:
     options = parser.parse_args()
     if sys.platform != "linux" or os.geteuid():
         parser.error("this needs Linux and root")
-    needed = {"setpriv"} | {"npm" if fixer == NPM_AUDIT_FIX else fixer for fixer in options.fixers}
-    if missing := sorted(name for name in needed if not shutil.which(name)):
-        parser.error(f"not on PATH: {', '.join(missing)}")
-    programs = filter(None, map(shutil.which, (*needed, "node")))
+    others = {NPM_AUDIT_FIX: "npm", "pip": "uv"}
+    needed = {"setpriv"} | {others.get(fixer, fixer) for fixer in options.fixers}
+    if reasons := list(filter(None, map(why_missing, sorted(needed)))):
+        parser.error("; ".join(reasons))
+    programs = filter(None, (*map(shutil.which, (*needed, "node")), os.environ.get("SAFEFIX_TEST_YARN4")))
     make_reachable([*programs, sys.executable, *sys.path, CHECKOUT, tempfile.gettempdir()])
     os.umask(0o022)
     # A shell starts a background job with SIGINT ignored, and the fixes would inherit that.

@@ -73,6 +73,23 @@ def test_a_package_that_yarn_patches_itself_moves_with_its_patch(world):
     world.assert_yarn_agrees()
 
 
+def test_what_yarn_adds_by_itself_stays_locked_with_its_checksum(world):
+    """A package whose script names node-gyp gets a dependency on that."""
+    world.publish("node-gyp@1.0.0", dependencies={"vul": "^1.0.0"})
+    world.publish("native@1.0.0", scripts={"install": "node-gyp rebuild"})
+    world.install({"native": "^1.0.0"})
+    world.publish("node-gyp@2.0.0")
+    world.publish_fix("native", scripts={"install": "node-gyp rebuild"})
+    world.publish_fix()
+    world.fix("--ignore-scripts")
+    assert [world.version_at(f"node_modules/{name}") for name in ("native", "node-gyp", "vul")] == [
+        "1.0.1",
+        "1.0.0",
+        "1.0.1",
+    ]
+    world.assert_yarn_agrees()
+
+
 def test_the_age_gate_holds_but_for_what_is_approved(world):
     if not world.yarn("config", "get", "npmMinimalAgeGate", check=False).stdout.strip().isdigit():
         pytest.skip("this Yarn has no age gate")
@@ -80,8 +97,10 @@ def test_the_age_gate_holds_but_for_what_is_approved(world):
     world.install({"vul": "^1.0.0"})
     world.publish_fix(published=datetime.now(UTC) - timedelta(days=2))
     assert reasons(world.fix(exits=1)) == {"vul": "too-young"}
+    world.install({"vul": "1.0.0"})
+    assert reasons(world.fix("--bump-pins", exits=1)) == {"vul": "too-young"}
     world.yarn.configure(more="npmMinimalAgeGate: 3d\nnpmPreapprovedPackages: [vul]\n")
-    world.fix()
+    world.fix("--bump-pins")
 
 
 def test_planning_runs_nothing_of_the_project(world):

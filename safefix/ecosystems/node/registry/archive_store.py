@@ -61,6 +61,10 @@ class ArchiveStore:
                 source = public_address(self.address(package))
                 raise ArchiveError(f"the archive of {package.release} at {source} does not match its integrity")
             os.replace(partial, file)
+        except NetworkError as error:
+            if not error.is_refusal:
+                raise
+            raise NetworkError(f"the archive of {package.release}: {error}", error.status) from error
         finally:
             partial.unlink(missing_ok=True)
         return file

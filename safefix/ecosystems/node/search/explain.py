@@ -217,7 +217,9 @@ class Explainer:
             advice = f"{first_safe} is safe, but no release of {held.name} uses it yet."
             return Remaining(finding, blocker.reason, advice, self._declared.cite_edge(blocker.dependent, blocker.edge))
         cure = self._lowest_cure(finding, blocker)
-        if blocker.reason is Reason.NOT_ATTEMPTED:
+        # No option frees a pin for a version that is too young.
+        is_held_back = self._catalog.is_too_young(cure) and not self._cures(self._strict, finding, blocker.need, held)
+        if blocker.reason is Reason.NOT_ATTEMPTED or is_held_back:
             return self._in_range(finding, blocker, cure, first_safe, obstacles)
         is_major = version_key(cure.version).line != version_key(held.version).line
         if (written_range := self._need(blocker.dependent, blocker.edge).spec.range) is None:

@@ -64,7 +64,16 @@ def _dump(old: BerryLockfile, locked: Mapping[str, LockEntry]) -> bytes:
         source = old.find(descriptor_of(*split_name(descriptor))) if entry.protocol == "patch" else None
         if entry.protocol == "workspace" or (source and locked.get(source) is old.by_descriptor[source]):
             descriptors.setdefault(entry, []).append(descriptor)
-    document = {METADATA: old.metadata} | {", ".join(own): entry.fields for entry, own in descriptors.items()}
+    return _as_yaml({METADATA: old.metadata} | {", ".join(own): entry.fields for entry, own in descriptors.items()})
+
+
+def dropped_entries(old: BerryLockfile, draft: BerryLockfile) -> bytes:
+    """To append to a draft. Yarn adds node-gyp by itself, and has to find that locked, with its checksum."""
+    dropped = ((key, entry) for key, entry in old.by_descriptor.items() if key not in draft.by_descriptor)
+    return _as_yaml({key: entry.fields for key, entry in dropped if entry.protocol == "npm"})
+
+
+def _as_yaml(document: Mapping[str, object]) -> bytes:
     # JSON is YAML too, and `?` admits a key of any length.
     return "".join(f"? {json.dumps(key)}\n: {json.dumps(fields)}\n" for key, fields in document.items()).encode()
 

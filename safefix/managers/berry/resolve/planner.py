@@ -102,4 +102,6 @@ class BerryPlanner(ByOwnerPlanner):
         is_left_behind = resolution.files != request.files and not context.read_state().releases
         if is_left_behind and own and any(own.glob("*.zip")):
             return "The project's own cache does not have the new versions yet. `yarn install` adds them"
+        if is_left_behind and (context.root / ".pnp.cjs").is_file():
+            return ".pnp.cjs still names the old versions. `yarn install` renews it"
         return None

@@ -14,6 +14,7 @@ from safefix.managers.berry.commands.program import SCRATCH_YARNRC
 from safefix.managers.berry.context import BerryContext
 from safefix.managers.berry.install.archives import archives_for_yarn, open_store
 from safefix.managers.berry.lockfile.parse import BerryLockfile, LockEntry
+from safefix.managers.berry.resolve.draft import dropped_entries
 from safefix.managers.berry.tree.state import STATE
 from safefix.managers.yarn.kind import LOCKFILE
 from safefix.model.errors import PlanError
@@ -52,8 +53,10 @@ class ScratchYarn:
             self._context,
             {path: files[path] for path in map(manifest_path, self._context.project.folders)},
         )
-        copy = self._copy(files)
         old, draft = context.lockfile(context.files_at_start), context.lockfile(files)
+        copy = self._copy(
+            {**files, LOCKFILE: files[LOCKFILE] + dropped_entries(context.lockfile(request.files), draft)}
+        )
         drafted = [entry for key, entry in draft.entries.items() if key not in old.entries and not entry.checksum]
         # An address in the usual place must be at the registry that Yarn knows, or Yarn records it.
         with relay(
