@@ -156,8 +156,8 @@ class PipProject(UvProject):
     manager, lockfile = "pip", "requirements.txt"
     # An installer writes where it took a wheel from, and when.
     records, incidental = (), (".venv/*.dist-info/RECORD", ".venv/*.dist-info/uv_cache.json")
-    install = install_locked = ("sh", "-c", "uv venv --allow-existing && uv pip install -r requirements.txt")
-    add_other = ("sh", "-c", f"echo other=={OLD} >> requirements.txt && uv pip install -r requirements.txt")
+    install = install_locked = ("sh", "-c", "uv venv --allow-existing && uv pip install -p .venv -r requirements.txt")
+    add_other = ("sh", "-c", f"echo other=={OLD} >> requirements.txt && uv pip install -p .venv -r requirements.txt")
 
     def configure(self, stack: ExitStack) -> None:
         self.uv = stack.enter_context(uv_project(self.sandbox))
