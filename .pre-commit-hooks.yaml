@@ -4,4 +4,4 @@
   entry: safefix audit --dry-run
   language: python
   pass_filenames: false
-  files: (^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|(bun|uv|yarn)\.lock|[^/]*requirements[^/]*\.txt|requirements/[^/]+\.txt|(pyproject|safefix)\.toml)$
+  files: (^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|(uv|yarn)\.lock|\.yarnrc\.yml|bun\.lockb?|[^/]*requirements[^/]*\.txt|requirements/[^/]+\.txt|(pyproject|safefix)\.toml)$

@@ -40,9 +40,8 @@ def offering_fix(job: Job, report: ReportBuilder, inventory: Inventory | None = 
     """All that comes before the question. The project stays open while the block lasts."""
     with open_project(job, report) as (root, _):
         with naming_the_rest(job, root, report, inventory):
-            managers = root.managers()
-            audits = audit_each(job, root, managers, report)
-        audited = list(zip(managers, audits, strict=True))
+            audited = audit_each(job, root, report)
+        managers, audits = zip(*audited, strict=True)
         report.add(alternatives=tuple(row for each in audited for row in unplanned_alternatives(*each)))
         report.unmatched |= unmatched_words([(manager.declarations, audit) for manager, audit in audited])
         report.warn(*skipped_in_vain(audits))

@@ -10,6 +10,7 @@ from safefix.model.audit import Audit
 from safefix.model.errors import AuditError, InputError
 from safefix.model.project import workspace_label
 from safefix.model.project_state import ProjectState
+from safefix.model.report import NotAudited
 from safefix.model.rule import RuleSet
 from safefix.settings.layers import PROJECT_FILES
 from safefix.stages.audit.findings import audit, ignore_warnings, unmatched_cves
@@ -38,9 +39,9 @@ def audit_project(job: Job, manager: Manager, state: ProjectState) -> Audit:
         return audit(manager.reader, state, open_index(manager, state.settings))
 
 
-def audit_each(job: Job, root: ProjectRoot, managers: Sequence[Manager], report: ReportBuilder) -> list[Audit]:
+def audit_each(job: Job, root: ProjectRoot, report: ReportBuilder) -> list[tuple[Manager, Audit]]:
     """If one lockfile cannot be audited, the report still gets the findings of the others before the run ends."""
-    rules, audits, failures = read_project_rules(job, root, report), [], []
+    managers, rules, audits, failures = root.managers(), read_project_rules(job, root, report), [], []
     for manager in managers:
         try:
             state = survey_project(job, root, manager, rules, report)
@@ -49,17 +50,26 @@ def audit_each(job: Job, root: ProjectRoot, managers: Sequence[Manager], report:
         except (AuditError, InputError) as error:
             if len(managers) == 1:
                 raise
-            failures.append(type(error)(f"{manager.project.lockfile} was not audited: {error}"))
+            if manager.kind.is_secondary and manager.project.lockfile:
+                report.pass_over(NotAudited(manager.project.lockfile, str(error)))
+            else:
+                failures.append(
+                    type(error)(f"{manager.project.lockfile or manager.project.manager} was not audited: {error}")
+                )
+
+    def paired() -> list[tuple[Manager, Audit]]:
+        return [(m, each) for each in audits for m in managers if m.project is each.state.project]
+
     if audits and job.baseline:
         from safefix.commands.baseline import compare
 
-        audits = compare(job, report, [(m, a) for a in audits for m in managers if m.project is a.state.project])
+        audits = compare(job, report, paired())
     if audits:
         report_audits(report, audits, is_whole=not failures)
     if failures:
         report.note(*(how_to_fix_alone(job, each) for each in audits))
         raise type(max(failures, key=lambda error: isinstance(error, InputError)))("\n".join(map(str, failures)))
-    return audits
+    return paired()
 
 
 def how_to_fix_alone(job: Job, found: Audit) -> str:

@@ -91,7 +91,7 @@ class Revision:
         covered: set[Path] = set()
         for root in (home, *above):
             old, folder = self._project_in(scratch, root, manager, audit), home.relative_to(root).as_posix()
-            if old and folder in old.folders:
+            if old and (root == home or folder in old.folders):
                 yield self._install(old, manager, audit, None if root == home else folder)
                 covered = {root / each for each in old.folders}
                 break

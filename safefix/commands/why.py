@@ -27,7 +27,7 @@ from safefix.stages.propose.sound import sound_resolution
 def why(job: Job, subject: str) -> Explanation:
     job, copies = replace(job, flags={**job.flags, "only": [subject]}), list[Copy]()
     with reporting("why") as report, open_project(job, report) as (root, _):
-        audits = audit_each(job, root, managers := root.managers(), report)
+        managers, audits = zip(*audit_each(job, root, report), strict=True)
         findings = tuple(f for audit in audits for f in audit.findings if f.is_named([subject]))
         elsewhere = tuple(f for audit in audits for f in audit.out_of_scope if f.is_named([subject]))
         ignored = tuple(each for audit in audits for each in audit.ignored if each.finding.is_named([subject]))

@@ -18,7 +18,7 @@ class NoProjectError(InputError):
     """Unlike a project that cannot be read."""
 
 
-def find_projects(start: Path) -> tuple[Project, ...]:
+def find_projects(start: Path, wanted: object = None) -> tuple[Project, ...]:
     """The innermost project, once for each manager that it has a sign of. Reads no lockfile."""
     if not start.is_dir():
         raise InputError(f"{start}: not a folder")
@@ -36,11 +36,13 @@ def find_projects(start: Path) -> tuple[Project, ...]:
         defaults = {kind.ecosystem: kind.manifests[0] for kind in kinds().values() if kind.is_default}
         signs = dict.fromkeys(defaults.get(kind.ecosystem, kind.lockfiles[0]) for kind in kinds().values())
         raise NoProjectError(f"{here}: no project here or above it (looked for {' and '.join(signs)})")
-    # A requirements file makes no project of a workspace, nor of a folder in a project, if it pins nothing.
+    # A requirements file makes no project of a workspace, nor of a folder in a project, if it pins nothing
+    # or that project's manager is `wanted`.
     for kind, root in [pair for pair in found if pair[0].lockfile_paths]:
         outer = [other.describe(top, None) for other, top in found if top in root.parents]
         is_inner = any(root.relative_to(each.root).as_posix() in each.folders for each in outer)
-        if is_inner or (outer and not kind.describe(root, None).lockfile):
+        is_other_wanted = any(each.manager == wanted for each in outer) and wanted != kind.name
+        if is_inner or is_other_wanted or (outer and not kind.describe(root, None).lockfile):
             found.remove((kind, root))
     innermost = max((root for _, root in found), key=lambda root: len(root.parts))
     return tuple(kind.describe(root, kind.lockfile_in(root)) for kind, root in found if root == innermost)

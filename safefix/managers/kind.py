@@ -130,6 +130,11 @@ class Kind:
         """The programs that are not the manager under another name."""
         return {form.program for form in self.vocabulary.fix_forms} - {self.name}
 
+    @property
+    def is_secondary(self) -> bool:
+        """Beside another manager, a failure of its audit only names its files. Node projects often have a stray one."""
+        return self.lockfile_paths is not None
+
     def is_lockfile(self, path: str) -> bool:
         return posixpath.basename(path) in self.lockfiles or bool(
             self.lockfile_paths and self.lockfile_paths.search(path)

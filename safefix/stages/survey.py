@@ -28,7 +28,7 @@ class ProjectRoot:
 
     @classmethod
     def find(cls, start: Path, flags: Mapping[str, object]) -> "ProjectRoot":
-        projects = find_projects(start)
+        projects = find_projects(start, flags.get("manager"))
         return cls(projects[0].root, projects, load_settings(projects[0].root, flags))
 
     def managers(self, environ: Mapping[str, str] | None = None) -> list[Manager]:

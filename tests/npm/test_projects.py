@@ -60,23 +60,6 @@ def test_aliases_links_git_and_file_dependencies_survive_a_fix_of_a_shrinkwrap(w
     }
 
 
-@pytest.mark.parametrize(
-    "sign",
-    [
-        {"yarn.lock": "__metadata:\n  version: 8\n"},
-        {"bun.lock": "{}"},
-        {"package.json": {"packageManager": "yarn@4.1.0"}},
-    ],
-)
-def test_yarn_4_and_bun_projects_are_declined_but_their_rules_are_read(world, sign):
-    world.write({"package.json": {"name": "app"}, **sign})
-    before = world.fingerprint()
-    assert "cannot fix" in world.fix(exits=2)["error"]
-    world.expect(2, "run", "--yes", "--", "npm", "install")
-    assert world.expect(0, "rules")["rules"] == []
-    assert world.fingerprint() == before
-
-
 def test_a_clean_lockfile_over_a_vulnerable_tree_is_not_clean(world):
     world.publish("dropped@1.0.0")
     world.publish("vul@1.0.0", dependencies={"dropped": "1.0.0"})

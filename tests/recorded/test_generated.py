@@ -6,6 +6,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from scenarios.berry import Berry
+from scenarios.bun import Bun
 from scenarios.pnpm import Pnpm
 from scenarios.sandbox import why_no_workspaces
 from scenarios.uv_project import uv_project
@@ -29,7 +31,10 @@ def set_up(manager, sandbox, registry, seed, stack):
     if manager == "pnpm":
         sandbox.write({"pnpm-workspace.yaml": "packages: [web]\n"})
         return node_project(sandbox, registry, seed, Pnpm(sandbox).install)
-    return node_project(sandbox, registry, seed, Yarn(sandbox).install if manager == "yarn" else sandbox.install)
+    if manager == "berry":
+        Berry(sandbox).configure()
+    program = {"yarn": Yarn, "berry": Berry, "bun": Bun}.get(manager)
+    return node_project(sandbox, registry, seed, program(sandbox).install if program else sandbox.install)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SAFEFIX_TEST_SEEDS", 2))))

@@ -20,6 +20,7 @@ class Repository:
         for role in ("AUTHOR", "COMMITTER"):
             sandbox.env |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.invalid"}
         sandbox.env |= {"GIT_CONFIG_NOSYSTEM": "1", "COLUMNS": "200"}
+        sandbox.env.setdefault("SAFEFIX_OSV_URL", f"{registry.url}no-osv")
 
     def project(self, folder, *names, installed=False, **manifest):
         """An npm project that locks each package at 1.0.0."""

@@ -109,7 +109,5 @@ def test_the_install_step_gives_a_safefix_with_its_schema(tmp_path):
 
 def test_the_pre_commit_hook_runs_for_every_lockfile_that_safefix_audits():
     (hook,) = yaml.safe_load((TOP / ".pre-commit-hooks.yaml").read_bytes())
-    names = [
-        f"web/{name}" for kind in kinds().values() if kind.generic_fix for name in (*kind.lockfiles, *kind.manifests)
-    ]
+    names = [f"web/{name}" for kind in kinds().values() for name in (*kind.lockfiles, *kind.manifests)]
     assert [name for name in (*names, "my-package.json", "src/index.js") if re.search(hook["files"], name)] == names

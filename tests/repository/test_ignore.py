@@ -100,8 +100,8 @@ def test_a_folder_of_projects_has_no_ignores_of_its_own(repo):
 
 
 def test_the_managers_own_lists_are_honoured_and_shown_with_their_source(app):  # noqa: F811
-    if app.manager == "npm":
-        pytest.skip("npm has no such list")
+    if app.manager in ("npm", "bun", "pip"):
+        pytest.skip(f"{app.manager} has no such list")
     app.publish("a@1.0.0", "b@1.0.0", "c@1.0.0")
     app.install(dict.fromkeys("abc", "^1.0.0"))
     for name, affected in (("a", "<2.0.0"), ("b", ">=1.0.0"), ("c", "<2.0.0")):
@@ -113,8 +113,8 @@ def test_the_managers_own_lists_are_honoured_and_shown_with_their_source(app):  
             "npmAuditExcludePackages: ['b*']\nnpmAuditIgnoreAdvisories:\n  - GHSA-a  # not reachable\n",
         ),
         "uv": ("uv.toml", '[audit]\nignore-until-fixed = ["GHSA-b", "GHSA-c"]\nignore = ["GHSA-a"]  # not reachable\n'),
-    }[app.manager]
-    app.sandbox.write({file: text})
+    }[app.manager.replace("berry", "yarn")]
+    app.sandbox.write({file: text + "nodeLinker: node-modules\n" * (app.manager == "berry")})
     report = app.expect(1, "audit")
     assert ([each["package"] for each in report["findings"]], len(report["ignored"])) == (["c"], 2)
     assert f"GHSA-a in a: not reachable ({file}:3)" in app.text("audit")

@@ -18,7 +18,10 @@ def test_audit_and_doctor_name_them_in_every_format_and_exit_as_without_them(rep
     report = repo.expect(0, "audit")
     assert (report["status"], files_of(report)) == ("clean", expected)
     assert "`safefix audit --recursive`" in report["not_audited"][2]["reason"]
-    assert "`safefix audit .. --recursive`" in repo.expect(0, "audit", cwd="docs")["not_audited"][2]["reason"]
+    assert (
+        "`safefix audit .. --recursive`"
+        in repo.expect(0, "audit", "--manager=npm", cwd="docs")["not_audited"][2]["reason"]
+    )
     assert files_of(repo.expect(0, "doctor")) == expected
     for words in (("text", "doctor"), *((name, "audit") for name in ("text", "markdown", "sarif", "github"))):
         shown = repo.shown(*words)
@@ -38,8 +41,20 @@ def test_a_lockfile_that_the_manager_does_not_read_is_named_too(repo):
         assert "--manager yarn" in reasons["yarn.lock"]
 
 
+@pytest.mark.parametrize("text", ["flask==1.0\n", "flask==1.0\n=\n"])
+def test_a_requirements_file_that_cannot_be_audited_does_not_stop_the_fix_beside_it(repo, text):
+    repo.project(".", "vul")
+    repo.release_fix("vul")
+    repo.write({"requirements.txt": text})
+    report = repo.expect(0, "audit", "--yes")
+    assert (report["status"], files_of(report)) == ("applied", ["requirements.txt"])
+    assert "HTTP 404" in report["not_audited"][0]["reason"] or "=\n" in text
+    assert [each["status"] for each in repo.expect(0, "doctor")["checks"] if each["id"] == "audit"] == ["ok", "note"]
+    assert repo.sandbox.safefix("audit", "--manager", "pip").code in (2, 4)
+
+
 def test_a_run_that_fails_still_names_them(repo):
-    repo.write({"requirements.txt": "flask==1.0\n"})
+    repo.write({"requirements.txt": "flask\n"})
     assert files_of(repo.expect(2, "audit")) == files_of(repo.expect(2, "doctor")) == ["requirements.txt"]
     repo.write({"package.json": {"dependencies": {"a": "1"}}, "web/package.json": {}, "web/package-lock.json": {}})
     assert files_of(repo.expect(2, "audit")) == ["requirements.txt", "web/package-lock.json"]

@@ -3,11 +3,11 @@
 import os
 import re
 import shlex
-import shutil
 from contextlib import ExitStack
 
 import pytest
 
+from scenarios.managers import why_missing
 from scenarios.stage import obstacle, staged
 from scenarios.story import load_stories
 from tests.quick.sandbox import QuickSandbox
@@ -39,11 +39,11 @@ def check_suggestion(sandbox, report):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SAFEFIX_TEST_SEEDS", 2))))
-@pytest.mark.parametrize("manager", ["npm", "pnpm", "yarn", "uv"])
+@pytest.mark.parametrize("manager", ["npm", "pnpm", "yarn", "berry", "bun", "uv"])
 @pytest.mark.slow
 def test_on_a_generated_project(manager, seed, sandbox, registry):
-    if not shutil.which(manager):
-        pytest.skip(f"{manager} is not on PATH")
+    if reason := why_missing(manager):
+        pytest.skip(reason)
     with ExitStack() as stack:
         set_up(manager, sandbox, registry, seed, stack)
         report = sandbox.safefix("audit").json

@@ -14,6 +14,7 @@ from safefix.commands.doctor.disk import excluded_checks, interruption_check, lo
 from safefix.commands.doctor.overrides import override_checks
 from safefix.commands.doctor.remedies import safefix_command
 from safefix.commands.members import holds_only_projects
+from safefix.managers.kind import kinds
 from safefix.managers.roles import Manager
 from safefix.model.audit import Audit
 from safefix.model.check import Check, Diagnosis, Health, Topic
@@ -31,6 +32,7 @@ from safefix.system.parallel import in_parallel
 
 HostChecks = Callable[[], Iterable[Check]]
 
+_FAILED = (Health.UNKNOWN, Health.ERROR)
 _RAISE_LIMIT = "Raise --timeout."
 _CHECK_REGISTRY = "Check the connection to the registry, raise --timeout, or pass --advisories FILE."
 
@@ -53,6 +55,11 @@ def diagnose(start: Path | None, flags: Mapping[str, object], seconds: float, ho
     checks += [check for name in audits for check in _audit_rows(audits[name])]
     if not in_time:
         checks += _overdue(steps, examination.managers if start else [], checks, seconds)
+    secondary = [name for name in examination.managers if examination.managers[1:] and kinds()[name].is_secondary]
+    checks = [
+        replace(check, status=Health.NOTE) if check.manager in secondary and check.status in _FAILED else check
+        for check in checks
+    ]
     if any(check.id is Topic.AUDIT and check.status is not Health.OK for check in checks) or flags.get("manager"):
         checks = [_for_its_manager(check) if examination.has_several_lockfiles else check for check in checks]
     managers = ["", *examination.managers]

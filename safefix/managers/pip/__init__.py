@@ -1,3 +1,3 @@
 """pip, and the requirements files that it installs."""
 
-PROGRAMS = ("pip", "pip3", "pip-audit")
+PROGRAMS = ("pip", "pip3", "pip-audit", "pip_audit")

@@ -8,6 +8,7 @@ from safefix.ecosystems.python.tree.outsiders import needed_by_outsiders, reques
 from safefix.ecosystems.python.versions import allows, version_key
 from safefix.managers.pip.context import PipContext
 from safefix.managers.pip.graph import as_pip
+from safefix.model.errors import InputError
 from safefix.model.graph import Edge, Graph, Package
 from safefix.model.project import Files, Installed, Release, Scope
 from safefix.model.rule import Source
@@ -41,7 +42,11 @@ class PipReader:
 
     @property
     def tree(self) -> Path:
-        return self._context.folder
+        """Which one it is depends on the files. If they cannot be read, reading them reports that."""
+        try:
+            return self._context.folder
+        except InputError:
+            return self.project.root / ".venv"
 
     @property
     def cache(self) -> Path:
