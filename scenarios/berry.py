@@ -28,6 +28,10 @@ def missing() -> str | None:
     return None if version()[:1] in ("3", "4") else "Yarn 4 is neither on the PATH nor in SAFEFIX_TEST_YARN4"
 
 
+def why_no_focus() -> str | None:
+    return "Yarn 3 needs a plugin for `workspaces focus`" if version().startswith("3") else None
+
+
 class Berry:
     """Yarn in a sandbox, with its cache and settings inside it. safefix sees the same ones."""
 

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from scenarios.berry import why_no_focus
 from tests.hosts.fixtures import reason_for
 from tests.node.world import marking
 
@@ -11,6 +12,8 @@ MEMBERS = {"web": {"vul": "^1.0.0"}, "desktop": {"heavy": "^1.0.0"}}
 
 
 def focus_on_web(world, linker="node-modules"):
+    if reason := why_no_focus():
+        pytest.skip(reason)
     world.publish("heavy@1.0.0")
     world.yarn.configure(linker)
     world.describe({}, MEMBERS)
@@ -22,20 +25,12 @@ def focus_on_web(world, linker="node-modules"):
 
 
 @pytest.mark.parametrize("linker", ["node-modules", "pnp"])
-def test_no_archive_of_an_absent_workspace_is_asked_for(world, linker):
+def test_no_package_of_an_absent_workspace_arrives(world, linker):
     focus_on_web(world, linker)
     world.publish_fix("heavy")
     report = world.fix("--max-download", "1MB")
     assert [each["package"] for each in report["out_of_scope"]] == ["heavy"]
-    assert not [
-        each
-        for each in world.registry.requests
-        if "heavy" in each.path
-        and each.status == 200
-        and each.is_archive
-        and each.method == "GET"
-        and "1.0.1" in each.path
-    ]
+    assert "heavy-1.0.1.tgz" not in world.archives()
     assert not list(world.yarn.cache.glob("heavy*"))
     assert world.loaded("vul", "web") == "vul@1.0.1"
     world.assert_yarn_agrees()
@@ -89,3 +84,12 @@ def test_a_token_goes_to_its_registry_and_is_never_printed(world):
     assert (refused.code, "wrong-token" in str(refused)) == (4, False)
     result = world.sandbox.safefix("audit", "--yes", env={"TOKEN": "s3cret-token"})
     assert (result.code, "s3cret" in str(result)) == (0, False), str(result)
+
+
+def test_the_pnpm_linker_is_audited_and_its_fix_refused(world):
+    world.yarn.configure("pnpm")
+    world.install({"vul": "^1.0.0"})
+    world.publish_fix()
+    report = world.fix(exits=3)
+    assert (len(report["findings"]), report["refusals"][0]["code"]) == (1, "unsupported-layout")
+    assert "node_modules/.store" in report["refusals"][0]["message"]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import pytest
 
-from scenarios.berry import Berry
+from scenarios.berry import Berry, why_no_focus
 from scenarios.bun import Bun
 from scenarios.managers import why_missing
 from scenarios.pip_project import pip_project
@@ -59,12 +59,15 @@ class Case:
 class NodeCase(Case):
     cause_when_spoiled = "an install script failed: .* 7"
 
+    def why_no_desktop(self):
+        return why_no_workspaces()
+
     def __init__(self, sandbox, registry):
         super().__init__(sandbox)
         self.archives = self.audits = registry
         registry.publish("vul@1.0.0", bin="index.js")
         registry.publish("heavy@1.0.0", files={"blob": BLOB})
-        self.has_desktop = not why_no_workspaces()
+        self.has_desktop = not self.why_no_desktop()
         web = {"name": "web", "dependencies": {"vul": "^1.0.0"}}
         if self.has_desktop:
             desktop = {"name": "desktop", "dependencies": {"heavy": "^1.0.0"}}
@@ -158,10 +161,13 @@ class YarnCase(NodeCase):
 class BerryCase(NodeCase):
     lockfile, install_everything, linker = "yarn.lock", ("yarn", "install"), "node-modules"
 
+    def why_no_desktop(self):
+        return why_no_workspaces() or why_no_focus()
+
     def add_to_web(self, name):
         yarn = Berry(self.sandbox)
         yarn(*(("workspace", "web") if self.has_desktop else ()), "add", name, "--mode=update-lockfile")
-        yarn("workspaces", "focus", "web")
+        yarn("workspaces", "focus", "web") if self.has_desktop else yarn.install()
 
     def install_web(self):
         self.folders = {"vul": "node_modules/vul", "heavy": "node_modules/heavy"}

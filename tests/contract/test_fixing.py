@@ -6,8 +6,6 @@ from importlib.resources import files
 import jsonschema
 import pytest
 
-from scenarios.sandbox import why_no_workspaces
-
 SCHEMA = json.loads(files("safefix.report").joinpath("report.schema.json").read_bytes())
 
 
@@ -32,7 +30,7 @@ def test_a_dry_run_and_a_refusal_for_size_change_nothing(case, tmp_path):
 
 def test_a_workspace_that_is_absent_or_excluded_is_not_installed(case):
     if not case.has_desktop:
-        pytest.skip(why_no_workspaces())
+        pytest.skip(case.why_no_desktop())
     before, everything = case.fingerprint(), ("--", *case.install_everything)
     # pip has no command that takes in a file without naming it, and to name a workspace is to ask for it.
     if case.desktop not in everything:

@@ -68,12 +68,14 @@ class ScratchYarn:
             written = context.lockfile({LOCKFILE: (copy / LOCKFILE).read_bytes()})
             if (more := self._make_fetchable(_lacking(written, old), written, request)) and more != fetchable:
                 self._run(copy, [(ROOT, ["install"])], [], more)
+                written = context.lockfile({LOCKFILE: (copy / LOCKFILE).read_bytes()})
         text = re.sub(
             r"(?m)(^__metadata:\r?\n  version: )\d+", rf"\g<1>{old.version}", decode((copy / LOCKFILE).read_bytes())
         )
         edited = {path: _with_dependencies(data, (copy / path).read_bytes(), path) for path, data in manifests.items()}
         remove(copy)
-        if written.metadata.get("cacheKey") != old.metadata.get("cacheKey", written.metadata.get("cacheKey")):
+        # Yarn 3 writes none where no entry has a checksum.
+        if len({each.metadata.get("cacheKey") for each in (old, written)} - {None}) > 1:
             raise PlanError(f"this Yarn would change the cacheKey of {LOCKFILE}. Run 'yarn install' first")
         return {**files, **edited, LOCKFILE: Style.of(request.files[LOCKFILE]).with_newlines(text)}
 
