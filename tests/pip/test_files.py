@@ -31,6 +31,14 @@ def test_only_the_version_changes(world, line):
     assert world.text() == text.format(line.format("1.1"))
 
 
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_line_ends_stay(world, newline):
+    world.write({"requirements.txt": f"# mine{newline}vul==1.0{newline}"})
+    world.publish_fix()
+    world.fix()
+    assert world.text() == f"# mine{newline}vul==1.1{newline}"
+
+
 def test_hashes_are_those_of_every_platform_and_a_new_dependency_is_listed(world):
     world.publish("zed@1.0")
     compiled = f"{HEADER}{world.pin('vul==1.0')}    # via -r requirements.in\n{world.pin('zed==1.0')}"

@@ -35,7 +35,7 @@ def files_in(root: Path) -> list[str]:
 def text_of(file: Path) -> str:
     """Empty if it cannot be read, which is reported when the project is."""
     try:
-        return decode(read_bytes(file))
+        return decode(read_bytes(file)).replace("\r", "\n")
     except InputError:
         return ""
 
