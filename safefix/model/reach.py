@@ -47,6 +47,7 @@ def reach_of(state: ProjectState, command: Command, select: Select, permitted: f
     unwanted = graph.workspaces_among(has) - graph.workspaces_among(
         graph.reachable(Scope(permitted & scope.workspaces, scope.omit))
     )
+    unwanted |= (command.included & state.excluded) - permitted
     added = frozenset(key for key in has - had if not graph.packages[key].is_local)
     weights = {folder: len(select(graph, Scope(frozenset({folder}), scope.omit)) & added) for folder in unwanted}
     heaviest = sorted(unwanted, key=lambda folder: (-weights[folder], folder))

@@ -274,11 +274,12 @@ class UvCase(PythonCase):
 
 class PipCase(PythonCase):
     lockfile, desktop = "requirements.txt", "requirements-desktop.txt"
-    install_everything = ("pip", "install", "-r", lockfile, "-r", desktop)
+    install_everything = ("pip", "install", "-r", "requirements-all.txt")
 
     def install_web(self):
         pin = self.project.pin
         self.sandbox.write({self.lockfile: pin("vul==1.0.0"), self.desktop: pin("heavy==1.0.0")})
+        self.sandbox.write({"requirements-all.txt": f"-r {self.lockfile}\n-r {self.desktop}\n"})
         self.project.make_environment()
         self.project.install(self.lockfile)
 

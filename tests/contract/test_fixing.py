@@ -32,10 +32,11 @@ def test_a_workspace_that_is_absent_or_excluded_is_not_installed(case):
     if not case.has_desktop:
         pytest.skip(case.why_no_desktop())
     before, everything = case.fingerprint(), ("--", *case.install_everything)
-    # pip has no command that takes in a file without naming it, and to name a workspace is to ask for it.
-    if case.desktop not in everything:
+    # Every pip command names its files, which is to ask for what they include.
+    if case.install_everything[0] != "pip":
         assert "uninstalled-workspace" in case.safefix("run", "--yes", *everything).refusals
-    assert "excluded-workspace" in case.safefix("run", "--yes", "--exclude", case.desktop, *everything).refusals
+    result = case.safefix("run", "--yes", "--exclude", case.desktop, *everything)
+    assert "excluded-workspace" in result.refusals, str(result)
     assert case.fingerprint() == before
     assert not (case.sandbox.root / ".safefix").exists()
 

@@ -21,6 +21,18 @@ def test_only_the_installed_file_is_fixed_and_installed(world):
     assert (world.text("requirements-gpu.txt"), world.installed()) == ("tensor==1.1\n", {"vul": "1.1"})
 
 
+def test_the_guard_stops_a_file_that_includes_an_excluded_one(world, monkeypatch):
+    world.write({"requirements.txt": "vul==1.0\n", "requirements-gpu.txt": "tensor==1.0\n"})
+    world.write({"requirements-all.txt": "-r requirements.txt\n-r requirements-gpu.txt\n"})
+    world.write({"safefix.toml": 'exclude = ["requirements-gpu.txt"]\n'})
+    world.install()
+    for name, value in world.sandbox.env.items():
+        monkeypatch.setenv(name, value)
+    reason = reason_for("python -m pip install -r requirements-all.txt", world.root)
+    assert ("requirements-gpu.txt" in reason, "pip install -r requirements.txt" in reason) == (True, True), reason
+    assert not reason_for("pip install -r requirements-gpu.txt", world.root)
+
+
 def test_an_unpinned_line_is_audited_from_the_environment(world):
     world.publish("parent@1.0", ["vul"])
     world.write({"requirements.txt": "parent\n"})

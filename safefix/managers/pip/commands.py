@@ -57,6 +57,7 @@ class PipCommands:
             flags=frozenset([*flags, *(word for word in rest if word.startswith("--"))]),
             unknown=(*rest, *(written for written, path in paths.items() if path not in named)),
             named_workspaces=named,
+            included=frozenset(each for path in named for each in self.context.at_start.closure(path)) - named,
             # With a file, pip-audit installs nothing. safefix does, where that file is installed.
             lockfile_only=is_audit and not named.issubset(self.context.held.files),
             dry_run="--dry-run" in flags,
