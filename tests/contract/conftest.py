@@ -293,7 +293,7 @@ NODE_CASES = {"npm": NpmCase, "pnpm": PnpmCase, "yarn": YarnCase, "berry": Berry
 NODE_CASES |= {"bun": BunCase, "bun-isolated": IsolatedBunCase}
 
 
-@pytest.fixture(params=[*NODE_CASES, "uv", "pip", "pip-uv"])
+@pytest.fixture(params=[*NODE_CASES, "uv", pytest.param("pip", marks=pytest.mark.slow), "pip-uv"])
 def make_case(request, sandbox, registry):
     if reason := why_missing(request.param):
         pytest.skip(reason)

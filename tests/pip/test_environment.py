@@ -21,6 +21,7 @@ def test_only_the_installed_file_is_fixed_and_installed(world):
     assert (world.text("requirements-gpu.txt"), world.installed()) == ("tensor==1.1\n", {"vul": "1.1"})
 
 
+@pytest.mark.slow
 def test_the_guard_stops_a_file_that_includes_an_excluded_one(world, monkeypatch):
     world.write({"requirements.txt": "vul==1.0\n", "requirements-gpu.txt": "tensor==1.0\n"})
     world.write({"requirements-all.txt": "-r requirements.txt\n-r requirements-gpu.txt\n"})
@@ -33,6 +34,7 @@ def test_the_guard_stops_a_file_that_includes_an_excluded_one(world, monkeypatch
     assert not reason_for("pip install -r requirements-gpu.txt", world.root)
 
 
+@pytest.mark.slow
 def test_an_unpinned_line_is_audited_from_the_environment(world):
     world.publish("parent@1.0", ["vul"])
     world.write({"requirements.txt": "parent\n"})
@@ -46,6 +48,7 @@ def test_an_unpinned_line_is_audited_from_the_environment(world):
     assert world.installed() == {"parent": "1.0", "vul": "1.1"}
 
 
+@pytest.mark.slow
 def test_a_package_outside_the_files_keeps_its_range(world):
     world.publish("stranger@1.0", ["vul<1.1"])
     world.write({"requirements.txt": "vul==1.0\n"})
@@ -55,6 +58,7 @@ def test_a_package_outside_the_files_keeps_its_range(world):
     assert reasons(world.fix(exits=1)) == {"vul": "held-by-parent"}
 
 
+@pytest.mark.slow
 def test_what_a_package_outside_the_files_needs_is_fixed_where_it_allows_that(world):
     world.publish("stranger@1.0", ["vul<2"])
     world.write({"requirements.txt": "-c constraints.txt\nvul\n", "constraints.txt": "vul==1.0\n"})
@@ -71,6 +75,7 @@ def test_what_a_package_outside_the_files_needs_is_fixed_where_it_allows_that(wo
     assert (reasons(report)["vul"], report["suggestion"]) == ("held-by-parent", None)
 
 
+@pytest.mark.slow
 def test_an_active_environment_elsewhere_is_fixed_if_it_has_the_pins_and_otherwise_named(world):
     world.write({"requirements.txt": "vul==1.0\n"})
     world.project.make_environment("../shared")
@@ -109,6 +114,7 @@ def test_an_environments_own_pip_leaves_nothing_behind(world):
     assert (world.fix(exits=5)["status"], world.sandbox.fingerprint()) == ("rolled-back", before)
 
 
+@pytest.mark.slow
 def test_the_projects_own_rules_on_pip_audit_hold(world, monkeypatch):
     world.write({"requirements.txt": "vul==1.0\n", "CONTRIBUTING.md": "Never run `pip-audit --fix`.\n"})
     world.install()
