@@ -123,7 +123,10 @@ def _results(page: Page, report: Report) -> None:
 
 
 def _not_audited(page: Page, report: Report) -> None:
-    for index, (reason, files) in enumerate(wording.by_reason(report.not_audited).items()):
+    # An error that is about the file says it all.
+    error = report.error or ""
+    rows = [row for row in report.not_audited if f"({row.file})" not in error and not error.startswith(f"{row.file}:")]
+    for index, (reason, files) in enumerate(wording.by_reason(rows).items()):
         page.field(("" if index else "Not audited", "yellow"), f"{listed(files, MOST_ROWS)}: ", (reason, "dim"))
 
 

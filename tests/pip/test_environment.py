@@ -141,6 +141,7 @@ def test_another_managers_project_is_named_with_what_to_do(world, file, text, na
     world.write({file: text})
     error = world.expect(2, "audit")["error"]
     assert (f"a {named} project" in error, command in error) == (True, True)
+    assert world.sandbox.safefix("audit", "--format=text", env={"COLUMNS": "999"}).stdout.count(command) == 1
 
 
 def test_what_poetry_exported_is_audited_only_when_asked(world):
