@@ -9,7 +9,7 @@ from safefix.commands.concluding import judge_and_conclude
 from safefix.commands.documented import split_documented
 from safefix.commands.job import Job
 from safefix.commands.opening import open_project
-from safefix.commands.records.fields import is_planned_edit
+from safefix.commands.records.fields import digests_now, is_planned_edit
 from safefix.commands.records.saved_plan import SavedPart, load_plan, tree_digest
 from safefix.commands.reporting import reporting
 from safefix.commands.tools import planning_tools
@@ -28,7 +28,6 @@ from safefix.model.verdict import refuse
 from safefix.stages.judge.gates import judge
 from safefix.stages.judge.machine import ChangedFiles
 from safefix.stages.propose.proposal import propose
-from safefix.system.files import digest
 
 
 def apply_saved(job: Job, file: Path) -> Report:
@@ -55,9 +54,7 @@ def apply_saved(job: Job, file: Path) -> Report:
 
 
 def _changed_since_saved(part: SavedPart, manager: Manager, state: ProjectState) -> ChangedFiles:
-    # A plan of an earlier release knows of no requirements file.
-    known = (name for name in state.files if name in part.inputs or not manager.kind.is_list(name))
-    now = {name: digest(state.files[name]) for name in known}
+    now = digests_now(manager, state.files, part.inputs)
     changed = sorted(name for name in now.keys() | part.inputs.keys() if now.get(name) != part.inputs.get(name))
     changed += [manager.reader.tree.name] if tree_digest(state.installed) != part.tree else []
     return ChangedFiles(changed, "saved")

@@ -10,7 +10,7 @@ from safefix.commands.concluding import conclude, judge_and_offer
 from safefix.commands.job import Job
 from safefix.commands.offer import Offer
 from safefix.commands.opening import open_project
-from safefix.commands.records.fields import is_planned_edit
+from safefix.commands.records.fields import digests_now, is_planned_edit
 from safefix.commands.records.undo_record import UndoStep, load_undo_record, run_of_undo_record
 from safefix.commands.reporting import ReportBuilder, reporting
 from safefix.commands.tools import Tools
@@ -93,9 +93,7 @@ def _reversal(manager: Manager, state: ProjectState, step: UndoStep) -> Proposal
     restored: Files = {path: step.before.get(path, data) for path, data in files.items() if path not in created}
     if restored == files and scope == (installed and installed.scope):
         return None
-    # A record of an earlier release knows of no requirements file.
-    known = (path for path in files if path in step.digests or not manager.kind.is_list(path))
-    edited = [path for path in known if digest(files[path]) != step.digests.get(path)]
+    edited = [path for path, now in digests_now(manager, files, step.digests).items() if now != step.digests.get(path)]
     edited += (path for path in step.digests.keys() - files.keys() if not (state.project.root / path).is_file())
     refuse(judge(ChangedFiles(sorted(path for path in edited if not path.startswith(".")), "fixed")))
     refuse(judge(state))

@@ -3,7 +3,7 @@
 import base64
 import posixpath
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ from typing import Any
 from safefix.ecosystems.declarations import edits_only_ranges
 from safefix.managers.roles import Manager
 from safefix.model.errors import InputError
-from safefix.model.project import Scope
+from safefix.model.project import Files, Scope
+from safefix.system.files import digest
 from safefix.system.text import MAX_FILE_BYTES
 
 
@@ -47,6 +48,11 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except (AttributeError, KeyError, TypeError, ValueError, zlib.error) as error:
         raise InputError(f"{path}: is damaged ({type(error).__name__}: {error})") from error
+
+
+def digests_now(manager: Manager, files: Files, recorded: Collection[str]) -> dict[str, str]:
+    """To compare with the `recorded` ones. A record of an earlier release knows of no requirements file."""
+    return {path: digest(data) for path, data in files.items() if path in recorded or not manager.kind.is_list(path)}
 
 
 def is_planned_edit(manager: Manager, path: str, before: bytes | None, after: bytes) -> bool:

@@ -8,8 +8,8 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from safefix.ecosystems.python.machine import OWN_PYTHON
-from safefix.ecosystems.python.project.declarations import parse_requirement
 from safefix.ecosystems.python.tree.environment import SEEDS, Distribution, Environment
+from safefix.ecosystems.python.tree.outsiders import requirements_of
 from safefix.ecosystems.python.versions import allows, version_key
 from safefix.managers.pip.files.find import ENVIRONMENTS
 from safefix.managers.pip.files.parse import Line
@@ -38,8 +38,7 @@ class Held:
         queue = [(normal_name(each.name), frozenset(each.extras)) for each in asked]
         for name, extras in queue:
             if self.environment and name in self.by_name:
-                own = filter(None, map(parse_requirement, self.by_name[name].requirements or ()))
-                holding = (each for each in own if self.environment.machine.holds(str(each.marker or ""), extras))
+                holding = requirements_of(self.environment, self.by_name[name], extras)
                 below = {(normal_name(each.name), frozenset(each.extras)) for each in holding}
                 found.setdefault(name, set()).update(child for child, _ in below if child in self.by_name)
                 queue += sorted(below.difference(queue), key=lambda pair: pair[0])

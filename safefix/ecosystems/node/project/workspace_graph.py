@@ -1,6 +1,6 @@
 """The graph of a lockfile that is laid out by owner, with a project's workspaces in it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from safefix.ecosystems.node.project.declared import Declared
@@ -28,3 +28,10 @@ def graph_of(
     required = Graph(packages, starts).reachable(Scope(frozenset(starts), frozenset({"optional"})))
     optional = {key: replace(p, only_for=frozenset({"optional"})) for key, p in packages.items() if key not in required}
     return Graph(packages | optional, starts, keys_hold_versions=True, is_by_owner=True)
+
+
+def unlocked(lockfile: str, graph: Graph, is_locked_always: Callable[[Edge], bool]) -> tuple[str, ...]:
+    """A sentence for each dependency that has no entry. For a workspace's own, `check_in_step` has an error."""
+    owners = (package for key, package in graph.packages.items() if key not in graph.starts)
+    missing = ((owner, e) for owner in owners for e in owner.edges if e.target is None and is_locked_always(e))
+    return tuple(f"{lockfile} has no entry for {e.name}@{e.spec}, which {owner.key} needs" for owner, e in missing)

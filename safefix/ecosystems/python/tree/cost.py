@@ -7,7 +7,7 @@ from pathlib import Path
 from safefix.ecosystems.python.registry.wheels import WheelSource
 from safefix.ecosystems.python.tree.environment import Distribution, Environment
 from safefix.model.estimate import Cost, Demand, Filesystem, Size
-from safefix.model.units import KB
+from safefix.model.units import KB, listed
 from safefix.system.disk import filesystem_of, occupied_by
 
 _EMPTY_ENVIRONMENT_BYTES, _EMPTY_ENVIRONMENT_INODES = 76 * KB, 30
@@ -54,6 +54,12 @@ def cost_of(
         builds=tuple(each.release.name for each in sources if each.runs_code),
         archives=frozenset((str(each.release), each.download_bytes or 0) for each in sources),
     )
+
+
+def build_notes(sources: Iterable[WheelSource]) -> list[str]:
+    built = sorted(each.release.name for each in sources if each.runs_code)
+    note = f"Build code ran for {listed(built)}. What it leaves outside the environment is never rolled back."
+    return [note] if built else []
 
 
 def _why_unknown(source: WheelSource) -> str:

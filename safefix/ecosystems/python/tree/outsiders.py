@@ -11,9 +11,11 @@ from safefix.model.graph import Package
 from safefix.model.project import normal_name, without_suffix
 
 
-def requirements_of(environment: Environment, found: Distribution) -> Iterator[Requirement]:
+def requirements_of(
+    environment: Environment, found: Distribution, extras: Collection[str] = ()
+) -> Iterator[Requirement]:
     for requirement in filter(None, map(parse_requirement, found.requirements or ())):
-        if environment.machine.holds(str(requirement.marker or ""), ()):
+        if environment.machine.holds(str(requirement.marker or ""), extras):
             yield requirement
 
 

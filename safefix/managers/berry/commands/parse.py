@@ -4,10 +4,9 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from safefix.ecosystems.node.project.arguments import Arguments, FlagUse, OptionGrammar
-from safefix.ecosystems.node.project.workspaces import running_in, workspace_around
+from safefix.ecosystems.node.project.arguments import FlagUse, OptionGrammar
 from safefix.ecosystems.node.specs import is_from_registry, split_name
-from safefix.managers.yarn.kind import LOCKFILE
+from safefix.managers.yarn.commands.call import Call
 from safefix.model.command import Action, Command
 from safefix.model.graph import Graph
 from safefix.model.project import Project, Scope
@@ -29,29 +28,9 @@ _ACTIONS |= {FOCUS: Action.CLEAN_INSTALL}
 _OTHER_INSTALLS = ("rebuild", "unplug", "link", "unlink", "upgrade-interactive", "set resolution")
 
 
-@dataclass(frozen=True)
-class BerryCall:
-    action: Action
-    verb: str
-    operands: list[str]
-    words: Arguments
-    workspace: str | None
-    """The one that it runs in. None if it is for another project."""
-
-    @classmethod
-    def read(cls, argv: Sequence[str], folder: str, project: Project) -> "BerryCall":
-        words = _GRAMMAR.read(argv[1:])
-        workspace = workspace_around(project, running_in(project, folder, words.last("cwd")), LOCKFILE)
-        if argv[0] == "yarn-audit-fix":
-            return cls(Action.FIX, "", words.positional, words, workspace)
-        verb, *operands = words.positional or ["install"]
-        if verb == "workspace" and len(operands) > 1:
-            name, verb, *operands = operands
-            workspace = workspace and next((each.folder for each in project.workspaces if each.name == name), None)
-        if verb in ("workspaces", "set") and operands:
-            verb = f"{verb} {operands.pop(0)}"
-        action = Action.INSTALL if verb in _OTHER_INSTALLS else _ACTIONS.get(verb, Action.OTHER)
-        return cls(action, verb, operands, words, workspace)
+class BerryCall(Call):
+    grammar, groups = _GRAMMAR, ("workspaces", "set")
+    actions = _ACTIONS | dict.fromkeys(_OTHER_INSTALLS, Action.INSTALL)
 
     @property
     def is_frozen(self) -> bool:

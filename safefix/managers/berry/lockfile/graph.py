@@ -1,12 +1,12 @@
 """yarn.lock as a graph. A key is `name@version`. Peers are no edges, since each dependent provides its own."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from safefix.ecosystems.node.project.extensions import extended
 from safefix.ecosystems.node.project.manifest import Manifest, dependencies, text_of
-from safefix.ecosystems.node.project.workspace_graph import graph_of, starts_of
+from safefix.ecosystems.node.project.workspace_graph import graph_of, starts_of, unlocked
 from safefix.ecosystems.node.specs import split_name
 from safefix.managers.berry.declarations import BerryDeclared
 from safefix.managers.berry.lockfile.parse import BerryLockfile, LockEntry, descriptor_of, spec_of
@@ -97,7 +97,7 @@ def build_graph(
     # Yarn installs a required package on any platform.
     optional = (entry for entry in walk.entries if "conditions" in entry.fields and graph.packages[entry.key].only_for)
     unfit = {e.key: replace(graph.packages[e.key], fits_machine=False) for e in optional if not fits(_platforms(e))}
-    return replace(graph, packages={**graph.packages, **unfit}, unread=tuple(_unread(walk.edges, walk.starts)))
+    return replace(graph, packages={**graph.packages, **unfit}, unread=unlocked(LOCKFILE, graph, lambda _: True))
 
 
 def _package(entry: LockEntry, edges: tuple[Edge, ...]) -> Package:
@@ -114,10 +114,3 @@ def _platforms(entry: LockEntry) -> Manifest:
     for negation, key, value in re.findall(r"(!?)(os|cpu|libc)=([\w-]+)", text_of(entry.fields, "conditions")):
         found.setdefault(key, []).append(negation + value)
     return found
-
-
-def _unread(edges: Mapping[str, list[Edge]], starts: Mapping[str, str]) -> Iterator[str]:
-    """For a workspace's own, `check_in_step` has an error."""
-    for owner in (each for each in edges if each not in starts):
-        for edge in (each for each in edges[owner] if each.target is None):
-            yield f"{LOCKFILE} has no entry for {edge.name}@{edge.spec}, which {owner} needs"

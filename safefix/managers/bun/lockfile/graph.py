@@ -1,10 +1,10 @@
 """bun.lock as a graph. A key is `name@version`, since where copies lie depends on what is installed."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from safefix.ecosystems.node.machine import NodeMachine
-from safefix.ecosystems.node.project.workspace_graph import graph_of, starts_of
+from safefix.ecosystems.node.project.workspace_graph import graph_of, starts_of, unlocked
 from safefix.managers.bun.declarations import BunDeclared
 from safefix.managers.bun.kind import LOCKFILE
 from safefix.managers.bun.lockfile.parse import LockEntry
@@ -39,7 +39,8 @@ def build_graph(
     packages = [
         _package(entry, tuple(edges[key]), machine, is_required=key in required) for key, entry in owners if entry
     ]
-    return replace(graph_of(project, declared, edges, packages), unread=tuple(_unread(edges, starts)))
+    graph = graph_of(project, declared, edges, packages)
+    return replace(graph, unread=unlocked(LOCKFILE, graph, lambda edge: edge.kind is EdgeKind.PROD))
 
 
 def _package(entry: LockEntry, edges: tuple[Edge, ...], machine: NodeMachine, *, is_required: bool) -> Package:
@@ -58,10 +59,3 @@ def _package(entry: LockEntry, edges: tuple[Edge, ...], machine: NodeMachine, *,
         fits_machine=machine.fits_platform({**fields, "libc": None} if is_required else fields),
         is_platform_specific="os" in fields or "cpu" in fields,
     )
-
-
-def _unread(edges: Mapping[str, list[Edge]], starts: Mapping[str, str]) -> Iterator[str]:
-    """For a workspace's own, `check_in_step` has an error."""
-    for owner in (each for each in edges if each not in starts):
-        for edge in (each for each in edges[owner] if each.target is None and each.kind is EdgeKind.PROD):
-            yield f"{LOCKFILE} has no entry for {edge.name}@{edge.spec}, which {owner} needs"

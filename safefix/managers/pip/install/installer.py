@@ -8,7 +8,7 @@ from pathlib import Path
 
 from safefix.ecosystems.python.registry.index import WITHHOLDING, IndexFile
 from safefix.ecosystems.python.registry.wheels import WheelSource, list_zip
-from safefix.ecosystems.python.tree.cost import cost_of, size_of
+from safefix.ecosystems.python.tree.cost import build_notes, cost_of, size_of
 from safefix.ecosystems.python.tree.environment import Distribution, Environment
 from safefix.ecosystems.python.tree.footprint import footprint_of, shared_files
 from safefix.ecosystems.python.tree.inspection import Inspector
@@ -177,7 +177,4 @@ class PipInstaller:
         return None
 
     def install_notes(self, target: Target) -> list[str]:
-        built = sorted(each.release.name for each in self._used.values() if each.runs_code)
-        return [
-            f"Build code ran for {listed(built)}. What it leaves outside the environment is never rolled back."
-        ] * bool(built)
+        return build_notes(self._used.values())

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
+from packaging.version import Version
+
 from safefix.ecosystems.declarations import source_of
 from safefix.ecosystems.python.fixes import Answer, held_by, needs_build, newer_than, unavailable
 from safefix.ecosystems.python.registry.index import Published
@@ -43,21 +45,15 @@ class PipExplainer:
         limits = {each: candidates.range_of(each) for each in candidates.limits(name, old)}
         if not (in_range := [each for each in aged if all(allows(own, each.version) for own in limits.values())]):
             blocker = next(limit for limit in limits if not allows(limits[limit], aged[0].version))
-            return self._held_by(blocker, line, aged[0], f"The fix is {name} {aged[0].version}")
+            return self._held_by(blocker, old, aged[0].version, f"The fix is {name} {aged[0].version}")
         if not (usable := [each for each in candidates.usable(name, old, machine) if each in in_range]):
             return needs_build(name, in_range[0].version)
         if (line, usable[0]) not in self._trials:
             self._trials[line, usable[0]] = self._by_trial(line, usable)
         return self._trials[line, usable[0]]
 
-    def _held_by(self, blocker: Declaration, line: Line, new: Published, lead: str) -> Answer:
-        return held_by(
-            blocker,
-            source_of(self._graph.requirements.files, blocker),
-            version_key(line.release.version),
-            new.version,
-            lead,
-        )
+    def _held_by(self, blocker: Declaration, old: Version, new: Version, lead: str) -> Answer:
+        return held_by(blocker, source_of(self._graph.requirements.files, blocker), old, new, lead)
 
     def _by_trial(self, line: Line, fixes: list[Published]) -> Answer:
         """Tries the fix, and if there is no way, tries again with the project's own ranges lifted."""
@@ -70,7 +66,7 @@ class PipExplainer:
             for blocker in self._candidates.limits(name, version_key(old)):
                 if not allows(self._candidates.range_of(blocker), new):
                     lead = f"The fix, {fix}, needs {name} {new}"
-                    return held_by(blocker, source_of(requirements.files, blocker), version_key(old), new, lead)
+                    return self._held_by(blocker, version_key(old), new, lead)
         cause = plain.failures.get(line.release, "no versions suit each other")
         if cause.startswith("only a build"):
             return Reason.NEEDS_BUILD, f"The fix is {fix}, but {cause}. Upgrade it by hand.", None

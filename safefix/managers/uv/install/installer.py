@@ -7,7 +7,7 @@ from pathlib import Path
 
 from safefix.ecosystems.python.machine import OWN_PYTHON
 from safefix.ecosystems.python.registry.wheels import WheelSource
-from safefix.ecosystems.python.tree.cost import cost_of, size_of
+from safefix.ecosystems.python.tree.cost import build_notes, cost_of, size_of
 from safefix.ecosystems.python.tree.environment import Distribution
 from safefix.ecosystems.python.tree.footprint import footprint_of, shared_files
 from safefix.ecosystems.python.tree.inspection import Inspector
@@ -121,11 +121,7 @@ class UvInstaller:
         return {}
 
     def install_notes(self, target: Target) -> list[str]:
-        config, notes = self._context.config, []
-        if built := sorted(each.release.name for each in self._used.values() if each.runs_code):
-            notes.append(
-                f"Build code ran for {listed(built)}. What it leaves outside the environment is never rolled back."
-            )
+        config, notes = self._context.config, build_notes(self._used.values())
         spoiled = sorted(each.release.name for each in self._used.values() if each.skips_cache)
         if spoiled and not config.is_on("no-cache"):
             notes.append(f"uv's cache holds damaged copies too. `uv cache clean {' '.join(spoiled)}` removes them.")

@@ -94,11 +94,11 @@ class UvResolver:
         return {**result, LOCKFILE: Style.of(files[LOCKFILE]).with_newlines(text)}
 
     def _for_scratch(self, files: Files) -> Files:
-        members = tuple(self._context.own_manifests.documents)
+        members, exports = tuple(self._context.own_manifests.documents), exports_in(files)
         return {
             name: data if name == LOCKFILE else for_scratch(name, data, may_build=self._may_build, members=members)
             for name, data in files.items()
-            if name not in exports_in(files)
+            if name not in exports
         }
 
     def export(self, files: Files, name: str) -> str:

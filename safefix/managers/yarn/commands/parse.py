@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from safefix.ecosystems.node.project.arguments import Arguments, FlagUse, OptionGrammar
-from safefix.ecosystems.node.project.workspaces import running_in, workspace_around
 from safefix.ecosystems.node.specs import is_from_registry, split_name
+from safefix.managers.yarn.commands.call import Call
 from safefix.managers.yarn.context import YarnContext
-from safefix.managers.yarn.kind import LOCKFILE
 from safefix.model.command import Action, Command
 from safefix.model.graph import Graph
-from safefix.model.project import Project, Scope
+from safefix.model.project import Scope
 
 _GRAMMAR = OptionGrammar(
     {
@@ -31,26 +30,8 @@ _ACTIONS |= {"upgrade-interactive": Action.UPDATE}
 _OMITTING = {"dev": "production", "optional": "ignore-optional"}
 
 
-@dataclass(frozen=True)
-class YarnCall:
-    action: Action
-    verb: str
-    operands: list[str]
-    words: Arguments
-    workspace: str | None
-    """The one whose manifest it edits. None if it is for another project."""
-
-    @classmethod
-    def read(cls, argv: Sequence[str], folder: str, project: Project) -> "YarnCall":
-        words = _GRAMMAR.read(argv[1:])
-        workspace = workspace_around(project, running_in(project, folder, words.last("cwd")), LOCKFILE)
-        if argv[0] == "yarn-audit-fix":
-            return cls(Action.FIX, "", words.positional, words, workspace)
-        verb, *operands = words.positional or ["install"]
-        if verb == "workspace" and len(operands) > 1:
-            name, verb, *operands = operands
-            workspace = workspace and next((each.folder for each in project.workspaces if each.name == name), None)
-        return cls(_ACTIONS.get(verb, Action.OTHER), verb, operands, words, workspace)
+class YarnCall(Call):
+    grammar, actions = _GRAMMAR, _ACTIONS
 
 
 @dataclass(frozen=True)
